@@ -1,0 +1,1 @@
+"""A testbed for sensor fusion and pattern analysis."""

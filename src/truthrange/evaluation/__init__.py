@@ -1,0 +1,1 @@
+"""Scores, tournaments and reports."""

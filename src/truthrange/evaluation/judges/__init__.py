@@ -1,0 +1,5 @@
+"""One judge a task: its metrics, its pictures and its files."""
+
+CATALOGUE = {
+    "tracking": "truthrange.evaluation.judges.tracking:TrackingJudge",
+}

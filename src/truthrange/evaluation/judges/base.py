@@ -1,0 +1,85 @@
+"""All that the runner, the store and the report know of a task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from numpy.typing import NDArray
+
+from truthrange.errors import InputError
+from truthrange.evaluation.metrics.reasons import NotApplicable
+from truthrange.tasks.episode import Episode
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Scores = dict[str, float | NotApplicable]
+Sketch = Mapping[str, NDArray[Any]]
+"""Small named arrays of numbers or text, stored with a trial so that a report needs no rerun."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A score. `better` is a direction, or the value that is best."""
+
+    name: str
+    unit: str
+    better: Literal["lower", "higher"] | float
+    meaning: str
+    headline: bool = False
+    """Shown in leaderboards. The first headline metric with values ranks the algorithms."""
+
+    def loss(self, value: float) -> float:
+        """A number that is smaller when `value` is better."""
+        if isinstance(self.better, str):
+            return value if self.better == "lower" else -value
+        return abs(value - self.better)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure with the sentence that explains it."""
+
+    name: str
+    caption: str
+    figure: "Figure"
+
+
+class Judge(ABC):
+    """Scores and draws one task. Only `metrics` and `score` are required."""
+
+    metrics: ClassVar[Sequence[Metric]]
+    sketched_seeds: ClassVar[int] = 1
+    """How many of a study's first seeds keep a sketch."""
+
+    @abstractmethod
+    def score(self, episode: Episode[Any, Any], estimate: Any) -> Scores:
+        """Each metric of an accepted estimate, on an episode that has its truth."""
+
+    def accept(self, episode: Episode[Any, Any], estimate: Any) -> Any:
+        """What an algorithm returned as the task's own type, or an InputError that says why not."""
+        return estimate
+
+    def sketch(self, episode: Episode[Any, Any], estimate: Any) -> Sketch:
+        """What `pictures` needs of one trial, bounded in size. The truth may be None."""
+        return {}
+
+    def pictures(
+        self, sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
+    ) -> Iterator[Picture]:
+        """The figures of one scenario, from each algorithm's sketches of the same seeds."""
+        yield from ()
+
+    def export(self, episode: Episode[Any, Any], folder: Path) -> None:
+        """Write the episode as the task's recorded scenario reads it, and a picture of it."""
+        raise InputError(f"The task '{episode.task}' has no file format to export to.")
+
+    def write_estimate(self, episode: Episode[Any, Any], estimate: Any, path: Path) -> None:
+        """Write an accepted estimate as a CSV table that `score_files` reads."""
+        raise InputError(f"The task '{episode.task}' has no file format for estimates.")
+
+    def score_files(self, truth: Path, estimate: Path) -> Scores:
+        """Each metric, from two files."""
+        raise InputError("This task cannot be scored from files.")

@@ -1,0 +1,1 @@
+"""Studies: planning trials, running them in workers, and keeping their results."""

@@ -1,0 +1,192 @@
+"""Parameters are declared once; this turns the declaration into checks and clear messages."""
+
+import inspect
+import reprlib
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, get_type_hints
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    create_model,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from truthrange.errors import InputError, Key, suggest
+
+
+class Parameters(BaseModel):
+    """A frozen group of settings. A field's name carries its unit, its docstring its meaning."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        arbitrary_types_allowed=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+        protected_namespaces=(),
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and cls.model_config["extra"] == "forbid":
+            for key in given:
+                if key not in cls.model_fields:
+                    context = {"key": str(key), "hint": suggest(key, cls.model_fields)}
+                    raise PydanticCustomError("unknown_key", "unknown key. {hint}", context)
+        return given
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _refuse_booleans_as_numbers(cls, given: Any, read: ValidatorFunctionWrapHandler) -> Any:
+        value = read(given)
+        if any(isinstance(a, bool) and not isinstance(b, bool) for a, b in _pairs(given, value)):
+            raise ValueError("expected a number, not true or false")
+        return value
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validate(model: type[Model], settings: Mapping[str, Any], base: Path | None = None) -> Model:
+    """`model` with `settings` laid over its defaults. Keys may be dotted: `ir.noise_m`.
+
+    Paths are made absolute, from the folder `base`.
+    """
+    tree: dict[str, Any] = {}
+    for key, value in settings.items():
+        head = str(key).partition(".")[0]
+        if head not in tree and head in model.model_fields:
+            tree[head] = _plain(model.model_fields[head].get_default(call_default_factory=True))
+        _assign(tree, tuple(str(key).split(".")), value)
+    return check(model, tree, base)
+
+
+def check(model: type[Model], document: Any, base: Path | None = None) -> Model:
+    """`document` as a `model`, or an InputError for its first fault."""
+    try:
+        return _rooted(model.model_validate(document), base or Path())  # type: ignore[no-any-return]
+    except ValidationError as error:
+        raise _explain(error.errors()) from None
+
+
+@cache
+def model_of(cls: type) -> type[BaseModel]:
+    """The parameters of a class: its own fields, or the arguments of its constructor but `rng`."""
+    if issubclass(cls, BaseModel):
+        return cls
+    hints = _hints(cls)
+    fields: dict[str, Any] = {}
+    extra = "forbid"
+    for name, argument in inspect.signature(cls).parameters.items():
+        if argument.kind is argument.VAR_KEYWORD:
+            extra = "allow"
+        elif name != "rng" and argument.kind is not argument.VAR_POSITIONAL:
+            default = ... if argument.default is argument.empty else argument.default
+            guess = {bool: bool, float: float, int: int | float}.get(type(default), Any)
+            fields[name] = (hints.get(name, guess), default)
+    return create_model(  # type: ignore[no-any-return]
+        cls.__name__, __base__=Parameters, __cls_kwargs__={"extra": extra}, **fields
+    )
+
+
+def _hints(cls: type) -> dict[str, Any]:
+    try:
+        return get_type_hints(inspect.getattr_static(cls, "__init__"), include_extras=True)
+    except NameError:  # a name imported for the type checker alone; defaults then tell the types
+        return {}
+
+
+def _plain(value: Any) -> Any:
+    """A copy made of dicts and lists, which `_assign` may change."""
+    if isinstance(value, BaseModel):
+        return {name: _plain(getattr(value, name)) for name in type(value).model_fields}
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_plain(item) for item in value)
+    return value
+
+
+def _assign(tree: Any, path: tuple[str, ...], value: Any, above: tuple[str, ...] = ()) -> Any:
+    if not path:
+        if not (isinstance(value, Mapping) and isinstance(tree, dict) and value):
+            return _plain(value) if isinstance(value, Mapping) else value
+        for key, item in value.items():
+            _assign(tree, tuple(key.split(".")) if isinstance(key, str) else (key,), item, above)
+        return tree
+    here = (*above, path[0])
+    if isinstance(tree, list | tuple):
+        if not (path[0].isdecimal() and int(path[0]) < len(tree)):
+            raise InputError(f"{_dotted(here)}: no such item in a list of {len(tree)}.", here)
+        items = list(tree)
+        items[int(path[0])] = _assign(items[int(path[0])], path[1:], value, here)
+        return items
+    tree = tree if isinstance(tree, dict) else {}
+    tree[path[0]] = _assign(tree.get(path[0]), path[1:], value, here)
+    return tree
+
+
+def _rooted(value: Any, base: Path) -> Any:
+    if isinstance(value, Path):
+        return (base / value.expanduser()).resolve()
+    if isinstance(value, BaseModel):
+        moved = {name: new for name, old in value if (new := _rooted(old, base)) is not old}
+        return value.model_copy(update=moved) if moved else value
+    if type(value) in (list, tuple):
+        items = [_rooted(item, base) for item in value]
+        if any(new is not old for new, old in zip(items, value, strict=True)):
+            return type(value)(items)
+    return value
+
+
+def _pairs(given: Any, value: Any) -> Iterator[tuple[Any, Any]]:
+    """The leaves of an input beside what they were read as."""
+    if isinstance(given, list | tuple) and isinstance(value, list | tuple):
+        for a, b in zip(given, value, strict=False):
+            yield from _pairs(a, b)
+    elif isinstance(given, Mapping) and isinstance(value, Mapping):
+        yield from _pairs(list(given.values()), list(value.values()))
+    else:
+        yield given, value
+
+
+def _explain(faults: list[ErrorDetails]) -> InputError:
+    fault = faults[0]
+    # pydantic names the branch of a union in the path; users never wrote that.
+    branches = {"int", "float", "str", "bool"}
+    key: Key = tuple(
+        part
+        for part in fault["loc"]
+        if not (part in branches or "[" in str(part) or str(part).startswith("constrained-"))
+    )
+    context, given = fault.get("ctx", {}), reprlib.repr(fault["input"])
+    match fault["type"]:
+        case "unknown_key":
+            key, cause = (*key, context["key"]), fault["msg"]
+        case "missing":
+            cause = "a value is required."
+        case "value_error":
+            cause = f"{str(context['error']).rstrip('.')}.".replace("?.", "?")
+        case "literal_error":
+            choices = [c.strip("'") for c in context["expected"].replace(" or ", ", ").split(", ")]
+            cause = f"{given} is not allowed. {suggest(fault['input'], choices)}"
+        case "model_type" | "dict_type":
+            cause = f"expected keys with values, not {given}."
+        case "tuple_type" | "list_type":
+            cause = f"expected a list such as [a, b], not {given}."
+        case _:
+            cause = f"{fault['msg'].removeprefix('Input ')}; got {given}."
+    return InputError(f"{_dotted(key)}: {cause}" if key else cause, key)
+
+
+def _dotted(key: Key) -> str:
+    return ".".join(map(str, key))

@@ -1,0 +1,1 @@
+"""What an observation, an estimate and a truth are, one module a task."""

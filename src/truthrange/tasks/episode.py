@@ -1,0 +1,73 @@
+"""The contracts that every task shares."""
+
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+import cloudpickle
+
+Observed = TypeVar("Observed")
+Actual = TypeVar("Actual")
+Chunk = TypeVar("Chunk")
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Episode(Generic[Observed, Actual]):
+    """One run of a scene. An algorithm under test gets `observation` and nothing else.
+
+    An observation may hold an oracle. Each trial works on its own copy of the observation, and
+    is scored on that copy, so the oracle starts fresh and its log reaches the metrics.
+    """
+
+    task: str
+    observation: Observed
+    truth: Actual | None
+    events: Sequence["Event"] = ()
+
+
+@dataclass(frozen=True)
+class Event:
+    """A line of the simulator's log: at `time_s`, `actor` did `kind`."""
+
+    time_s: float
+    actor: str
+    kind: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Stream(Generic[Chunk]):
+    """Data too large to hold. Each iteration makes the same chunks anew, one at a time."""
+
+    open: Callable[[], Iterator[Chunk]]
+
+    def __iter__(self) -> Iterator[Chunk]:
+        return self.open()
+
+
+class Algorithm(Protocol):
+    """A plug-in needs no base class. Its constructor takes its parameters, and `rng` if it asks.
+
+    It may also have `fit(training)`, which gets other episodes with their truth. It is then
+    skipped where there is no training, unless it sets `needs_training = False`.
+    """
+
+    task: ClassVar[str]
+
+    def predict(self, observation: Any) -> Any:
+        """The task's estimate."""
+
+
+class Sealed(Generic[Value]):
+    """Hands out private copies of a value. Their arrays share its memory and are read-only."""
+
+    def __init__(self, value: Value) -> None:
+        buffers: list[pickle.PickleBuffer] = []
+        self._structure = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+        self._arrays = [buffer.raw().toreadonly() for buffer in buffers]
+
+    def view(self) -> Value:
+        """A copy that no other holder can change."""
+        return pickle.loads(self._structure, buffers=self._arrays)  # type: ignore[no-any-return]
