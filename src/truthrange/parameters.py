@@ -93,7 +93,7 @@ def model_of(cls: type) -> type[BaseModel]:
             default = ... if argument.default is argument.empty else argument.default
             guess = {bool: bool, float: float, int: int | float}.get(type(default), Any)
             fields[name] = (hints.get(name, guess), default)
-    return create_model(  # type: ignore[no-any-return]
+    return create_model(
         cls.__name__, __base__=Parameters, __cls_kwargs__={"extra": extra}, **fields
     )
 
