@@ -1,0 +1,227 @@
+"""The one reader and writer of tables. `docs/formats.md` lists the forms that are accepted.
+
+    table = read_table(path, required=("site", "x_m"), optional=("duration_s",))
+    x_m, site = table.numbers("x_m"), table.text("site", allow_empty=True)
+    table.refuse(x_m < 0, "x_m", "is negative.")
+
+Times are read by `truthrange.files.times.read_times`.
+"""
+
+import math
+import re
+import reprlib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from truthrange.errors import InputError, suggest
+from truthrange.files import cells
+from truthrange.files.cells import Cells
+from truthrange.files.disk import read_text, replacing
+from truthrange.files.layout import Layout, column_key, find_layout
+
+MAX_BYTES = 500_000_000
+
+_NO_NUMBER = r"(?i)^(#?n/?a|null|none)$"
+_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+# A plain negative number is no formula.
+_FORMULA = re.compile(r"['\s]*(?!-\d+\.?\d*(e[+-]?\d+)?\Z)[=+\-@]")
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of a file that hold something. Columns go by name, in any letter case."""
+
+    layout: Layout
+    columns: Sequence[Cells]
+
+    @property
+    def path(self) -> Path:
+        return self.layout.path
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        """The names of the columns, as the file spells them."""
+        return self.layout.header
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __contains__(self, column: str) -> bool:
+        return column_key(column) in map(column_key, self.header)
+
+    def cells(self, column: str) -> Cells:
+        """The column as it is written."""
+        found = [i for i, name in enumerate(self.header) if column_key(name) == column_key(column)]
+        if len(found) == 1:
+            return self.columns[found[0]]
+        place = f"{self.path}, line {self.layout.header_line}"
+        if found:
+            raise InputError(f"{place}: {len(found)} columns are named '{column}'. Keep one.")
+        names = [name[:60] for name in self.header if name.isprintable() and name]
+        raise InputError(f"{place}: no column '{column}'. {suggest(column, names)}")
+
+    def numbers(self, column: str, *, allow_empty: bool = False) -> NDArray[np.float64]:
+        """(n,) finite numbers. With `allow_empty`, an empty cell or an absent column is NaN."""
+        if allow_empty and column not in self:
+            return np.full(len(self), np.nan)
+        parsed = cells.cast(self.cells(column), pa.float64())
+        if parsed is None or self.layout.delimiter != ",":
+            parsed = self._local_numbers(column)
+        values = cells.to_numpy(parsed, np.float64, np.nan)
+        self.refuse(np.isinf(values), column, "is not a finite number.")
+        if not allow_empty:
+            self.refuse(np.isnan(values), column, "is not allowed: a number is required.")
+        return values
+
+    def labels(
+        self, column: str, *, allow_empty: bool = False
+    ) -> tuple[list[str], NDArray[np.int64]]:
+        """The distinct texts in sorted order, and each row's index among them, (n,).
+
+        With `allow_empty`, an empty cell or an absent column has the index -1.
+        """
+        if allow_empty and column not in self:
+            return [], np.full(len(self), -1)
+        encoded = self.cells(column).dictionary_encode()
+        texts = [_unescaped(text.strip()) for text in encoded.dictionary.to_pylist()]
+        names = sorted(set(texts) - {""})
+        rank = {name: i for i, name in enumerate(names)}
+        ranks = np.array([*(rank.get(text, -1) for text in texts), -1], dtype=np.int64)
+        index = ranks[cells.to_numpy(encoded.indices, np.int32, -1)]
+        if not allow_empty:
+            self.refuse(index < 0, column, "is not allowed: a value is required.")
+        return names, index
+
+    def text(self, column: str, *, allow_empty: bool = False) -> NDArray[np.object_]:
+        """(n,) strings. With `allow_empty`, an empty cell or an absent column is ""."""
+        names, index = self.labels(column, allow_empty=allow_empty)
+        return np.array([*names, ""], dtype=object)[index]
+
+    def refuse(self, rows: NDArray[np.bool_], column: str, cause: str) -> None:
+        """Raise the `error` of the first row that the mask (n,) marks, if there is one."""
+        if rows.any():
+            raise self.error(int(rows.argmax()), column, cause)
+
+    def error(self, row: int, column: str, cause: str) -> InputError:
+        """An error that gives the place and the cell, and goes on with `cause`."""
+        cell = (self.cells(column)[row].as_py() or "").strip() if column in self else ""
+        shown = reprlib.repr(cell) if len(cell) > 60 else repr(cell) if cell else "an empty cell"
+        place = f"{self.path}, line {self.layout.line(row)}, column {column}"
+        return InputError(f"{place}: {shown} {cause}")
+
+    def _local_numbers(self, column: str) -> Cells:
+        """Numbers that may have spaces, decimal commas, or words for a missing value."""
+        written = pc.replace_substring(cells.trimmed(self.cells(column)), "−", "-")
+        pointed = pc.replace_substring(written, ",", ".")
+        parsed = cells.cast(pointed, pa.float64())
+        if parsed is None:
+            pointed = cells.emptied(pointed, cells.matches(pointed, _NO_NUMBER))
+            parsed = cells.cast(pointed, pa.float64())
+        if parsed is None:
+            cause = "is not a number. Write it without units or thousands separators."
+            raise self.error(cells.first_refused(pointed, pa.float64()), column, cause)
+        for mark in "," if self.layout.delimiter == "," else ",.":
+            marked = cells.to_numpy(pc.match_substring(written, mark), bool)
+            if marked.any() and not self._is_decimal_mark(mark, written):
+                self.refuse(
+                    marked & cells.matches(written, _MAYBE_THOUSANDS),
+                    column,
+                    f"is ambiguous: '{mark}' may mark decimals or thousands. "
+                    "Use one decimal mark throughout the file, and no thousands separators.",
+                )
+        return parsed
+
+    def _is_decimal_mark(self, mark: str, written: Cells) -> bool:
+        """1,234 is read as a fraction only where the column, or else the table, shows it is one."""
+        shown = _decimal_marks([written[:1000]]) or _decimal_marks([written]) or self._marks
+        usual = "," if self.layout.delimiter == ";" else "."
+        return (shown or {usual}) == {mark}
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        return _decimal_marks([cells.trimmed(column) for column in self.columns])
+
+
+def _decimal_marks(columns: Sequence[Cells]) -> set[str]:
+    """The marks in numbers where they cannot be thousands separators."""
+    return {
+        mark
+        for column in columns
+        for mark in ",."
+        if (
+            cells.matches(column, rf"^[+-]?\d*[{mark}]\d+([eE][+-]?\d+)?$")
+            & ~cells.matches(column, _MAYBE_THOUSANDS)
+        ).any()
+    }
+
+
+def read_table(path: Path, required: Collection[str] = (), optional: Collection[str] = ()) -> Table:
+    """The table at `path`, which may have no rows. The names tell its header from a title."""
+    layout = find_layout(path, read_text(path, MAX_BYTES), [*required, *optional])
+    columns = layout.columns()
+    blank = np.ones(len(columns[0]), dtype=bool)
+    for column in columns:
+        if blank.any():
+            blank &= cells.is_empty(cells.trimmed(column))
+    if blank.any():
+        kept = cells.from_numpy(np.flatnonzero(~blank))
+        columns = [column.take(kept) for column in columns]
+    table = Table(layout, columns)
+    for name in required:
+        table.cells(name)
+    return table
+
+
+def write_table(columns: Mapping[str, Any], path: Path) -> None:
+    """Write `format_csv(columns)` to `path`, whole or not at all."""
+    text = format_csv(columns)
+    try:
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8", newline="")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}.") from None
+
+
+def format_csv(columns: Mapping[str, Any]) -> str:
+    """Array-like columns of one length as CSV. Floats are exact; NaN and None are empty cells.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe, which reading drops.
+    """
+    header = ",".join(_format_cell(name) for name in columns) + "\n"
+    written = [_format_column(columns[name]) for name in columns]
+    if not any(map(len, written)):
+        return header
+    comma = cells.from_texts([","])[0]
+    rows = pc.binary_join_element_wise(*written, comma, null_handling="replace")
+    return header + "\n".join(rows.to_pylist()) + "\n"
+
+
+def _format_column(values: Any) -> Cells:
+    if hasattr(values, "dtype") and (array := np.asarray(values)).dtype.kind in "fiu":
+        array = array.astype(np.float64) if array.dtype.kind == "f" else array
+        return cells.emptied(cells.from_numpy(array), np.isnan(array)).cast(pa.large_string())
+    items = values.tolist() if hasattr(values, "tolist") else list(values)
+    texts = {text: _format_cell(text) for text in {v for v in items if type(v) is str}}
+    return cells.from_texts([texts[v] if type(v) is str else _format_cell(v) for v in items])
+
+
+def _format_cell(value: Any) -> str:
+    if isinstance(value, float | np.floating):
+        return "" if math.isnan(value) else repr(float(value))
+    text = "" if value is None else str(value)
+    if _FORMULA.match(text):
+        text = f"'{text}"
+    # A semicolon or a tab is quoted too: some spreadsheets would start a new cell there.
+    return '"' + text.replace('"', '""') + '"' if re.search('[",;\t\r\n]', text) else text
+
+
+def _unescaped(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text

@@ -1,0 +1,1 @@
+"""Recorded data in and out, one module a task."""

@@ -1,0 +1,177 @@
+"""A tracking episode as a folder of files, in and out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from truthrange.errors import InputError, suggest
+from truthrange.files.disk import existing
+from truthrange.files.layout import column_key
+from truthrange.files.tables import Table, read_table, write_table
+from truthrange.files.times import read_times
+from truthrange.scenarios.base import Scenario
+from truthrange.scenarios.recorded.sensors import read_sensors, write_sensors
+from truthrange.scenarios.recorded.tracks import read_truth_table, tracks_of, write_tracks
+from truthrange.tasks.episode import Episode
+from truthrange.tasks.tracking import (
+    BEARING,
+    DOPPLER,
+    MEASURED,
+    Floats,
+    Ints,
+    Observation,
+    Scans,
+    Sensor,
+    TrackingEpisode,
+    Truth,
+)
+
+MEASUREMENTS, SENSORS, TRUTH = FILES = ("measurements.csv", "sensors.yaml", "truth.csv")
+SENSOR_XY = ("sensor_x_m", "sensor_y_m")
+
+
+class RecordedTracking(Scenario):
+    """Your own measurements, from a folder with measurements.csv, sensors.yaml and truth.csv."""
+
+    task: ClassVar[str] = "tracking"
+    entrants: ClassVar[tuple[str, ...]] = ("ekf", "smoother")
+    repeats: ClassVar[bool] = True
+
+    path: Path
+    """The folder. Without truth.csv, algorithms run and give estimates but are not scored."""
+
+    def files(self) -> Sequence[Path]:
+        # In any letter case, so that a folder from Windows or macOS reads the same everywhere.
+        found = {file.name.lower(): file for file in sorted(self.path.glob("*"))}
+        return [found.get(name, self.path / name) for name in FILES]
+
+    def generate(self, seed: int = 0) -> TrackingEpisode:
+        if not existing(self.path).is_dir():
+            raise InputError(
+                f"{self.path}: a file, but path names the folder that holds {MEASUREMENTS} and "
+                f"{SENSORS}. Did you mean '{self.path.parent}'?"
+            )
+        measurements_file, sensors_file, truth_file = self.files()
+        table = read_table(measurements_file, ("time_s", "sensor"), MEASURED)
+        if not len(table):
+            raise InputError(f"{table.path}: no rows below the header.")
+        sensors = read_sensors(sensors_file)
+        if not (truth_file.exists() or truth_file.is_symlink()):
+            scans = _scans(table, *read_times((table, "time_s")), sensors)
+            return Episode(self.task, Observation(scans, sensors, np.unique(scans.time_s)), None)
+        actual = read_truth_table(truth_file)
+        time_s, actual_s = read_times((table, "time_s"), (actual, "time_s"))
+        scans, truth = _scans(table, time_s, sensors), Truth(*tracks_of(actual, actual_s))
+        _check_overlap(scans.time_s, truth.times_s, truth_file)
+        return Episode(self.task, Observation(scans, sensors, truth.times_s.copy()), truth)
+
+
+def export(episode: TrackingEpisode, folder: Path) -> None:
+    """Write the files that `RecordedTracking` reads back as the same scans, sensors and tracks."""
+    scans, sensors = episode.observation.scans, episode.observation.sensors
+    names = np.array([sensor.name for sensor in sensors], dtype=object)
+    columns = {"time_s": scans.time_s, "sensor": names[scans.sensor]}
+    columns |= {name: scans[name] for name in MEASURED if any(name in s.noise for s in sensors)}
+    if not np.array_equal(scans.sensor_xy_m, _stated_xy_m(sensors)[scans.sensor], equal_nan=True):
+        columns |= dict(zip(SENSOR_XY, scans.sensor_xy_m.T, strict=True))
+    write_table(columns, folder / MEASUREMENTS)
+    write_sensors(sensors, folder / SENSORS)
+    if episode.truth is None:
+        (folder / TRUTH).unlink(missing_ok=True)
+    else:
+        write_tracks(episode.truth.tracks, folder / TRUTH, episode.truth.times_s)
+
+
+def _scans(table: Table, time_s: Floats, sensors: Sequence[Sensor]) -> Scans:
+    sensor = _sensor_indices(table, sensors)
+    _check_promised_columns(table, [sensors[i] for i in np.flatnonzero(np.bincount(sensor))])
+    values = np.column_stack([table.numbers(column, allow_empty=True) for column in MEASURED])
+    measured = ~np.isnan(values)
+    for k, column in enumerate(MEASURED):
+        unstated = np.array([column not in s.noise for s in sensors])[sensor] & measured[:, k]
+        name = sensors[sensor[unstated.argmax()]].name
+        table.refuse(unstated, column, f"has no noise: add {column} to '{name}' in {SENSORS}.")
+    _check_bearings(table, values[:, BEARING], sensor, sensors)
+    xy_m = _sensor_xy_m(table, _stated_xy_m(sensors)[sensor])
+    unplaced = np.isnan(xy_m[:, 0])
+    for k in range(DOPPLER, len(MEASURED)):
+        table.refuse(
+            measured[:, k] & unplaced,
+            MEASURED[k],
+            f"needs the sensor's position: give 'at' in {SENSORS}, or {' and '.join(SENSOR_XY)}.",
+        )
+    order = _order(time_s, sensor, [*values.T, *xy_m.T])
+    return Scans(time_s[order], sensor[order], values[order], xy_m[order])
+
+
+def _order(time_s: Floats, sensor: Ints, others: Sequence[Floats]) -> Ints | slice:
+    """By time and sensor, then by the other columns, so that the file's order says nothing."""
+    step_s = np.diff(time_s)
+    if ((step_s > 0) | ((step_s == 0) & (np.diff(sensor) > 0))).all():
+        return slice(None)
+    given = [column for column in others if not np.isnan(column).all()]
+    return np.lexsort([*given[::-1], sensor, time_s])
+
+
+def _sensor_indices(table: Table, sensors: Sequence[Sensor]) -> Ints:
+    names, label = table.labels("sensor")
+    known = {sensor.name: i for i, sensor in enumerate(sensors)}
+    index = np.array([known.get(name, -1) for name in names], dtype=np.int64)[label]
+    if index.min() < 0:
+        row = int(index.argmin())
+        hint = suggest(names[label[row]], known)
+        raise table.error(row, "sensor", f"is not in {SENSORS}. {hint}")
+    return index
+
+
+def _check_promised_columns(table: Table, sensors: Sequence[Sensor]) -> None:
+    """A misspelt column would be ignored, and its scans taken for empty ones."""
+    known = ("time_s", "sensor", *MEASURED, *SENSOR_XY)
+    spare = [name for name in table.header if name and column_key(name) not in known]
+    for sensor in sensors:
+        for column in sensor.noise:
+            if column not in table:
+                hint = suggest(column, spare) if spare else ""
+                raise InputError(
+                    f"{table.path}, line {table.layout.header_line}: no column '{column}', which "
+                    f"'{sensor.name}' measures according to {SENSORS}. {hint}".rstrip()
+                )
+
+
+def _check_bearings(table: Table, bearing: Floats, sensor: Ints, sensors: Sequence[Sensor]) -> None:
+    """Bearings may run from −π or from 0, and noise may carry them past the end."""
+    noise_rad = np.array([s.noise.get("bearing_rad", 0.0) for s in sensors])
+    limit_rad = 2 * np.pi + np.minimum(0.01 + 6 * noise_rad, np.pi)
+    cause = "is more than a full turn. Is it in degrees? Give radians, counter-clockwise from east."
+    table.refuse(np.abs(bearing) > limit_rad[sensor], "bearing_rad", cause)
+
+
+def _stated_xy_m(sensors: Sequence[Sensor]) -> Floats:
+    """(sensors, 2)"""
+    return np.array([(np.nan, np.nan) if s.at is None else s.at[:2] for s in sensors], dtype=float)
+
+
+def _sensor_xy_m(table: Table, stated_m: Floats) -> Floats:
+    """(n, 2) the row's own position of the sensor, or else the stated one."""
+    if not any(column in table for column in SENSOR_XY):
+        return stated_m
+    for column in SENSOR_XY:
+        table.cells(column)
+    xy_m = np.column_stack([table.numbers(column, allow_empty=True) for column in SENSOR_XY])
+    empty = np.isnan(xy_m)
+    for k, column in enumerate(SENSOR_XY):
+        cause = f"is not allowed where {SENSOR_XY[1 - k]} is given."
+        table.refuse(empty[:, k] & ~empty[:, 1 - k], column, cause)
+    return np.where(empty, stated_m, xy_m)
+
+
+def _check_overlap(scans_s: Floats, truth_s: Floats, truth_file: Path) -> None:
+    """Truth that lies further from the scans than the two last is on another clock."""
+    gap_s = max(truth_s[0] - scans_s[-1], scans_s[0] - truth_s[-1])
+    if gap_s > max(np.ptp(scans_s) + np.ptp(truth_s), 60):
+        raise InputError(
+            f"{truth_file}: its times ({truth_s[0]:.12g} to {truth_s[-1]:.12g} s) are far from "
+            f"those of {MEASUREMENTS} ({scans_s[0]:.12g} to {scans_s[-1]:.12g} s). Use one clock."
+        )
