@@ -1,0 +1,145 @@
+"""The parameters of a road and of the vehicle on it."""
+
+import math
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from truthrange.parameters import Parameters
+from truthrange.scenarios.fusion.quantities import Amount, Position, Spell
+from truthrange.sim import routes
+from truthrange.sim.trips import Mark
+
+Speed = Annotated[float, Field(ge=0.01, le=1000)]
+Acceleration = Annotated[float, Field(ge=0.1, le=100)]
+
+
+class Variation(Parameters):
+    """How much each episode's route differs. Each change is uniform within ± its value."""
+
+    shift_m: Amount = 0.0
+    """Moves the route, east and north separately."""
+    heading_deg: float = Field(0.0, ge=0, le=180)
+    """Turns the route about its start."""
+    bend_m: float = Field(0.0, ge=0, le=1e4)
+    """Changes the swing of a bent road."""
+    speed_fraction: float = Field(0.0, ge=0, le=0.9)
+    """Changes all of the vehicle's speeds by this fraction."""
+
+    def draw(self, rng: np.random.Generator) -> tuple[complex, float, float, float]:
+        """A shift (x + iy), a turn in radians, a change of swing and a factor for speeds."""
+        east, north, turn, bend, speed = rng.uniform(-1, 1, 5).tolist()
+        return (
+            self.shift_m * complex(east, north),
+            math.radians(self.heading_deg) * turn,
+            self.bend_m * bend,
+            1 + self.speed_fraction * speed,
+        )
+
+
+class Road(Parameters):
+    """The route. Only one of waypoints has an end: the others go on as far as the vehicle does."""
+
+    kind: Literal["bent", "straight", "waypoints", "random"] = "bent"
+    """A sine wave, a line, a path by way of `waypoints_m`, or random legs and turns."""
+    start_m: Position = (0.0, 191.5)
+    """Where it starts, unless it has waypoints."""
+    heading_deg: float = Field(-90.0, ge=-360, le=360)
+    """Its direction, counter-clockwise from east, unless it has waypoints; −90 is south."""
+    shift_m: Position = (0.0, 0.0)
+    """Moves the whole route east and north. The paper's test 2 has [100, 100]."""
+    bend_m: float = Field(15.0, ge=-1e4, le=1e4)
+    """How far a bent road swings to the left, and then to the right."""
+    wavelength_m: float = Field(383.0, ge=10, le=1e7)
+    """The distance in which a bent road swings to both sides."""
+    waypoints_m: tuple[Position, ...] = Field((), max_length=100_000)
+    """The points of a `waypoints` route. The vehicle parks at the last."""
+    corner_radius_m: Amount = 15.0
+    """Rounds the corners of a `waypoints` or `random` route."""
+    leg_m: float = Field(80.0, ge=1, le=1e7)
+    """The mean length of a random route's legs."""
+    turn_deg: float = Field(90.0, ge=0, le=180)
+    """The sharpest turn of a random route."""
+    variation: Variation = Variation()
+    """Differences between episodes, for training on several routes. The paper has none."""
+
+    @model_validator(mode="after")
+    def _match_waypoints_to_kind(self) -> Self:
+        if self.kind == "waypoints" and len(set(self.waypoints_m)) < 2:
+            raise ValueError("kind 'waypoints' needs at least two different points in waypoints_m")
+        if self.kind != "waypoints" and self.waypoints_m:
+            raise ValueError(f"kind '{self.kind}' does not use waypoints_m; set kind to waypoints")
+        return self
+
+    def points(self, length_m: float) -> float:
+        """About how many points describe `length_m` of it."""
+        per_m = {"bent": routes.POINTS_PER_WAVE / self.wavelength_m, "random": 4 / self.leg_m}
+        return len(self.waypoints_m) + length_m * per_m.get(self.kind, 0)
+
+    def draw(self, length_m: float, rng: np.random.Generator) -> tuple[routes.Route, float]:
+        """One episode's route, of at least `length_m` if it has no end, and its speed factor."""
+        shift, turn_rad, more_bend_m, pace = self.variation.draw(rng)
+        first = complex(*(self.waypoints_m[0] if self.waypoints_m else self.start_m))
+        start = first + complex(*self.shift_m) + shift
+        line = (start.real, start.imag), math.radians(self.heading_deg) + turn_rad, length_m
+        match self.kind:
+            case "bent":
+                route = routes.bent(*line, self.bend_m + more_bend_m, self.wavelength_m)
+            case "straight":
+                route = routes.straight(*line)
+            case "random":
+                sharpest_rad = math.radians(self.turn_deg)
+                route = routes.wandering(*line, rng, self.leg_m, sharpest_rad, self.corner_radius_m)
+            case "waypoints":
+                offsets = np.array(self.waypoints_m).view(complex) - first
+                points = start + offsets * np.exp(1j * turn_rad)
+                route = routes.through(points.view(float), self.corner_radius_m)
+        return route, pace
+
+
+class Stop(Parameters):
+    """A halt on the way."""
+
+    at_m: Amount
+    """The distance along the route."""
+    duration_s: Amount
+    """How long the vehicle stands."""
+
+
+class SpeedChange(Parameters):
+    """A new speed that holds from a place on, like a road sign."""
+
+    at_m: Amount
+    """The distance along the route."""
+    speed_mps: Speed
+    """The speed from there on."""
+
+
+class Car(Parameters):
+    """A vehicle that enters the scene at speed and emits one tone."""
+
+    speed_mps: Speed = 13.0
+    """Its speed along the road, where no stop or corner slows it."""
+    acceleration_mps2: Acceleration = 2.0
+    """How hard it speeds up and brakes."""
+    cornering_mps2: Acceleration = 3.0
+    """The most sideways acceleration it takes; it slows for tighter corners."""
+    stops: tuple[Stop, ...] = Field((), max_length=1000)
+    """Such as [{at_m: 150, duration_s: 5}]."""
+    speed_changes: tuple[SpeedChange, ...] = Field((), max_length=1000)
+    """Such as [{at_m: 200, speed_mps: 20}]."""
+    carrier_hz: float = Field(1.7478e9, ge=1e3, le=1e12)
+    """The frequency of its tone, to which the receivers are tuned."""
+    silences: tuple[Spell, ...] = Field((), max_length=1000)
+    """When it does not emit, such as [{start_s: 10, duration_s: 5}]."""
+
+    @property
+    def top_speed_mps(self) -> float:
+        return max([self.speed_mps, *(change.speed_mps for change in self.speed_changes)])
+
+    def marks(self, pace: float) -> list[Mark]:
+        """Its stops and changes of speed, with the speeds multiplied by `pace`."""
+        return [Mark(stop.at_m, stop_s=stop.duration_s) for stop in self.stops] + [
+            Mark(change.at_m, speed_mps=pace * change.speed_mps) for change in self.speed_changes
+        ]

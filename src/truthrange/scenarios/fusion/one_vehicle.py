@@ -1,0 +1,91 @@
+"""Scenario 1 of the joint manifold learning fusion paper."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from truthrange.randomness import Streams
+from truthrange.scenarios.base import Simulated
+from truthrange.scenarios.fusion.driving import Car, Road
+from truthrange.scenarios.fusion.quantities import Rate
+from truthrange.scenarios.fusion.sensing import Camera, Doppler, Occluder
+from truthrange.sim.engine import Simulation
+from truthrange.sim.recording import record
+from truthrange.sim.vehicles import Vehicle
+from truthrange.sim.world import World
+from truthrange.tasks.tracking import Shape, TrackingEpisode
+
+MOST_ROWS = 5_000_000
+MOST_ROUTE_POINTS = 500_000
+
+
+class OneVehicle(Simulated):
+    """One car on a bent road, watched by an IR camera and three Doppler receivers."""
+
+    task: ClassVar[str] = "tracking"
+    entrants: ClassVar[tuple[str, ...]] = ("raw-ir", "frame-ml", "jmlf", "ekf", "smoother")
+
+    frames: int = Field(599, ge=1, le=1_000_000)
+    """The number of times at which the position is scored."""
+    rate_hz: Rate = 20.0
+    """Frames a second."""
+    route: Road = Road()
+    """The road."""
+    vehicle: Car = Car()
+    """The car and its emitter."""
+    ir: Camera = Camera()
+    """The infrared camera."""
+    doppler: Doppler = Doppler()
+    """The Doppler receivers."""
+    occluders: tuple[Occluder, ...] = Field((), max_length=1000)
+    """Such as [{kind: canopy, centre_m: [0, 0], size_m: [60, 80]}]."""
+
+    @model_validator(mode="after")
+    def _refuse_oversize(self) -> Self:
+        camera_rows_per_s = (self.ir.rate_hz or self.rate_hz) * (1 + self.ir.false_alarms)
+        rows = self._duration_s * (camera_rows_per_s + self.doppler.rows_per_s(self.rate_hz))
+        if rows > MOST_ROWS:
+            raise ValueError(
+                f"the scene would have {rows:,.0f} measurements, and the limit is {MOST_ROWS:,}; "
+                "lower frames, a sensor's rate_hz or its false_alarms"
+            )
+        if (points := self.route.points(self._road_m)) > MOST_ROUTE_POINTS:
+            raise ValueError(
+                f"the route would have {points:,.0f} points, and the limit is "
+                f"{MOST_ROUTE_POINTS:,}; lower frames or vehicle.speed_mps, or raise "
+                "route.wavelength_m or route.leg_m"
+            )
+        return self
+
+    def simulate(self, streams: Streams) -> TrackingEpisode:
+        simulation, car = Simulation(streams), self.vehicle
+        route, pace = self.route.draw(self._road_m, streams("route"))
+        vehicle = Vehicle(
+            simulation, "vehicle", [car.carrier_hz], car.acceleration_mps2, car.cornering_mps2
+        )
+        simulation.process(
+            vehicle.drive(route, pace * car.speed_mps, car.marks(pace), rolling=True)
+        )
+        for silence in car.silences:
+            simulation.process(vehicle.emitters[0].off(silence.duration_s, silence.start_s))
+        world = World(
+            [vehicle],
+            [occluder.build() for occluder in self.occluders],
+            [Shape("road", route.outline_m(pace * car.top_speed_mps * self._duration_s))],
+        )
+        sensors = [
+            self.ir.build(simulation, self.rate_hz),
+            *self.doppler.build(simulation, self.rate_hz, car.carrier_hz),
+        ]
+        return record(simulation, world, sensors, np.arange(self.frames) / self.rate_hz)
+
+    @property
+    def _duration_s(self) -> float:
+        return self.frames / self.rate_hz
+
+    @property
+    def _road_m(self) -> float:
+        """Enough road that the vehicle never brakes for its end."""
+        speed_mps = self.vehicle.top_speed_mps * (1 + self.route.variation.speed_fraction)
+        return speed_mps * self._duration_s + speed_mps**2 / self.vehicle.acceleration_mps2

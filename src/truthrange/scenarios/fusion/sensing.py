@@ -1,0 +1,175 @@
+"""The parameters of the sensors, and of what hides a vehicle from the camera."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from truthrange.parameters import Parameters
+from truthrange.scenarios.fusion.quantities import (
+    Amount,
+    Coordinate,
+    Extent,
+    Position,
+    Probability,
+    Rate,
+    Spell,
+    Station,
+)
+from truthrange.sim.areas import Area, ellipse, rectangle
+from truthrange.sim.doppler import DopplerReceiver
+from truthrange.sim.engine import Simulation
+from truthrange.sim.infrared import Infrared
+from truthrange.sim.sensors import Sensor
+
+FalseAlarms = Annotated[float, Field(ge=0, le=1e4)]
+CAMERA = "ir"
+
+
+class Scanning(Parameters):
+    """What both kinds of sensor have."""
+
+    rate_hz: Rate | None = None
+    """Scans a second; null is the scene's frame rate."""
+    miss_probability: Probability = 0.0
+    """The chance that a scan misses a vehicle which it could detect."""
+    false_alarms: FalseAlarms = 0.0
+    """The mean number of false detections in a scan."""
+    outages: tuple[Spell, ...] = Field((), max_length=1000)
+    """When no scan is made, such as [{start_s: 10, duration_s: 5}]."""
+
+
+class Camera(Scanning):
+    """The infrared sensor, which reports positions."""
+
+    noise_m: Amount = 1.1
+    """The standard deviation in x and in y."""
+    bias_m: Position = (0.0, 0.0)
+    """Added to every position. Trackers are not told."""
+    at: Station = (0.0, 0.0, 1000.0)
+    """Where it is, in metres. It looks straight down."""
+    view_m: tuple[Extent, Extent] | None = None
+    """The width and length of its view; null sees all. The paper's test 3 has [400, 294]."""
+
+    def build(self, simulation: Simulation, frame_rate_hz: float) -> Sensor:
+        """The sensor, with its outages under way."""
+        sensor = Infrared(
+            simulation,
+            CAMERA,
+            at=self.at,
+            view_m=self.view_m,
+            rate_hz=self.rate_hz or frame_rate_hz,
+            noise={"x_m": self.noise_m, "y_m": self.noise_m},
+            bias={"x_m": self.bias_m[0], "y_m": self.bias_m[1]},
+            miss_probability=self.miss_probability,
+            false_alarms=self.false_alarms,
+        )
+        return _failing(sensor, self.outages)
+
+
+class Receiver(Parameters):
+    """One Doppler receiver. A null takes the value that `doppler` gives to all."""
+
+    name: str = Field(min_length=1, max_length=100)
+    """Its name in the measurements, and of its random streams."""
+    at: Station
+    """Where it is, in metres; the road is at height zero."""
+    rate_hz: Rate | None = None
+    """Its own scans a second."""
+    noise_hz: Amount | None = None
+    """Its own standard deviation."""
+    bias_hz: Coordinate | None = None
+    """Its own bias."""
+    miss_probability: Probability | None = None
+    """Its own chance of a miss."""
+    false_alarms: FalseAlarms | None = None
+    """Its own mean number of false detections in a scan."""
+    outages: tuple[Spell, ...] = Field((), max_length=1000)
+    """Its own outages, beside those of all receivers."""
+
+
+class Doppler(Scanning):
+    """The radio receivers, which report the shift of the vehicle's tone."""
+
+    noise_hz: Amount = 1.1
+    """The standard deviation of a shift."""
+    bias_hz: Coordinate = 0.0
+    """Added to every shift. Trackers are not told."""
+    band_hz: Extent = 200.0
+    """False alarms are uniform within this much of the carrier."""
+    receivers: tuple[Receiver, ...] = Field(
+        (
+            Receiver(name="north", at=(150.0, 600.0, 0.0)),
+            Receiver(name="nadir", at=(0.0, 0.0, 1000.0)),
+            Receiver(name="west", at=(-600.0, 0.0, 0.0)),
+        ),
+        max_length=100,
+    )
+    """Each may have its own rate and errors, such as doppler.receivers.0.bias_hz."""
+
+    @model_validator(mode="after")
+    def _refuse_shared_names(self) -> Self:
+        names = [CAMERA, *(receiver.name for receiver in self.receivers)]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two sensors are named '{twice[0]}'; each needs a name of its own")
+        return self
+
+    def build(
+        self, simulation: Simulation, frame_rate_hz: float, carrier_hz: float
+    ) -> Iterable[Sensor]:
+        """The receivers, with their outages under way."""
+        for own in self.receivers:
+            sensor = DopplerReceiver(
+                simulation,
+                own.name,
+                at=own.at,
+                carrier_hz=carrier_hz,
+                band_hz=self.band_hz,
+                rate_hz=own.rate_hz or self.rate_hz or frame_rate_hz,
+                noise={"doppler_hz": _either(own.noise_hz, self.noise_hz)},
+                bias={"doppler_hz": _either(own.bias_hz, self.bias_hz)},
+                miss_probability=_either(own.miss_probability, self.miss_probability),
+                false_alarms=_either(own.false_alarms, self.false_alarms),
+            )
+            yield _failing(sensor, self.outages + own.outages)
+
+    def rows_per_s(self, frame_rate_hz: float) -> float:
+        """The most rows that the receivers make in a second, on average, for one vehicle."""
+        return sum(
+            (own.rate_hz or self.rate_hz or frame_rate_hz)
+            * (1 + _either(own.false_alarms, self.false_alarms))
+            for own in self.receivers
+        )
+
+
+class Occluder(Parameters):
+    """Ground that the camera cannot see."""
+
+    kind: Literal["canopy", "building", "cloud"]
+    """A building is a rectangle; canopy and cloud are ellipses."""
+    centre_m: Position
+    """Where it is at time zero."""
+    size_m: tuple[Extent, Extent]
+    """Its width, east to west, and its length."""
+    drift_mps: Position = (0.0, 0.0)
+    """A cloud's velocity, east and north."""
+
+    @model_validator(mode="after")
+    def _let_only_cloud_drift(self) -> Self:
+        if self.kind != "cloud" and any(self.drift_mps):
+            raise ValueError(f"only a cloud can drift, not a {self.kind}")
+        return self
+
+    def build(self) -> Area:
+        outline = rectangle if self.kind == "building" else ellipse
+        return Area(self.kind, outline(self.centre_m, self.size_m), self.drift_mps)
+
+
+def _either(own: float | None, shared: float) -> float:
+    return shared if own is None else own
+
+
+def _failing(sensor: Sensor, outages: Iterable[Spell]) -> Sensor:
+    for outage in outages:
+        sensor.simulation.process(sensor.power.off(outage.duration_s, after_s=outage.start_s))
+    return sensor

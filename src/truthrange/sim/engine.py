@@ -1,0 +1,63 @@
+"""The clock, the random streams and the event log that every simulated scene shares."""
+
+from collections.abc import Generator
+from typing import Any
+
+import numpy as np
+import simpy
+from numpy.typing import NDArray
+
+from truthrange.randomness import Streams
+from truthrange.tasks.episode import Event
+
+Behaviour = Generator[simpy.Event, Any, None]
+"""What a SimPy process runs. Start one with `Simulation.process`."""
+
+
+class Simulation(simpy.Environment):
+    """A SimPy environment, in seconds, with named random streams and one event log."""
+
+    def __init__(self, streams: Streams) -> None:
+        super().__init__()
+        self.streams = streams
+        self.events: list[Event] = []
+
+    def log(self, actor: str, kind: str, detail: str = "") -> None:
+        """Record that `actor` does `kind` now."""
+        self.events.append(Event(float(self.now), actor, kind, detail))
+
+
+class Switch:
+    """Something that is on unless a process holds it off: a sensor's power, an emitter.
+
+    It keeps its history, so that sensors can sample it in arrays after the run.
+    """
+
+    def __init__(self, simulation: Simulation, actor: str, off: str, on: str) -> None:
+        self._simulation = simulation
+        self._actor, self._off, self._on = actor, off, on
+        self._holds = 0
+        self._flips_s: list[float] = []
+
+    def off(self, duration_s: float, after_s: float = 0.0) -> Behaviour:
+        """Wait `after_s`, then be off for `duration_s`. Spells that overlap count as one."""
+        yield self._simulation.timeout(after_s)
+        self._holds += 1
+        if self._holds == 1:
+            self._flip(self._off)
+        yield self._simulation.timeout(duration_s)
+        self._holds -= 1
+        if self._holds == 0:
+            self._flip(self._on)
+
+    def is_on(self, times_s: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """(t,) A spell includes its start and not its end."""
+        if not self._flips_s:
+            return np.ones(len(times_s), dtype=bool)
+        # To the nanosecond, so that a spell from 0.1 s for 0.2 s ends at the scan of 0.3 s.
+        flips = np.searchsorted(np.array(self._flips_s) - 1e-9, times_s, side="right")
+        return np.asarray(flips % 2 == 0)
+
+    def _flip(self, kind: str) -> None:
+        self._flips_s.append(self._simulation.now)
+        self._simulation.log(self._actor, kind)

@@ -1,0 +1,41 @@
+"""An infrared camera that looks straight down and reports positions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truthrange.sim.areas import Area, rectangle
+from truthrange.sim.routes import Point
+from truthrange.sim.sensors import Sensor
+from truthrange.sim.world import States
+from truthrange.tasks.tracking import Floats, Shape
+
+_CLUTTER_M = (1000.0, 1000.0)
+
+
+@dataclass(kw_only=True)
+class Infrared(Sensor):
+    """Measures `x_m` and `y_m` of each vehicle that is in its view and under no occluder."""
+
+    at: tuple[float, float, float]
+    view_m: Point | None = None
+    """The size of the rectangle it sees, centred beneath it. None sees everywhere."""
+
+    def sees(self, states: States) -> NDArray[np.bool_]:
+        seen = ~np.isnan(states.xy_m[..., 0])
+        for view in self.scenery():
+            seen &= Area(view.kind, view.outline_m).covers(states.xy_m, states.times_s)
+        for occluder in states.world.occluders:
+            seen &= ~occluder.covers(states.xy_m, states.times_s)
+        return seen
+
+    def measure(self, states: States) -> Floats:
+        return np.where(self.sees(states)[..., None], states.xy_m, np.nan)
+
+    def clutter(self, rng: np.random.Generator, count: int) -> Floats:
+        """Uniform over the view or, if it has no bounds, over the square kilometre beneath."""
+        return (rng.random((count, 2)) - 0.5) * (self.view_m or _CLUTTER_M) + self.at[:2]
+
+    def scenery(self) -> tuple[Shape, ...]:
+        return (Shape("view", rectangle(self.at[:2], self.view_m)),) if self.view_m else ()

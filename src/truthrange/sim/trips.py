@@ -1,0 +1,121 @@
+"""How far along its route a vehicle is at each moment, within its limits of acceleration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from truthrange.sim.routes import Route
+from truthrange.tasks.tracking import Floats
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A place on a route where the vehicle stops for a while, takes a new speed, or both."""
+
+    at_m: float
+    stop_s: float | None = None
+    speed_mps: float | None = None
+    """Holds from here on, like a road sign: a lower speed is reached by here."""
+
+
+@dataclass(frozen=True)
+class Trip:
+    """A drive in p phases of constant acceleration. The last is rest, and has no end."""
+
+    route: Route
+    starts_s: Floats
+    """(p,) from the departure"""
+    distances_m: Floats
+    """(p,) at the start of each phase"""
+    speeds_mps: Floats
+    """(p,) at the start of each phase"""
+    accelerations_mps2: Floats
+    """(p,)"""
+    marks: tuple[tuple[float, Mark], ...]
+    """each mark with the time at which it is reached, in that order"""
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.starts_s[-1])
+
+    def at(self, times_s: Floats) -> tuple[Floats, Floats]:
+        """Exact positions (t, 2) and velocities (t, 2) at times from the departure."""
+        phase = np.searchsorted(self.starts_s[1:], times_s, side="right")
+        elapsed_s = times_s - self.starts_s[phase]
+        before_mps = self.speeds_mps[phase]
+        now_mps = before_mps + self.accelerations_mps2[phase] * elapsed_s
+        covered_m = 0.5 * (before_mps + now_mps) * elapsed_s
+        xy_m, tangents = self.route.at(self.distances_m[phase] + covered_m)
+        return xy_m, tangents * now_mps[:, None]
+
+
+def plan(
+    route: Route,
+    speed_mps: float,
+    marks: Sequence[Mark],
+    acceleration_mps2: float,
+    cornering_mps2: float,
+    rolling: bool,
+) -> Trip:
+    """The quickest trip that keeps to the speeds asked for and ends at rest.
+
+    A `rolling` trip starts as fast as is allowed. Marks past the route's end are never reached.
+    """
+    marks = sorted((mark for mark in marks if mark.at_m <= route.length_m), key=lambda m: m.at_m)
+    nodes_m, curvatures = route.knots_m, route.curvatures_per_m
+    places = np.searchsorted(nodes_m[:-1], [mark.at_m for mark in marks], side="right")
+    if marks:
+        nodes_m = np.insert(nodes_m, places, [mark.at_m for mark in marks])
+        curvatures = np.insert(curvatures, places, curvatures[places - 1])
+    marked = [(int(place) + i, marks[i]) for i, place in enumerate(places)]
+
+    wanted_mps = np.full(len(curvatures), float(speed_mps))
+    waits_s, ceilings = np.zeros(len(curvatures)), np.full(len(nodes_m), np.inf)
+    ceilings[0], ceilings[-1] = np.inf if rolling else 0, 0
+    for node, mark in marked:
+        if mark.speed_mps is not None:
+            wanted_mps[node:] = mark.speed_mps
+        if mark.stop_s is not None:
+            waits_s[node], ceilings[node] = mark.stop_s, 0
+    limits = np.minimum(wanted_mps**2, cornering_mps2 / np.maximum(np.abs(curvatures), 1e-100))
+    ceilings[:-1] = np.minimum(ceilings[:-1], limits)
+    ceilings[1:] = np.minimum(ceilings[1:], limits)
+
+    squares = _reachable(nodes_m, ceilings, acceleration_mps2)
+    phases = _phases(nodes_m, squares, limits, waits_s, acceleration_mps2)
+    reached = tuple((float(phases[0, 4 * node]), mark) for node, mark in marked)
+    return Trip(route, phases[0], phases[1], phases[2], phases[3], reached)
+
+
+def _reachable(nodes_m: Floats, ceilings: Floats, acceleration_mps2: float) -> Floats:
+    """The squared speed at each node: v²ᵢ = minⱼ (ceilingⱼ + 2a · |sᵢ − sⱼ|)."""
+    gain = 2 * acceleration_mps2 * nodes_m
+    from_behind = np.minimum.accumulate(ceilings - gain) + gain
+    from_ahead = np.minimum.accumulate((ceilings + gain)[::-1])[::-1] - gain
+    return np.asarray(np.maximum(np.minimum(np.minimum(from_behind, from_ahead), ceilings), 0))
+
+
+def _phases(
+    nodes_m: Floats, squares: Floats, limits: Floats, waits_s: Floats, acceleration_mps2: float
+) -> Floats:
+    """(4, p) time, distance, speed, acceleration. Each piece: wait, speed up, cruise, brake."""
+    a = acceleration_mps2
+    lengths_m, entering, leaving = nodes_m[1:] - nodes_m[:-1], squares[:-1], squares[1:]
+    peaks = np.minimum(limits, (entering + leaving) / 2 + a * lengths_m)
+    peaks = np.maximum(peaks, np.maximum(entering, leaving))
+    up_m, down_m = (peaks - entering) / (2 * a), (peaks - leaving) / (2 * a)
+    speeds_mps, peaks_mps = np.sqrt(squares), np.sqrt(peaks)
+
+    phases = np.zeros((4, 4 * len(lengths_m) + 1))
+    times, distances, speeds, accelerations = phases
+    times[1::4] = waits_s
+    times[2::4] = (peaks_mps - speeds_mps[:-1]) / a
+    np.divide(np.maximum(lengths_m - up_m - down_m, 0), peaks_mps, times[3::4], where=peaks > 0)
+    times[4::4] = (peaks_mps - speeds_mps[1:]) / a
+    times[:] = times.cumsum()
+    distances[::4], distances[1::4] = nodes_m, nodes_m[:-1]
+    distances[2::4], distances[3::4] = nodes_m[:-1] + up_m, nodes_m[1:] - down_m
+    speeds[1::4], speeds[2::4], speeds[3::4] = speeds_mps[:-1], peaks_mps, peaks_mps
+    accelerations[1::4], accelerations[3::4] = a, -a
+    return phases

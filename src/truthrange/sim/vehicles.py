@@ -1,0 +1,87 @@
+"""Vehicles and the emitters they carry."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from truthrange.errors import InputError
+from truthrange.sim.engine import Behaviour, Simulation, Switch
+from truthrange.sim.routes import Route
+from truthrange.sim.trips import Mark, Trip, plan
+from truthrange.tasks.tracking import Floats
+
+
+class Emitter(Switch):
+    """A steady tone. `off` is the behaviour of going silent for a while."""
+
+    def __init__(self, simulation: Simulation, vehicle: str, carrier_hz: float) -> None:
+        super().__init__(simulation, vehicle, off="silent", on="emit")
+        self.carrier_hz = carrier_hz
+
+
+class Vehicle:
+    """A point on the ground. It enters the scene with its first drive and parks between drives."""
+
+    def __init__(
+        self,
+        simulation: Simulation,
+        name: str,
+        carriers_hz: Sequence[float] = (),
+        acceleration_mps2: float = 2.0,
+        cornering_mps2: float = 3.0,
+    ) -> None:
+        self.simulation, self.name = simulation, name
+        self.emitters = [Emitter(simulation, name, carrier_hz) for carrier_hz in carriers_hz]
+        self.acceleration_mps2, self.cornering_mps2 = acceleration_mps2, cornering_mps2
+        self._trips: list[tuple[float, Trip]] = []
+
+    def drive(
+        self, route: Route, speed_mps: float, marks: Sequence[Mark] = (), rolling: bool = False
+    ) -> Behaviour:
+        """Follow `route` to rest at its end. With `rolling`, enter the scene already at speed."""
+        simulation, departure_s = self.simulation, self.simulation.now
+        self._refuse_impossible(route, speed_mps, marks, rolling)
+        trip = plan(route, speed_mps, marks, self.acceleration_mps2, self.cornering_mps2, rolling)
+        self._trips.append((departure_s, trip))
+        simulation.log(self.name, "depart")
+        for reached_s, mark in trip.marks:
+            yield simulation.timeout(max(departure_s + reached_s - simulation.now, 0))
+            if mark.stop_s is not None:
+                simulation.log(self.name, "stop")
+                yield simulation.timeout(mark.stop_s)
+                simulation.log(self.name, "go")
+            if mark.speed_mps is not None:
+                simulation.log(self.name, "speed", f"{mark.speed_mps:g} m/s")
+        yield simulation.timeout(max(departure_s + trip.duration_s - simulation.now, 0))
+        simulation.log(self.name, "arrive")
+
+    def at(self, times_s: Floats) -> tuple[Floats, Floats]:
+        """Positions (t, 2) and velocities (t, 2) at rising times; NaN before the first drive."""
+        xy_m, velocity_mps = np.full((2, len(times_s), 2), np.nan)
+        edges = np.searchsorted(times_s, [*(start_s for start_s, _ in self._trips), math.inf])
+        for (start_s, trip), first, last in zip(self._trips, edges, edges[1:], strict=False):
+            if first < last:
+                xy_m[first:last], velocity_mps[first:last] = trip.at(times_s[first:last] - start_s)
+        return xy_m, velocity_mps
+
+    def _refuse_impossible(
+        self, route: Route, speed_mps: float, marks: Sequence[Mark], rolling: bool
+    ) -> None:
+        now_s = self.simulation.now
+        place = f"{self.name} at {now_s:g} s"
+        speeds_mps = [speed_mps, *(mark.speed_mps for mark in marks if mark.speed_mps is not None)]
+        if not all(0 < speed < math.inf for speed in speeds_mps):
+            raise InputError(f"{place}: a speed must be above zero; to stand still, use a stop.")
+        if not all(mark.at_m >= 0 and (mark.stop_s or 0) >= 0 for mark in marks):
+            raise InputError(f"{place}: a mark's at_m and stop_s must not be negative.")
+        if not self._trips:
+            return
+        start_s, last = self._trips[-1]
+        if now_s < start_s + last.duration_s - 1e-6:
+            raise InputError(f"{place}: cannot start a drive before the last one has ended.")
+        if rolling:
+            raise InputError(f"{place}: is parked, so it cannot make a rolling start.")
+        x_m, y_m = last.at(np.array([last.duration_s]))[0][0]
+        if abs(route.starts_m[0] - complex(x_m, y_m)) > 1e-3:
+            raise InputError(f"{place}: is at ({x_m:g}, {y_m:g}), so its route must start there.")
