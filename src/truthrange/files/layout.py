@@ -34,6 +34,13 @@ class Layout:
     header_line: int
     delimiter: str
     body: memoryview
+    expected: Collection[str]
+    """The keys of the columns that the caller asked for."""
+
+    def unexpected(self) -> list[str]:
+        """The other names in the header: a misspelt column is among them."""
+        others = [name for name in self.header if column_key(name) not in self.expected]
+        return [name[:60] for name in others if name and name.isprintable()]
 
     def columns(self) -> list[Cells]:
         """The text of each column."""
@@ -93,8 +100,8 @@ class Layout:
             if len(cells) != width:
                 hint = " Quote a cell that holds the delimiter." if len(cells) > width else ""
                 raise InputError(
-                    f"{self.path}, line {line}: {len(cells)} cells, but the header on line "
-                    f"{self.header_line} has {width}.{hint}"
+                    f"{self.path}, line {line}: the header on line {self.header_line} has {width} "
+                    f"cells, but this row has {len(cells)}.{hint}"
                 )
 
 
@@ -118,7 +125,7 @@ def find_layout(path: Path, text: str, names: Collection[str]) -> Layout:
             f"{MAX_COLUMNS:,} columns and {MAX_HEAD_CHARACTERS:,} characters."
         )
     body = memoryview(text.encode())[len(head.encode()) + 1 :]
-    return Layout(path, header, index + 1, delimiter, body)
+    return Layout(path, header, index + 1, delimiter, body, keys)
 
 
 def _split(line: str, delimiter: str) -> tuple[str, ...]:

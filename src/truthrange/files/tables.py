@@ -7,14 +7,12 @@
 Times are read by `truthrange.files.times.read_times`.
 """
 
-import math
-import re
 import reprlib
-from collections.abc import Collection, Mapping, Sequence
+import unicodedata
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,15 +22,16 @@ from numpy.typing import NDArray
 from truthrange.errors import InputError, suggest
 from truthrange.files import cells
 from truthrange.files.cells import Cells
-from truthrange.files.disk import read_text, replacing
+from truthrange.files.disk import read_text
 from truthrange.files.layout import Layout, column_key, find_layout
+from truthrange.files.writing import format_csv, unescaped, write_table
+
+__all__ = ["Table", "format_csv", "read_table", "write_table"]
 
 MAX_BYTES = 500_000_000
 
 _NO_NUMBER = r"(?i)^(#?n/?a|null|none)$"
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
-# A plain negative number is no formula.
-_FORMULA = re.compile(r"['\s]*(?!-\d+\.?\d*(e[+-]?\d+)?\Z)[=+\-@]")
 
 
 @dataclass(frozen=True)
@@ -65,16 +64,19 @@ class Table:
         place = f"{self.path}, line {self.layout.header_line}"
         if found:
             raise InputError(f"{place}: {len(found)} columns are named '{column}'. Keep one.")
-        names = [name[:60] for name in self.header if name.isprintable() and name]
-        raise InputError(f"{place}: no column '{column}'. {suggest(column, names)}")
+        others = self.layout.unexpected()
+        hint = f" {suggest(column, others)}" if others else ""
+        raise InputError(f"{place}: no column '{column}'.{hint}")
 
     def numbers(self, column: str, *, allow_empty: bool = False) -> NDArray[np.float64]:
         """(n,) finite numbers. With `allow_empty`, an empty cell or an absent column is NaN."""
         if allow_empty and column not in self:
             return np.full(len(self), np.nan)
         parsed = cells.cast(self.cells(column), pa.float64())
-        if parsed is None or self.layout.delimiter != ",":
+        if parsed is None:
             parsed = self._local_numbers(column)
+        elif self.layout.delimiter != ",":
+            self._refuse_thousands(column, self.cells(column))
         values = cells.to_numpy(parsed, np.float64, np.nan)
         self.refuse(np.isinf(values), column, "is not a finite number.")
         if not allow_empty:
@@ -91,7 +93,8 @@ class Table:
         if allow_empty and column not in self:
             return [], np.full(len(self), -1)
         encoded = self.cells(column).dictionary_encode()
-        texts = [_unescaped(text.strip()) for text in encoded.dictionary.to_pylist()]
+        written = encoded.dictionary.to_pylist()
+        texts = _one_spelling([unescaped(text.rstrip("\0").strip()) for text in written])
         names = sorted(set(texts) - {""})
         rank = {name: i for i, name in enumerate(names)}
         ranks = np.array([*(rank.get(text, -1) for text in texts), -1], dtype=np.int64)
@@ -128,26 +131,37 @@ class Table:
         if parsed is None:
             cause = "is not a number. Write it without units or thousands separators."
             raise self.error(cells.first_refused(pointed, pa.float64()), column, cause)
+        self._refuse_thousands(column, written)
+        return parsed
+
+    def _refuse_thousands(self, column: str, written: Cells) -> None:
+        """1,234 is read as a fraction only where the column, or else the table, shows it is one."""
+        doubtful = cells.matches(written, _MAYBE_THOUSANDS)
+        if not doubtful.any():
+            return
+        usual = "," if self.layout.delimiter == ";" else "."
+        shown = _decimal_marks([written[:1000]]) or _decimal_marks([written]) or self._marks
         for mark in "," if self.layout.delimiter == "," else ",.":
-            marked = cells.to_numpy(pc.match_substring(written, mark), bool)
-            if marked.any() and not self._is_decimal_mark(mark, written):
+            if (shown or {usual}) != {mark}:
                 self.refuse(
-                    marked & cells.matches(written, _MAYBE_THOUSANDS),
+                    doubtful & cells.matches(written, f"[{mark}]"),
                     column,
                     f"is ambiguous: '{mark}' may mark decimals or thousands. "
                     "Use one decimal mark throughout the file, and no thousands separators.",
                 )
-        return parsed
-
-    def _is_decimal_mark(self, mark: str, written: Cells) -> bool:
-        """1,234 is read as a fraction only where the column, or else the table, shows it is one."""
-        shown = _decimal_marks([written[:1000]]) or _decimal_marks([written]) or self._marks
-        usual = "," if self.layout.delimiter == ";" else "."
-        return (shown or {usual}) == {mark}
 
     @cached_property
     def _marks(self) -> set[str]:
         return _decimal_marks([cells.trimmed(column) for column in self.columns])
+
+
+def _one_spelling(texts: list[str]) -> list[str]:
+    """Texts that look the same (a no-break space, an accent typed apart) become one of them."""
+    if all(map(str.isascii, texts)):
+        return texts
+    look = {text: unicodedata.normalize("NFC", text).replace("\xa0", " ") for text in texts}
+    spelling = {look[text]: text for text in sorted(look, reverse=True)}
+    return [spelling[look[text]] for text in texts]
 
 
 def _decimal_marks(columns: Sequence[Cells]) -> set[str]:
@@ -178,50 +192,3 @@ def read_table(path: Path, required: Collection[str] = (), optional: Collection[
     for name in required:
         table.cells(name)
     return table
-
-
-def write_table(columns: Mapping[str, Any], path: Path) -> None:
-    """Write `format_csv(columns)` to `path`, whole or not at all."""
-    text = format_csv(columns)
-    try:
-        with replacing(path) as draft:
-            draft.write_text(text, encoding="utf-8", newline="")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}.") from None
-
-
-def format_csv(columns: Mapping[str, Any]) -> str:
-    """Array-like columns of one length as CSV. Floats are exact; NaN and None are empty cells.
-
-    Text that a spreadsheet would run as a formula gets a leading apostrophe, which reading drops.
-    """
-    header = ",".join(_format_cell(name) for name in columns) + "\n"
-    written = [_format_column(columns[name]) for name in columns]
-    if not any(map(len, written)):
-        return header
-    comma = cells.from_texts([","])[0]
-    rows = pc.binary_join_element_wise(*written, comma, null_handling="replace")
-    return header + "\n".join(rows.to_pylist()) + "\n"
-
-
-def _format_column(values: Any) -> Cells:
-    if hasattr(values, "dtype") and (array := np.asarray(values)).dtype.kind in "fiu":
-        array = array.astype(np.float64) if array.dtype.kind == "f" else array
-        return cells.emptied(cells.from_numpy(array), np.isnan(array)).cast(pa.large_string())
-    items = values.tolist() if hasattr(values, "tolist") else list(values)
-    texts = {text: _format_cell(text) for text in {v for v in items if type(v) is str}}
-    return cells.from_texts([texts[v] if type(v) is str else _format_cell(v) for v in items])
-
-
-def _format_cell(value: Any) -> str:
-    if isinstance(value, float | np.floating):
-        return "" if math.isnan(value) else repr(float(value))
-    text = "" if value is None else str(value)
-    if _FORMULA.match(text):
-        text = f"'{text}"
-    # A semicolon or a tab is quoted too: some spreadsheets would start a new cell there.
-    return '"' + text.replace('"', '""') + '"' if re.search('[",;\t\r\n]', text) else text
-
-
-def _unescaped(text: str) -> str:
-    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text

@@ -1,7 +1,6 @@
 """Columns of times, written as seconds or as dates, brought onto one clock."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from truthrange.files import cells
 from truthrange.files.tables import Table
 
+Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 MAX_SECONDS = 1e11
@@ -45,7 +45,7 @@ _SECONDS, _TIME_OF_DAY = "a number of seconds", "a time of day with no date"
 _LOCAL, _ZONED = "a date with no time zone", "a date with a time zone"
 
 
-def read_times(*columns: tuple[Table, str]) -> list[NDArray[np.float64]]:
+def read_times(*columns: tuple[Table, str]) -> list[Floats]:
     """Seconds, (n,), for each (table, column), all on one clock.
 
     Numbers stay as they are. Dates count from the midnight before the earliest of them all.
@@ -63,7 +63,8 @@ def read_times(*columns: tuple[Table, str]) -> list[NDArray[np.float64]]:
 
 def _read(table: Table, name: str) -> _Column:
     written = table.cells(name)
-    if not re.search(r":|\w[-/. ]\w+[-/., ]+\d", written[0].as_py() or ""):
+    # Most of a sample decides, so that an error falls on the odd cell even if it is the first.
+    if cells.matches(cells.trimmed(written[:100]), f"(?i){_PATTERN}").mean() < 0.5:
         seconds = table.numbers(name)
         cause = "is too large for seconds. Is it in milliseconds or microseconds?"
         table.refuse(np.abs(seconds) > MAX_SECONDS, name, cause)
@@ -90,6 +91,8 @@ def _read_spreadsheet_times(table: Table, name: str, written: cells.Cells) -> _C
         # Spreadsheets shorten times to minutes:seconds, which looks like hours:minutes.
         table.refuse((~valid | (parts["second"].length == 0))[rows], name, f"is unclear. {_ADVICE}")
         return _Column(table, name, _TIME_OF_DAY, [clock_ns[rows]])
+    cause = f"is ambiguous: the year may come first or last. {_ADVICE}"
+    table.refuse(cells.matches(written, r"^\d\d-\d\d-\d\d([^0-9]|$)"), name, cause)
     readings = [
         np.where(valid & exists, days * _DAY_NS + clock_ns, _NEVER)[rows]
         for days, exists in (_days(parts, day_first=False), _days(parts, day_first=True))
@@ -107,8 +110,8 @@ class _Part:
         self._rows = cells.to_numpy(distinct.indices, np.int64)
         self.length = self.map(len)
 
-    def map(self, function: Any) -> Ints:
-        return np.array([function(text) for text in self._texts], dtype=np.int64)[self._rows]
+    def map(self, function: Callable[[str], int]) -> Ints:
+        return np.fromiter(map(function, self._texts), dtype=np.int64).take(self._rows)
 
     def values(self) -> Ints:
         months = {month: i + 1 for i, month in enumerate(_MONTHS)}
@@ -144,7 +147,7 @@ def _days(parts: dict[str, _Part], *, day_first: bool) -> tuple[Ints, NDArray[np
     return start + day - 1, exists & (year > 1900) & (year < 2190)
 
 
-def _on_one_clock(columns: Sequence[_Column]) -> list[NDArray[np.float64]]:
+def _on_one_clock(columns: Sequence[_Column]) -> list[Floats]:
     """Every order of day and month that fits all the dates must give the same seconds."""
     orders = [[column.readings[k] for column in columns] for k in (0, -1)]
     fitting = [_since_midnight(ns) for ns in orders if all((t != _NEVER).all() for t in ns)]
@@ -161,14 +164,13 @@ def _on_one_clock(columns: Sequence[_Column]) -> list[NDArray[np.float64]]:
     return fitting[0]
 
 
-def _since_midnight(times_ns: Sequence[Ints]) -> list[NDArray[np.float64]]:
+def _since_midnight(times_ns: Sequence[Ints]) -> list[Floats]:
     midnight_ns = min(ns.min() for ns in times_ns) // _DAY_NS * _DAY_NS
     return [(ns - midnight_ns) / _SECOND_NS for ns in times_ns]
 
 
-def _refuse_passing_midnight(columns: Sequence[_Column], seconds: Sequence[Any]) -> None:
-    times_s = np.unique(np.concatenate(seconds))
-    for before_gap_s in times_s[:-1][np.diff(times_s) > 12 * 3600]:
-        for column, column_s in zip(columns, seconds, strict=True):
-            cause = f"is ambiguous: it may be on the next day. {_ADVICE}"
-            column.table.refuse(column_s <= before_gap_s, column.name, cause)
+def _refuse_passing_midnight(columns: Sequence[_Column], seconds: Sequence[Floats]) -> None:
+    latest_s = max(column_s.max() for column_s in seconds)
+    cause = f"is ambiguous: it may be on the next day. {_ADVICE}"
+    for column, column_s in zip(columns, seconds, strict=True):
+        column.table.refuse(column_s < latest_s - 12 * 3600, column.name, cause)

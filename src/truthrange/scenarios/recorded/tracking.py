@@ -1,6 +1,8 @@
 """A tracking episode as a folder of files, in and out."""
 
+import glob
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import ClassVar
 
@@ -16,8 +18,6 @@ from truthrange.scenarios.recorded.sensors import read_sensors, write_sensors
 from truthrange.scenarios.recorded.tracks import read_truth_table, tracks_of, write_tracks
 from truthrange.tasks.episode import Episode
 from truthrange.tasks.tracking import (
-    BEARING,
-    DOPPLER,
     MEASURED,
     Floats,
     Ints,
@@ -26,10 +26,13 @@ from truthrange.tasks.tracking import (
     Sensor,
     TrackingEpisode,
     Truth,
+    X,
+    Y,
 )
 
 MEASUREMENTS, SENSORS, TRUTH = FILES = ("measurements.csv", "sensors.yaml", "truth.csv")
 SENSOR_XY = ("sensor_x_m", "sensor_y_m")
+_POSITION_ADVICE = f"give 'at' in {SENSORS}, or the columns sensor_x_m and sensor_y_m."
 
 
 class RecordedTracking(Scenario):
@@ -44,8 +47,8 @@ class RecordedTracking(Scenario):
 
     def files(self) -> Sequence[Path]:
         # In any letter case, so that a folder from Windows or macOS reads the same everywhere.
-        found = {file.name.lower(): file for file in sorted(self.path.glob("*"))}
-        return [found.get(name, self.path / name) for name in FILES]
+        found = {name.lower(): name for name in sorted(glob.glob("*", root_dir=self.path))}  # noqa: PTH207 - Path.glob raises on a name that is too long
+        return [self.path / found.get(name, name) for name in FILES]
 
     def generate(self, seed: int = 0) -> TrackingEpisode:
         if not existing(self.path).is_dir():
@@ -54,12 +57,12 @@ class RecordedTracking(Scenario):
                 f"{SENSORS}. Did you mean '{self.path.parent}'?"
             )
         measurements_file, sensors_file, truth_file = self.files()
-        table = read_table(measurements_file, ("time_s", "sensor"), MEASURED)
+        table = read_table(measurements_file, ("time_s", "sensor"), (*MEASURED, *SENSOR_XY))
         if not len(table):
             raise InputError(f"{table.path}: no rows below the header.")
         sensors = read_sensors(sensors_file)
         if not (truth_file.exists() or truth_file.is_symlink()):
-            scans = _scans(table, *read_times((table, "time_s")), sensors)
+            scans = _scans(table, read_times((table, "time_s"))[0], sensors)
             return Episode(self.task, Observation(scans, sensors, np.unique(scans.time_s)), None)
         actual = read_truth_table(truth_file)
         time_s, actual_s = read_times((table, "time_s"), (actual, "time_s"))
@@ -73,7 +76,9 @@ def export(episode: TrackingEpisode, folder: Path) -> None:
     scans, sensors = episode.observation.scans, episode.observation.sensors
     names = np.array([sensor.name for sensor in sensors], dtype=object)
     columns = {"time_s": scans.time_s, "sensor": names[scans.sensor]}
-    columns |= {name: scans[name] for name in MEASURED if any(name in s.noise for s in sensors)}
+    for name in MEASURED:
+        if any(name in sensor.noise for sensor in sensors) or not np.isnan(scans[name]).all():
+            columns[name] = scans[name]
     if not np.array_equal(scans.sensor_xy_m, _stated_xy_m(sensors)[scans.sensor], equal_nan=True):
         columns |= dict(zip(SENSOR_XY, scans.sensor_xy_m.T, strict=True))
     write_table(columns, folder / MEASUREMENTS)
@@ -86,24 +91,37 @@ def export(episode: TrackingEpisode, folder: Path) -> None:
 
 def _scans(table: Table, time_s: Floats, sensors: Sequence[Sensor]) -> Scans:
     sensor = _sensor_indices(table, sensors)
-    _check_promised_columns(table, [sensors[i] for i in np.flatnonzero(np.bincount(sensor))])
-    values = np.column_stack([table.numbers(column, allow_empty=True) for column in MEASURED])
-    measured = ~np.isnan(values)
+    _check_misspelt_columns(table, list(compress(sensors, np.bincount(sensor))))
+    xy_m = _sensor_xy_m(table, _stated_xy_m(sensors).take(sensor, axis=0))
+    values = np.full((len(table), len(MEASURED)), np.nan)
     for k, column in enumerate(MEASURED):
-        unstated = np.array([column not in s.noise for s in sensors])[sensor] & measured[:, k]
-        name = sensors[sensor[unstated.argmax()]].name
-        table.refuse(unstated, column, f"has no noise: add {column} to '{name}' in {SENSORS}.")
-    _check_bearings(table, values[:, BEARING], sensor, sensors)
-    xy_m = _sensor_xy_m(table, _stated_xy_m(sensors)[sensor])
-    unplaced = np.isnan(xy_m[:, 0])
-    for k in range(DOPPLER, len(MEASURED)):
-        table.refuse(
-            measured[:, k] & unplaced,
-            MEASURED[k],
-            f"needs the sensor's position: give 'at' in {SENSORS}, or {' and '.join(SENSOR_XY)}.",
-        )
+        if column in table:
+            values[:, k] = measured = _measured(table, column, sensor, sensors)
+            if k not in (X, Y):
+                cause = (
+                    f"needs the sensor's position: 'at' in {SENSORS}, or sensor_x_m, sensor_y_m."
+                )
+                table.refuse(~np.isnan(measured) & np.isnan(xy_m[:, 0]), column, cause)
     order = _order(time_s, sensor, [*values.T, *xy_m.T])
     return Scans(time_s[order], sensor[order], values[order], xy_m[order])
+
+
+def _measured(table: Table, column: str, sensor: Ints, sensors: Sequence[Sensor]) -> Floats:
+    """(n,) a column whose values all have a stated noise and are possible with that noise."""
+    values = table.numbers(column, allow_empty=True)
+    noise = np.array([s.noise.get(column, np.nan) for s in sensors])[sensor]
+    unstated = np.isnan(noise) & ~np.isnan(values)
+    name = sensors[sensor[unstated.argmax()]].name
+    table.refuse(unstated, column, f"has no noise: add {column} to that of '{name}' in {SENSORS}.")
+    if column == "bearing_rad":
+        # Bearings may run from −π or from 0, and noise may carry them past the end.
+        limit_rad = 2 * np.pi + np.minimum(0.01 + 6 * noise, np.pi)
+        cause = "is more than a full turn. Is it in degrees? Give radians."
+        table.refuse(np.abs(values) > limit_rad, column, cause)
+    if column == "range_m":
+        cause = "is negative beyond its noise. Leave the cell empty where nothing was measured."
+        table.refuse(values < -10 * noise, column, cause)
+    return values
 
 
 def _order(time_s: Floats, sensor: Ints, others: Sequence[Floats]) -> Ints | slice:
@@ -118,7 +136,10 @@ def _order(time_s: Floats, sensor: Ints, others: Sequence[Floats]) -> Ints | sli
 def _sensor_indices(table: Table, sensors: Sequence[Sensor]) -> Ints:
     names, label = table.labels("sensor")
     known = {sensor.name: i for i, sensor in enumerate(sensors)}
-    index = np.array([known.get(name, -1) for name in names], dtype=np.int64)[label]
+    any_case = {name.casefold(): i for name, i in known.items()}
+    if len(any_case) < len(known):
+        any_case = {}
+    index = np.array([known.get(n, any_case.get(n.casefold(), -1)) for n in names])[label]
     if index.min() < 0:
         row = int(index.argmin())
         hint = suggest(names[label[row]], known)
@@ -126,26 +147,17 @@ def _sensor_indices(table: Table, sensors: Sequence[Sensor]) -> Ints:
     return index
 
 
-def _check_promised_columns(table: Table, sensors: Sequence[Sensor]) -> None:
-    """A misspelt column would be ignored, and its scans taken for empty ones."""
-    known = ("time_s", "sensor", *MEASURED, *SENSOR_XY)
-    spare = [name for name in table.header if name and column_key(name) not in known]
+def _check_misspelt_columns(table: Table, sensors: Sequence[Sensor]) -> None:
+    """A misspelt column would be ignored: its scans taken for empty, its sensor for fixed."""
     for sensor in sensors:
         for column in sensor.noise:
-            if column not in table:
-                hint = suggest(column, spare) if spare else ""
-                raise InputError(
-                    f"{table.path}, line {table.layout.header_line}: no column '{column}', which "
-                    f"'{sensor.name}' measures according to {SENSORS}. {hint}".rstrip()
-                )
-
-
-def _check_bearings(table: Table, bearing: Floats, sensor: Ints, sensors: Sequence[Sensor]) -> None:
-    """Bearings may run from −π or from 0, and noise may carry them past the end."""
-    noise_rad = np.array([s.noise.get("bearing_rad", 0.0) for s in sensors])
-    limit_rad = 2 * np.pi + np.minimum(0.01 + 6 * noise_rad, np.pi)
-    cause = "is more than a full turn. Is it in degrees? Give radians, counter-clockwise from east."
-    table.refuse(np.abs(bearing) > limit_rad[sensor], "bearing_rad", cause)
+            try:
+                table.cells(column)
+            except InputError as error:
+                raise InputError(f"{error} {SENSORS} says '{sensor.name}' measures it.") from None
+    for name in map(column_key, table.layout.unexpected()):
+        if name in ("sensor_x", "sensor_y"):
+            table.cells(f"{name}_m")
 
 
 def _stated_xy_m(sensors: Sequence[Sensor]) -> Floats:

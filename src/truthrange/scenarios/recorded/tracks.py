@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from truthrange.errors import InputError
 from truthrange.files.tables import Table, read_table, write_table
@@ -16,13 +17,13 @@ COVARIANCE = {"var_x_m2": (0, 0), "cov_xy_m2": (0, 1), "var_y_m2": (1, 1)}
 
 def read_tracks(path: Path) -> tuple[Tracks, Floats]:
     """The tracks in order of time and id, and all the table's times, with or without a target."""
-    table = read_table(path, COLUMNS)
+    table = read_table(path, COLUMNS, COVARIANCE)
     return tracks_of(table, *read_times((table, "time_s")))
 
 
 def read_track_pair(truth: Path, estimate: Path) -> tuple[Truth, Tracks]:
     """Two track tables on one clock. The estimate may have no rows."""
-    actual, estimated = read_truth_table(truth), read_table(estimate, COLUMNS)
+    actual, estimated = read_truth_table(truth), read_table(estimate, COLUMNS, COVARIANCE)
     actual_s, estimated_s = read_times((actual, "time_s"), (estimated, "time_s"))
     return Truth(*tracks_of(actual, actual_s)), tracks_of(estimated, estimated_s)[0]
 
@@ -81,7 +82,7 @@ def _whole_numbers(names: list[str]) -> Ints:
     return np.arange(len(names))
 
 
-def _covariance(table: Table, present: np.ndarray) -> Floats | None:
+def _covariance(table: Table, present: NDArray[np.bool_]) -> Floats | None:
     """(n, 2, 2), if the table has one."""
     if not any(column in table for column in COVARIANCE):
         return None

@@ -1,0 +1,81 @@
+"""Tables in and out, beside pandas."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from truthrange.files.tables import read_table, write_table
+from truthrange.files.times import read_times
+
+NUMBERS = ("time_s", "x_m", "y_m")
+
+
+def measurements(rows):
+    x_m, y_m = np.random.default_rng(0).normal(0, 100, (2, rows))
+    sensor = np.resize(np.array(["lidar", "radar"], dtype=object), rows)
+    return {"time_s": np.arange(rows) / 20, "sensor": sensor, "x_m": x_m, "y_m": y_m}
+
+
+@pytest.mark.parametrize("rows", [100_000, 1_000_000])
+def test_read_table(versus, tmp_path, rows):
+    path = tmp_path / "measurements.csv"
+    write_table(measurements(rows), path)
+
+    def read():
+        table = read_table(path, NUMBERS)
+        return {name: table.numbers(name) for name in NUMBERS}, table.labels("sensor")
+
+    (ours, _), theirs = versus(
+        read, lambda: pd.read_csv(path), peer="pandas.read_csv", target=2, peer_rounds=5
+    )
+    np.testing.assert_allclose(ours["x_m"], theirs["x_m"], rtol=1e-9)
+
+
+def test_read_table_in_a_new_process(versus, tmp_path):
+    path = tmp_path / "measurements.csv"
+    write_table(measurements(10_000), path)
+
+    def run(script):
+        return lambda: subprocess.check_output([sys.executable, "-c", script, path])
+
+    ours = run(
+        "import sys, pathlib; from truthrange.files.tables import read_table\n"
+        f"table = read_table(pathlib.Path(sys.argv[1])); table.labels('sensor')\n"
+        f"print(min(len(table.numbers(name)) for name in {NUMBERS}))"
+    )
+    theirs = run("import sys, pandas; print(len(pandas.read_csv(sys.argv[1])))")
+    assert len(set(versus(ours, theirs, peer="pandas.read_csv", target=2, peer_rounds=5))) == 1
+
+
+def test_read_spreadsheet_dates(versus, data):
+    path, names = data / "trips" / "bike-share.csv", ["starttime", "stoptime"]
+
+    def read():
+        table = read_table(path, names)
+        return read_times(*((table, name) for name in names))
+
+    (start_s, stop_s), theirs = versus(
+        read,
+        lambda: pd.read_csv(path, parse_dates=names, date_format="%m/%d/%y %I:%M %p"),
+        peer="pandas.read_csv, told the format",
+        target=2,
+        peer_rounds=5,
+    )
+    lasted = theirs["stoptime"] - theirs["starttime"]
+    np.testing.assert_array_equal(stop_s - start_s, lasted.dt.total_seconds())
+
+
+def test_write_table(versus, tmp_path):
+    columns, ours, theirs = measurements(100_000), tmp_path / "ours.csv", tmp_path / "theirs.csv"
+    frame = pd.DataFrame(columns)
+    versus(
+        lambda: write_table(columns, ours),
+        lambda: frame.to_csv(theirs, index=False),
+        peer="DataFrame.to_csv",
+        target=2,
+        peer_rounds=3,
+    )
+    pd.testing.assert_frame_equal(pd.read_csv(ours), pd.read_csv(theirs))
