@@ -37,7 +37,7 @@ def ellipse(centre_m: Point, size_m: Point) -> Floats:
 
 
 def _inside(outline_m: Floats, x_m: Floats, y_m: Floats) -> NDArray[np.bool_]:
-    """The even-odd rule: a ray to the east from inside crosses the outline an odd number of times."""
+    """The even-odd rule: from inside, a ray to the east crosses an odd number of edges."""
     inside = np.zeros(len(x_m), dtype=bool)
     corners = outline_m.tolist()
     for (x0, y0), (x1, y1) in zip(corners, corners[1:] + corners[:1], strict=True):

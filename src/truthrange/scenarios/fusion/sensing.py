@@ -49,7 +49,7 @@ class Camera(Scanning):
     at: Station = (0.0, 0.0, 1000.0)
     """Where it is, in metres. It looks straight down."""
     view_m: tuple[Extent, Extent] | None = None
-    """The width and length of its view; null sees all. The paper's test 3 has [400, 294]."""
+    """The width and length of its view; null sees all. The paper's test 3 has [400, 295]."""
 
     def build(self, simulation: Simulation, frame_rate_hz: float) -> Sensor:
         """The sensor, with its outages under way."""
