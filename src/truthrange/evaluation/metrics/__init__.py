@@ -1,1 +1,28 @@
-"""Pure scoring functions over arrays."""
+"""Pure scoring functions over arrays. Each is imported when it is first asked for."""
+
+from importlib import import_module
+from typing import Any
+
+CATALOGUE = {
+    "NotApplicable": "reasons",
+    "box_overlaps": "overlaps",
+    "clear_mot": "identity",
+    "gospa": "set_distances",
+    "hota": "identity",
+    "idf1": "identity",
+    "nees": "consistency",
+    "ospa": "set_distances",
+    "point_overlaps": "overlaps",
+}
+
+__all__ = list(CATALOGUE)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in CATALOGUE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{CATALOGUE[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,62 @@
+"""The judge of the tracking task."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from truthrange.errors import InputError
+from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch
+from truthrange.evaluation.judges.tracking.estimates import as_tracks
+from truthrange.evaluation.judges.tracking.scores import METRICS, score_tracks
+from truthrange.evaluation.judges.tracking.sketches import sketch_trial
+from truthrange.files.disk import replacing
+from truthrange.tasks.tracking import TrackingEpisode, Tracks
+
+
+class TrackingJudge(Judge):
+    """Scores and draws tracks. Drawing and file libraries are imported only when they are used."""
+
+    metrics = METRICS
+
+    def accept(self, episode: TrackingEpisode, estimate: Any) -> Tracks:
+        return as_tracks(estimate)
+
+    def score(self, episode: TrackingEpisode, estimate: Tracks) -> Scores:
+        if episode.truth is None:
+            raise InputError("This episode has no truth to score against.")
+        return score_tracks(episode.truth, estimate)
+
+    def sketch(self, episode: TrackingEpisode, estimate: Tracks) -> Sketch:
+        return sketch_trial(episode, estimate)
+
+    def pictures(
+        self, sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
+    ) -> Iterator[Picture]:
+        from truthrange.evaluation.judges.tracking.error_chart import draw_errors
+        from truthrange.evaluation.judges.tracking.scene_map import draw_map
+
+        first = {name: seeds[0] for name, seeds in sketches.items() if seeds}
+        if first:
+            scene = next(iter(first.values()))
+            yield draw_map(scene, first, colours)
+            if "error_m" in scene:
+                yield draw_errors(scene, first, colours)
+
+    def export(self, episode: TrackingEpisode, folder: Path) -> None:
+        from truthrange.evaluation.judges.tracking.scene_map import draw_map
+        from truthrange.scenarios.recorded.tracking import export
+
+        export(episode, folder)
+        picture = draw_map(sketch_trial(episode, None), {}, {})
+        with replacing(folder / "scene.png") as draft:
+            picture.figure.savefig(draft, dpi=130)
+
+    def write_estimate(self, episode: TrackingEpisode, estimate: Tracks, path: Path) -> None:
+        from truthrange.scenarios.recorded.tracks import write_tracks
+
+        write_tracks(estimate, path)
+
+    def score_files(self, truth: Path, estimate: Path) -> Scores:
+        from truthrange.evaluation.judges.tracking.file_scores import score_files
+
+        return score_files(truth, estimate)

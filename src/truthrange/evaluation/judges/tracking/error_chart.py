@@ -1,0 +1,74 @@
+"""Error over time, with the occlusions shaded."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from truthrange.evaluation.judges.base import Picture, Sketch
+from truthrange.evaluation.judges.tracking.look import INK, add_legend, styled_figure
+from truthrange.tasks.tracking import Floats
+
+FLOOR_M = 1e-3
+
+
+def draw_errors(
+    scene: Sketch, sketches: Mapping[str, Sketch], colours: Mapping[str, str]
+) -> Picture:
+    """One line for each algorithm: its distance from the one target, or its GOSPA."""
+    time_s, one_target = scene["time_s"], bool(scene["one_target"][0])
+    origin_s = np.floor(time_s[0]) if abs(time_s[0]) > 1e5 else 0.0
+    time_s = time_s - origin_s
+    caption = "Distance from the true position" if one_target else "GOSPA"
+    caption += " over time, on the first seed."
+    with styled_figure(3.4) as figure:
+        axes = figure.subplots()
+        entries = [
+            (name, _draw_line(axes, time_s, sketch, colours[name], rank))
+            for rank, (name, sketch) in enumerate(sketches.items())
+        ]
+        if any(sketch["left_out"].any() for sketch in sketches.values()):
+            entries.append(("no estimate", Line2D([], [], color=INK, marker="|", ls="")))
+        if scene["hidden"].any():
+            shade = axes.fill_between(
+                time_s, scene["hidden"], step="mid", transform=axes.get_xaxis_transform()
+            )
+            shade.set(color="#7d8794", alpha=0.2, linewidth=0)
+            entries.append(("hidden" if one_target else "share of targets hidden", shade))
+            caption += " Shading marks where no imaging sensor could see the target"
+            caption += "." if one_target else "s; its height is the share hidden."
+        _scale(axes, np.concatenate([sketch["error_m"] for sketch in sketches.values()]))
+        axes.set_xlabel(f"time after {origin_s:.0f} s (s)" if origin_s else "time (s)")
+        axes.set_ylabel("position error (m)" if one_target else "GOSPA (m)")
+        axes.margins(x=0)
+        add_legend(figure, entries)
+    return Picture("error", caption, figure)
+
+
+def _draw_line(axes: Axes, time_s: Floats, sketch: Sketch, colour: str, rank: int) -> Artist:
+    error_m = np.maximum(sketch["error_m"], FLOOR_M)
+    (line,) = axes.plot(time_s, error_m, color=colour, linewidth=1.1, alpha=0.9)
+    absent = np.pad(np.isnan(error_m), 1, constant_values=True)
+    alone = ~absent[1:-1] & absent[:-2] & absent[2:]
+    axes.plot(time_s[alone], error_m[alone], ".", color=colour, markersize=3)
+    gaps_s = time_s[sketch["left_out"]]
+    height = np.full(len(gaps_s), 0.98 - 0.025 * (rank % 12))
+    axes.plot(gaps_s, height, "|", color=colour, ms=4, mew=1, transform=axes.get_xaxis_transform())
+    return line
+
+
+def _scale(axes: Axes, errors_m: Floats) -> None:
+    """Logarithmic where the errors span over a decade, so that the best trackers stay apart."""
+    errors_m = np.maximum(errors_m[np.isfinite(errors_m)], FLOOR_M)
+    low, high = np.quantile(errors_m, [0.01, 1]) if len(errors_m) else (1, 1)
+    if high < 20 * low:
+        axes.set_ylim(0, 1.15 * high)
+        return
+    axes.set_yscale("log")
+    axes.set_ylim(low / 1.3, high * 1.8)
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 3) if high < 3e3 * low else (1,)))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.yaxis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,173 @@
+"""The map of a scene: from all its sensors down to a close-up in which errors can be seen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Rectangle
+from matplotlib.ticker import MaxNLocator
+
+from truthrange.evaluation.judges.base import Picture, Sketch
+from truthrange.evaluation.judges.tracking.look import (
+    INK,
+    WIDTH_IN,
+    add_legend,
+    shortened,
+    styled_figure,
+)
+from truthrange.tasks.tracking import Floats
+
+SCENERY: dict[str, tuple[str, dict[str, Any]]] = {
+    "view": ("field of view", {"facecolor": "#f6e7b433", "edgecolor": "#d9bd66", "ls": "--"}),
+    "canopy": ("canopy", {"facecolor": "#7fb07a55", "edgecolor": "#7fb07a"}),
+    "building": ("building", {"facecolor": "#a3958877", "edgecolor": "#a39588"}),
+    "cloud": ("cloud", {"facecolor": "#a9c4de55", "edgecolor": "#a9c4de"}),
+}
+ROAD: dict[str, Any] = {"color": "#dcdfe3", "linewidth": 5}
+DOT: dict[str, Any] = {"color": "#858d98", "marker": ".", "ls": "", "mew": 0}
+SENSOR: dict[str, Any] = {"color": INK, "marker": "^", "ls": "", "ms": 8, "mec": "white"}
+NAMED_SENSORS = 12
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A square of the map. `layers` is the suffix of the sketch's arrays that it draws."""
+
+    title: str
+    centre_m: Floats
+    reach_m: float
+    layers: str = ""
+    estimates: bool = True
+
+
+def draw_map(scene: Sketch, sketches: Mapping[str, Sketch], colours: Mapping[str, str]) -> Picture:
+    """Scenery, sensors, measurements and truth from `scene`, under each algorithm's estimate."""
+    panels = _panels(scene, sketches)
+    entries: dict[str, Artist] = {}
+    with styled_figure(min(WIDTH_IN / len(panels), 5.5) + 0.1) as figure:
+        row = figure.subplots(1, len(panels), squeeze=False)[0]
+        for axes, panel, closer in zip(row, panels, [*panels[1:], None], strict=True):
+            entries |= _draw_scenery(axes, scene) | _draw_scene(axes, scene, panel)
+            for name, sketch in sketches.items() if panel.estimates else ():
+                line = sketch["estimate" + panel.layers]
+                _draw_tracks(axes, line, color=colours[name], lw=1.2 if panel.layers else 0.9)
+            entries |= _draw_sensors(axes, scene, panel, named=panel is panels[0])
+            _frame(axes, panel, closer)
+        row[0].set_ylabel("north (m)")
+        names = [(name, Line2D([], [], color=colours[name], linewidth=2)) for name in sketches]
+        add_legend(figure, [*names, *entries.items()])
+    caption = "The scene from above, on the first seed."
+    if len(panels) > 1:
+        caption += " Each square marks the panel to its right."
+    if "spell_s" in scene:
+        caption += " The scene is crowded, so only {:.0f} s to {:.0f} s is drawn.".format(
+            *scene["spell_s"]
+        )
+    if "truth" not in scene:
+        caption += " This recording has no truth."
+    return Picture("map", caption, figure)
+
+
+def _panels(scene: Sketch, sketches: Mapping[str, Sketch]) -> list[Panel]:
+    """Estimates set the extent only without truth: one that diverges must not shrink the rest."""
+    subject = scene.get("truth", scene["detections"])
+    if not len(subject):
+        subject = np.concatenate([subject, *(sketch["estimate"] for sketch in sketches.values())])
+    everything = np.concatenate([subject, scene["sensors"], scene["sensor_paths"]])
+    tracks, whole = _around(subject), _around(everything)
+    panels = [Panel("Scene", *whole)]
+    if len(subject) and whole[1] > 1.8 * tracks[1]:
+        panels = [Panel("Scene", *whole, estimates=False), Panel("Tracks", *tracks)]
+    if "close_up" in scene:
+        panels.append(Panel("Close-up", scene["close_up"][:2], scene["close_up"][2], "_close"))
+    return panels
+
+
+def _around(points_m: Floats) -> tuple[Floats, float]:
+    points_m = points_m[np.isfinite(points_m).all(axis=1)]
+    if not len(points_m):
+        return np.zeros(2), 10.0
+    low, high = points_m.min(axis=0), points_m.max(axis=0)
+    return (low + high) / 2, max(0.58 * float((high - low).max()), 5.0)
+
+
+def _draw_scenery(axes: Axes, scene: Sketch) -> dict[str, Artist]:
+    if "shapes" not in scene:
+        return {}
+    outlines = np.split(scene["shapes"], scene["shape_ends"])
+    entries: dict[str, Artist] = {}
+    for kind in dict.fromkeys(scene["shape_kinds"].tolist()):
+        chosen = [outlines[i] for i in np.flatnonzero(scene["shape_kinds"] == kind)]
+        if kind == "road":
+            width = {"linewidth": 5 if len(chosen) < 10 else 2}
+            axes.add_collection(LineCollection(chosen, zorder=1.1, **ROAD | width))
+            entries[kind] = Line2D([], [], **ROAD)
+        else:
+            label, style = SCENERY.get(kind, (kind, SCENERY["building"][1]))
+            layer = 1 if kind == "view" else 1.2
+            axes.add_collection(PolyCollection(chosen, linewidth=0.7, zorder=layer, **style))
+            entries[label] = Patch(linewidth=0.7, **style)
+    return entries
+
+
+def _draw_scene(axes: Axes, scene: Sketch, panel: Panel) -> dict[str, Artist]:
+    entries: dict[str, Artist] = {}
+    if len(dots := scene["detections" + panel.layers]):
+        # As vectors, each dot would take a hundred bytes of the page.
+        size = 5 if panel.layers else 3
+        axes.plot(*dots.T, ms=size, alpha=0.6, zorder=1.5, rasterized=len(dots) > 700, **DOT)
+        entries["measurements"] = Line2D([], [], ms=6, **DOT)
+    if "truth" in scene:
+        width = 2.8 if panel.layers else 1.2 if "spell_s" in scene else 2.0
+        entries["truth"] = _draw_tracks(axes, scene["truth" + panel.layers], color=INK, lw=width)
+    return entries
+
+
+def _draw_tracks(axes: Axes, line_m: Floats, **style: Any) -> Artist:
+    """A track of one point, or one that stands still, would be invisible as a line."""
+    (drawn,) = axes.plot(*line_m.T, solid_capstyle="round", rasterized=len(line_m) > 2000, **style)
+    moves = np.pad(np.abs(np.diff(line_m, axis=0)).sum(axis=1) > 0, 1)[: len(line_m) + 1]
+    still = np.unique(line_m[~(moves[:-1] | moves[1:]) & ~np.isnan(line_m[:, 0])], axis=0)
+    axes.plot(*still.T, "o", ms=1.8 * style["lw"], mew=0, rasterized=len(still) > 200, **style)
+    return drawn
+
+
+def _draw_sensors(axes: Axes, scene: Sketch, panel: Panel, *, named: bool) -> dict[str, Artist]:
+    places, entries = scene["sensors"], dict[str, Artist]()
+    if len(places):
+        (entries["sensor"],) = axes.plot(*places.T, zorder=4, **SENSOR)
+    if len(scene["sensor_paths"]) > 1:
+        (entries["sensor's path"],) = axes.plot(*scene["sensor_paths"].T, ":", color=INK, lw=0.9)
+    if named and 0 < len(places) <= NAMED_SENSORS:
+        # Sensors that share a platform share a label.
+        group = (np.abs(places[:, None] - places).max(axis=2) < panel.reach_m / 10).argmax(axis=1)
+        for first in np.unique(group):
+            east, north = places[first] > panel.centre_m
+            axes.annotate(
+                "\n".join(shortened(name) for name in scene["sensor_names"][group == first]),
+                places[first],
+                xytext=(-6 if east else 6, -3 if north else 3),
+                textcoords="offset points",
+                ha="right" if east else "left",
+                va="top" if north else "bottom",
+                fontsize=8,
+                bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1},
+            ).set_in_layout(False)
+    return entries
+
+
+def _frame(axes: Axes, panel: Panel, closer: Panel | None) -> None:
+    low, high = panel.centre_m - panel.reach_m, panel.centre_m + panel.reach_m
+    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal", xlabel="east (m)")
+    axes.set_title(panel.title, loc="left", fontweight="bold")
+    axes.ticklabel_format(style="plain", useOffset=False)
+    axes.xaxis.set_major_locator(MaxNLocator(5 if abs(high[0]) < 1e5 else 3, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    if closer is not None:
+        (x, y), side = closer.centre_m - closer.reach_m, 2 * closer.reach_m
+        axes.add_patch(Rectangle((x, y), side, side, fill=False, ec=INK, lw=0.7, zorder=5))

@@ -1,0 +1,188 @@
+"""The scores of tracks in world coordinates. docs/metrics.md gives the rules."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from truthrange.evaluation.judges.base import Metric, Scores
+from truthrange.evaluation.judges.tracking.alignment import Aligned, align
+from truthrange.evaluation.metrics.consistency import nees
+from truthrange.evaluation.metrics.conventions import (
+    CUTOFF_M,
+    HOTA_LEVELS,
+    MATCH_AT,
+    NO_TARGET,
+    ROUNDING,
+)
+from truthrange.evaluation.metrics.reasons import NotApplicable
+from truthrange.evaluation.metrics.set_distances import Tally
+from truthrange.tasks.tracking import Floats, Ints, Tracks, Truth
+
+if TYPE_CHECKING:
+    from truthrange.evaluation.metrics.overlaps import Overlaps
+
+METRICS = (
+    Metric("rmse_m", "m", "lower", "Root mean square position error, misses included", True),
+    Metric("gospa_m", "m", "lower", "Mean GOSPA: errors, misses and false tracks", True),
+    Metric("hota", "", "higher", "Detection and association accuracy together", True),
+    Metric("nees", "", 2.0, "Squared error over stated variance; above 2 is too sure", True),
+    Metric("ospa_m", "m", "lower", "Mean OSPA: the error for each target, cut off at 20 m"),
+    Metric("gospa_localisation_m2", "m²", "lower", "Position errors' part of squared GOSPA"),
+    Metric("gospa_missed_m2", "m²", "lower", "Missed targets' part of squared GOSPA"),
+    Metric("gospa_false_m2", "m²", "lower", "False tracks' part of squared GOSPA"),
+    Metric("mota", "", "higher", "1 − (missed + false + switches) / true positions"),
+    Metric("idf1", "", "higher", "F1 of positions that carry the right identity"),
+    Metric("missed", "", "lower", "True positions that CLEAR matches to no estimate"),
+    Metric("false", "", "lower", "Estimated positions that CLEAR matches to no target"),
+    Metric("switches", "", "lower", "Times that a target passes to another track"),
+)
+NO_COVARIANCE = NotApplicable("the estimate states no covariance")
+THRESHOLDS = np.r_[MATCH_AT - ROUNDING, MATCH_AT, HOTA_LEVELS]
+
+
+@dataclass(frozen=True)
+class Errors:
+    """The pairs of a true and an estimated row that `rmse_m` and `nees` rest on."""
+
+    truth_row: Ints
+    estimate_row: Ints
+    offset_m: Floats
+    """(k, 2)"""
+    squared_m2: Floats
+
+
+class Comparison:
+    """An estimate laid over the truth."""
+
+    def __init__(self, truth: Truth, estimate: Tracks) -> None:
+        self.times = len(truth.times_s)
+        self.truth = align(truth.tracks, truth.times_s)
+        self.estimate = align(estimate, truth.times_s)
+        self.one_target = self.truth.is_one_track()
+        self.overlaps: Overlaps | None = None
+        if self.one_target:
+            self.errors = paired = self._errors_of_one_target()
+        if not (self.one_target and self.estimate.is_one_track()):
+            paired = self._gospa_pairs()
+        if not self.one_target:
+            self.errors = paired
+        near = paired.squared_m2 < CUTOFF_M**2
+        frame = self.truth.frame[paired.truth_row[near]]
+        self.tally = Tally(
+            np.bincount(self.truth.frame, minlength=self.times),
+            np.bincount(self.estimate.frame, minlength=self.times),
+            np.bincount(frame, minlength=self.times),
+            np.bincount(frame, paired.squared_m2[near], self.times),
+        )
+
+    def rmse_m(self) -> float | NotApplicable:
+        """Over every true row, with a charge for each that has no estimate."""
+        if not len(self.truth):
+            return NO_TARGET
+        squared = self.errors.squared_m2
+        if self.one_target and self.overlaps is not None:
+            squared = self.worst_m2()
+            squared = squared[~np.isnan(squared)]
+        total = float(squared.sum())
+        if missed := len(self.truth) - len(squared):
+            total += missed * self._miss_m2()
+        return float(np.sqrt(total / len(self.truth)))
+
+    def worst_m2(self) -> Floats:
+        """(t,) the largest squared error, or NaN. Of several guesses none can then be a gain."""
+        worst = np.full(self.times, np.nan)
+        np.fmax.at(worst, self.truth.frame[self.errors.truth_row], self.errors.squared_m2)
+        return worst
+
+    def _miss_m2(self) -> float:
+        """Where errors are not cut off, a miss costs as much as the worst guess in the scene."""
+        if not self.one_target:
+            return CUTOFF_M**2
+        span_m2 = np.ptp(self.truth.tracks.x_m) ** 2 + np.ptp(self.truth.tracks.y_m) ** 2
+        return float(max(CUTOFF_M**2, span_m2, self.errors.squared_m2.max(initial=0)))
+
+    def _errors_of_one_target(self) -> Errors:
+        row_at = np.full(self.times, -1)
+        row_at[self.truth.frame] = np.arange(len(self.truth))
+        rows = row_at[self.estimate.frame]
+        present = (rows >= 0).nonzero()[0]
+        return self._errors(rows[present], present)
+
+    def _gospa_pairs(self) -> Errors:
+        from truthrange.evaluation.metrics.overlaps import point_overlaps
+
+        self.overlaps = found = point_overlaps(_table(self.truth), _table(self.estimate))
+        chosen = found.match(found.pairs.value**2, CUTOFF_M**2)
+        paired = chosen >= 0
+        partners = found.estimate.row[found.pairs.column[chosen[paired]]]
+        return self._errors(found.truth.row[paired], partners)
+
+    def _errors(self, truth_row: Ints, estimate_row: Ints) -> Errors:
+        truth, estimate = self.truth.tracks, self.estimate.tracks
+        dx = estimate.x_m[estimate_row] - truth.x_m[truth_row]
+        dy = estimate.y_m[estimate_row] - truth.y_m[truth_row]
+        return Errors(truth_row, estimate_row, np.array([dx, dy]).T, dx * dx + dy * dy)
+
+
+def score_tracks(truth: Truth, estimate: Tracks) -> Scores:
+    """Every metric of accepted tracks."""
+    if not len(truth.times_s):
+        reason = NotApplicable("the truth has no times")
+        return {metric.name: reason for metric in METRICS}
+    compared = Comparison(truth, estimate)
+    errors, covariance = compared.errors, compared.estimate.tracks.covariance
+    gospa, overlaps = compared.tally.mean_gospa(), compared.overlaps
+    return {
+        "rmse_m": compared.rmse_m(),
+        "gospa_m": gospa.distance,
+        "nees": NO_COVARIANCE
+        if covariance is None
+        else nees(errors.offset_m, covariance.take(errors.estimate_row, 0)),
+        "ospa_m": float(compared.tally.ospa().sum()) / compared.times,
+        "gospa_localisation_m2": gospa.localisation,
+        "gospa_missed_m2": gospa.missed,
+        "gospa_false_m2": gospa.false,
+    } | (_lone_identity_scores(compared) if overlaps is None else identity_scores(overlaps))
+
+
+def identity_scores(overlaps: "Overlaps") -> Scores:
+    """HOTA, IDF1 and CLEAR, of points or of boxes."""
+    from truthrange.evaluation.metrics.identity import clear_mot, hota, idf1
+
+    clear = clear_mot(overlaps)
+    return {
+        "hota": hota(overlaps).hota,
+        "mota": clear.mota,
+        "idf1": idf1(overlaps),
+        "missed": float(clear.missed),
+        "false": float(clear.false),
+        "switches": float(clear.switches),
+    }
+
+
+def _lone_identity_scores(compared: Comparison) -> Scores:
+    """The closed forms for one track and one target, where DetA = AssA and nothing is assigned.
+
+    They spare the commonest trial numba's import and compilation.
+    """
+    targets, estimates = len(compared.truth), len(compared.estimate)
+    similarity = np.sort(1 - np.sqrt(compared.errors.squared_m2) / CUTOFF_M)
+    hits = len(similarity) - similarity.searchsorted(THRESHOLDS)
+    clear, identified, rows = float(hits[0]), float(hits[1]), targets + estimates
+    counts: Scores = {"missed": targets - clear, "false": estimates - clear, "switches": 0.0}
+    if not targets:
+        return dict.fromkeys(("hota", "mota", "idf1"), NO_TARGET) | counts
+    return {
+        "hota": float((hits[2:] / (rows - hits[2:])).sum()) / len(HOTA_LEVELS),
+        "mota": (2 * clear - estimates) / targets,
+        "idf1": 2 * identified / rows,
+        **counts,
+    }
+
+
+def _table(side: Aligned) -> Floats:
+    ids = side.tracks.id
+    if max(-int(ids.min(initial=0)), int(ids.max(initial=0))) > 2**53:
+        ids = np.unique(ids, return_inverse=True)[1]  # as floats, such ids would merge
+    return np.array([side.frame, ids, side.tracks.x_m, side.tracks.y_m]).T

@@ -1,0 +1,133 @@
+"""Optimal assignment on a sparse graph, in which a row may stay unassigned.
+
+Row i has the edges start[i]:start[i + 1], and edge e leads to column[e]. The work follows the
+edges that are contested, so a thousand targets cost little more for each than ten do.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Indices = NDArray[np.int32]
+
+# More than any two similarities, so that a pair that can go on always does.
+CONTINUITY = 1000.0
+
+
+def assign(order: Ints, start: Ints, column: Indices, cost: Floats, unassigned: float) -> Ints:
+    """The edge of each row, or −1, that gives the least total cost. `order` settles ties."""
+    chosen = np.full(len(start) - 1, -1)
+    _augment(order, start, column, cost, float(unassigned), chosen, *_workspace(column))
+    return chosen
+
+
+def assign_with_memory(
+    order: Ints, frame_start: Ints, start: Ints, column: Indices, cost: Floats, link: Indices
+) -> Ints:
+    """As `assign`, a frame at a time, keeping each `link` that the frame before had chosen.
+
+    Frame f has the rows order[frame_start[f]:frame_start[f + 1]]. It is free to stay unassigned.
+    """
+    chosen, chosen_in = np.full(len(start) - 1, -1), np.full(link.max(initial=0) + 1, -2)
+    workspace = _workspace(column)
+    _follow(order, frame_start, start, column, cost.copy(), link, chosen_in, chosen, *workspace)
+    return chosen
+
+
+def _workspace(column: Indices) -> tuple[Floats, Ints]:
+    """For each column: its price and distance; its owner, parent, edge, and a slot in the queue."""
+    columns = column.max(initial=0) + 1
+    reals = np.zeros((2, columns))
+    reals[1] = np.inf
+    return reals, np.full((4, columns), -1)
+
+
+@njit(cache=True)
+def _follow(
+    order: Ints,
+    frame_start: Ints,
+    start: Ints,
+    column: Indices,
+    cost: Floats,
+    link: Indices,
+    chosen_in: Ints,
+    chosen: Ints,
+    reals: Floats,
+    whole: Ints,
+) -> None:
+    for frame in range(len(frame_start) - 1):
+        rows = order[frame_start[frame] : frame_start[frame + 1]]
+        for row in rows:
+            for edge in range(start[row], start[row + 1]):
+                if cost[edge] < 0 and chosen_in[link[edge]] == frame - 1:
+                    cost[edge] -= CONTINUITY
+        _augment(rows, start, column, cost, 0.0, chosen, reals, whole)
+        for row in rows:
+            if chosen[row] >= 0:
+                chosen_in[link[chosen[row]]] = frame
+
+
+@njit(cache=True)
+def _augment(
+    rows: Ints,
+    start: Ints,
+    column: Indices,
+    cost: Floats,
+    unassigned: float,
+    chosen: Ints,
+    reals: Floats,
+    whole: Ints,
+) -> None:
+    """Add each row by a shortest augmenting path (Jonker and Volgenant, 1987).
+
+    A path ends at a free column, or at a row that gives up its column and pays `unassigned`.
+    """
+    price, distance = reals[0], reals[1]
+    owner, parent, via, queue = whole[0], whole[1], whole[2], whole[3]
+    for root in rows:
+        row, base, length, quitter, end = root, 0.0, np.inf, root, -1
+        settled = queued = 0
+        while end < 0:
+            if base + unassigned < length:
+                length, quitter = base + unassigned, row
+            for edge in range(start[row], start[row + 1]):
+                j = column[edge]
+                reach = base + cost[edge] - price[j]
+                if reach < distance[j] and reach < length:
+                    if distance[j] == np.inf:
+                        queue[queued] = j
+                        queued += 1
+                    distance[j], parent[j], via[j] = reach, row, edge
+            nearest, least = -1, length
+            for slot in range(settled, queued):
+                reach = distance[queue[slot]]
+                # Among equals a free column ends the search at once.
+                if reach < least or (reach == least < length and owner[queue[slot]] < 0):
+                    nearest, least = slot, reach
+            if nearest < 0:
+                break
+            j = queue[nearest]
+            if owner[j] < 0:
+                end, length = j, least
+            else:
+                queue[nearest], queue[settled] = queue[settled], j
+                settled += 1
+                row = owner[j]
+                base = least - cost[chosen[row]] + price[j]
+                # Rounding must not reopen a settled column, so its distance moves to its price.
+                price[j] += least
+                distance[j] = -np.inf
+        for slot in range(queued):
+            distance[queue[slot]] = np.inf
+            if slot < settled:
+                price[queue[slot]] -= length
+        if end < 0 and quitter != root:
+            end = column[chosen[quitter]]
+            chosen[quitter] = -1
+        while end >= 0:
+            row = parent[end]
+            released = chosen[row]
+            owner[end], chosen[row] = row, via[end]
+            end = column[released] if released >= 0 else -1

@@ -1,0 +1,94 @@
+"""The pairs of a true and an estimated object that are near enough to be matched."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from truthrange.errors import InputError
+from truthrange.evaluation.metrics.assignment import Floats, Indices, Ints
+
+MAX_PAIRS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """True row i is near the estimated rows column[start[i]:start[i + 1]]."""
+
+    start: Ints
+    column: Indices
+    value: Floats
+    """The distance between two points, or the intersection over union of two boxes."""
+
+
+def near_points(frame: Ints, points: Floats, frame_b: Ints, points_b: Floats, c: float) -> Pairs:
+    """Points (n, d) and (m, d) of the same frame that are less than `c` apart."""
+    axis = int(np.argmax([np.ptp(x) for x in points.T])) if len(points) else 0
+    along = points[:, axis]
+    window = _windows(frame, along - c, along + c, frame_b, points_b[:, axis])
+    return _pairs(points, points_b, *window, c)
+
+
+def near_boxes(frame: Ints, boxes: Floats, frame_b: Ints, boxes_b: Floats) -> Pairs:
+    """Boxes (left, top, width, height) of the same frame that intersect."""
+    left, widest = boxes[:, 0], boxes_b[:, 2].max(initial=0)
+    window = _windows(frame, left - widest, left + boxes[:, 2], frame_b, boxes_b[:, 0])
+    return _pairs(boxes, boxes_b, *window, 0.0)
+
+
+def _windows(
+    frame: Ints, low: Floats, high: Floats, frame_b: Ints, at: Floats
+) -> tuple[Ints, Ints, Ints]:
+    """An order of the estimates, and the run of it that covers [low, high] in each row's frame."""
+    least, most = low.min(initial=0), high.max(initial=0)
+    # Frames are laid end to end on one line. Rounding keeps order, so no neighbour is lost.
+    stride = 2 * (most - least) + 4
+    line = frame_b * stride + np.clip(at, least - 1, most + 1)
+    order = np.argsort(line, kind="stable")
+    line, origin = line[order], frame * stride
+    return order, line.searchsorted(origin + low), line.searchsorted(origin + high, "right")
+
+
+def _pairs(a: Floats, b: Floats, order: Ints, first: Ints, last: Ints, c: float) -> Pairs:
+    room = min(int((last - first).sum()), MAX_PAIRS)
+    start, slot, value = np.zeros(len(a) + 1, np.int64), np.empty(room, np.int32), np.empty(room)
+    found = _measure(np.array(a, order="C"), b.take(order, 0), first, last, c, start, slot, value)
+    if found > room:
+        raise InputError(
+            f"Too crowded to score: over {MAX_PAIRS:,} pairs of a target and an estimate are "
+            "near enough to match. Score fewer times or fewer tracks."
+        )
+    return Pairs(start, order.astype(np.int32)[slot[:found]], value[:found])
+
+
+@njit(cache=True)
+def _measure(
+    a: Floats, b: Floats, first: Ints, last: Ints, c: float, start: Ints, slot: Indices, out: Floats
+) -> int:
+    """Fill in the pairs, of points if c > 0 and else of boxes. Stops one past the room in `out`."""
+    found = 0
+    for i in range(len(a)):
+        for j in range(first[i], last[i]):
+            value = 0.0
+            if c > 0:
+                for k in range(a.shape[1]):
+                    value += (a[i, k] - b[j, k]) * (a[i, k] - b[j, k])
+                if value >= c * c:
+                    continue
+                value = np.sqrt(value)
+            else:
+                value = area_a = area_b = 1.0
+                for k in range(2):
+                    end_a, end_b = a[i, k] + a[i, k + 2], b[j, k] + b[j, k + 2]
+                    value *= max(min(end_a, end_b) - max(a[i, k], b[j, k]), 0.0)
+                    area_a *= end_a - a[i, k]
+                    area_b *= end_b - b[j, k]
+                if value <= 0:
+                    continue
+                value /= area_a + area_b - value
+            if found == len(out):
+                return found + 1
+            slot[found], out[found] = j, value
+            found += 1
+        start[i + 1] = found
+    return found
