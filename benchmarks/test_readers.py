@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,14 @@ from truthrange.files.tables import read_table, write_table
 from truthrange.files.times import read_times
 
 NUMBERS = ("time_s", "x_m", "y_m")
+
+
+@pytest.fixture(autouse=True)
+def pandas_on_one_core():
+    """Recent versions parse large files in threads of their own, which threadpoolctl misses."""
+    threaded = hasattr(pd.options.mode, "max_threads")
+    with pd.option_context("mode.max_threads", 1) if threaded else nullcontext():
+        yield
 
 
 def measurements(rows):
