@@ -1,6 +1,7 @@
 """Parameters are declared once; this turns the declaration into checks and clear messages."""
 
 import inspect
+import json
 import reprlib
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -16,7 +17,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic_core import ErrorDetails, PydanticCustomError
+from pydantic_core import ErrorDetails, PydanticCustomError, to_json
 
 from truthrange.errors import InputError, Key, suggest
 
@@ -96,6 +97,11 @@ def model_of(cls: type) -> type[BaseModel]:
     return create_model(
         cls.__name__, __base__=Parameters, __cls_kwargs__={"extra": extra}, **fields
     )
+
+
+def as_json(value: Any) -> Any:
+    """`value` in JSON's types, for a record that people read."""
+    return json.loads(to_json(value, fallback=repr, inf_nan_mode="strings"))
 
 
 def _hints(cls: type) -> dict[str, Any]:

@@ -1,1 +1,55 @@
-"""The command line."""
+"""The command line. Each command imports what it needs when it runs, so `--help` is instant."""
+
+import sys
+
+import typer
+
+from truthrange.cli import demo, listing, results, run, score, show, simulate
+from truthrange.errors import InputError
+
+app = typer.Typer(
+    name="truthrange",
+    help="Simulate scenes with known truth, run algorithms on them, and see which is better.",
+    epilog="Exit status: 0 done, 1 failed trials, 2 bad input.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(demo.demo)
+app.command("list")(listing.listing)
+app.command()(show.show)
+app.command()(simulate.simulate)
+app.command()(run.run)
+app.command()(results.results)
+app.command()(results.report)
+app.command()(score.score)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("truthrange"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, is_eager=True, help="Print the version."
+    ),
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command and exit. What the user can put right is one message, not a traceback."""
+    try:
+        app(arguments, prog_name="truthrange")
+    except (InputError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename
+        message = f"{named}: {error.strerror}." if named and isinstance(error, OSError) else error
+        print(f"error: {message}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,5 @@
+"""`python -m truthrange`."""
+
+from truthrange.cli import main
+
+main()

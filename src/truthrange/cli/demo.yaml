@@ -1,0 +1,3 @@
+scenarios:
+  - fusion/one-vehicle
+seeds: 10

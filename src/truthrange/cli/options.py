@@ -1,0 +1,45 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from truthrange.errors import InputError, suggest
+
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of a run.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Set a parameter. May be repeated."),
+]
+
+
+def settings_from(assignments: list[str] | None) -> dict[str, Any]:
+    """`--set` values, each read as YAML."""
+    from truthrange.files.documents import parse_yaml
+
+    settings = {}
+    for assignment in assignments or []:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (key and equals):
+            raise InputError(f"--set {assignment}: expected KEY=VALUE, as in ir.noise_m=2.")
+        # Outside brackets and quotes, ` #` and `: ` are part of a value such as a file name.
+        literal = text[:1] not in "[{'\"" and (" #" in text or ": " in text)
+        settings[key] = text if literal else parse_yaml(text, f"--set {key}")
+    return settings
+
+
+def choice(what: str, given: str, choices: tuple[str, ...]) -> str:
+    """`given` in lower case, if it is one of `choices`."""
+    if given.lower() not in choices:
+        raise InputError(f"unknown {what} '{given}'. {suggest(given, choices)}")
+    return given.lower()
+
+
+def print_json(content: Any) -> None:
+    """Strict JSON on standard output."""
+    from pydantic_core import to_json
+
+    print(to_json(content, indent=2, inf_nan_mode="null").decode())

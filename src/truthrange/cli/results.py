@@ -1,0 +1,85 @@
+"""`truthrange results` and `truthrange report`: reading a folder of results."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from truthrange.cli.options import Folder, choice, print_json
+from truthrange.errors import InputError
+from truthrange.evaluation import api
+
+if TYPE_CHECKING:
+    from truthrange.evaluation.tournament.results import Results
+
+
+def results(
+    folder: Folder,
+    form: Annotated[
+        str | None,
+        typer.Option("--format", metavar="table|csv|json", help="The leaderboard, or every row."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write to a .csv, .json or .parquet file.")
+    ] = None,
+) -> None:
+    """Print or export the results of a run."""
+    from truthrange.files.disk import replacing
+
+    form = _format(form, out)
+    found = _read(folder)
+    if out is None:
+        _print(found, form)
+        return
+    with replacing(out) as draft:
+        if form == "parquet":
+            found.table.to_parquet(draft, index=False)
+        else:
+            with draft.open("w", encoding="utf-8", newline="") as file, redirect_stdout(file):
+                _print(found, form)
+
+
+def report(folder: Folder) -> None:
+    """Write DIR/report.html from the results of a run."""
+    from truthrange.evaluation.report.page import write_report
+
+    print(folder / write_report(_read(folder)).name)
+
+
+def _format(asked: str | None, out: Path | None) -> str:
+    printed = ("table", "csv", "json")
+    suffix = out.suffix.lower().removeprefix(".") if out else ""
+    if asked is None:
+        return choice("file type", suffix, ("csv", "json", "parquet")) if out else "table"
+    form = choice("format", asked, (*printed, "parquet") if out else printed)
+    if suffix in ("csv", "json", "parquet", "sqlite") and suffix != form:
+        raise InputError(f"{out}: the name says {suffix}, but --format says {form}.")
+    return form
+
+
+def _read(folder: Path) -> "Results":
+    from truthrange.evaluation.report.leaderboard import incomplete
+
+    found = api.results(folder)
+    if found.missing:
+        print(incomplete(found), file=sys.stderr)
+    return found
+
+
+def _print(found: "Results", form: str) -> None:
+    if form == "table":
+        from truthrange.evaluation.report.terminal import print_leaderboard
+
+        print_leaderboard(found)
+        return
+    columns: dict[str, list[Any]] = found.columns()
+    if form == "csv":
+        from truthrange.files.tables import format_csv
+
+        sys.stdout.write(format_csv(columns))
+    else:
+        print_json(
+            [dict(zip(columns, r, strict=True)) for r in zip(*columns.values(), strict=True)]
+        )

@@ -1,0 +1,74 @@
+"""`truthrange run`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from truthrange.cli.options import Out, Set, settings_from
+from truthrange.evaluation import api
+
+
+def run(
+    study: Annotated[str, typer.Argument(metavar="STUDY.yaml|SCENARIO")],
+    out: Out,
+    algorithms: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Names, file.py:Class or package.module:Class."),
+    ] = None,
+    seeds: Annotated[int | None, typer.Option(metavar="N", help="How many seeds [10].")] = None,
+    first_seed: Annotated[int | None, typer.Option(metavar="N", help="Start here [0].")] = None,
+    assignments: Set = None,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", help="Worker processes [one a core].")
+    ] = None,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Time limit of a trial [600].")
+    ] = None,
+    retry: Annotated[bool, typer.Option("--retry", help="Run failed trials again.")] = False,
+    keep_estimates: Annotated[
+        bool, typer.Option("--keep-estimates", help="Write each estimate to DIR/estimates.")
+    ] = False,
+    report: Annotated[bool, typer.Option(help="Write DIR/report.html.")] = True,
+) -> None:
+    """Run a tournament, or what is still missing of it.
+
+    --set KEY=VALUE is for the scenarios, --set ALGORITHM.KEY=VALUE for one algorithm.
+    """
+    names = [name.strip() for group in algorithms or [] for name in group.split(",")]
+    conduct(
+        study,
+        out,
+        report=report,
+        algorithms=[name for name in names if name] if algorithms else None,
+        seeds=seeds,
+        first_seed=first_seed,
+        settings=settings_from(assignments),
+        jobs=jobs,
+        timeout=timeout,
+        retry=retry,
+        keep_estimates=keep_estimates,
+    )
+
+
+def conduct(study: Any, out: Path, *, report: bool, **options: Any) -> None:
+    """Run, show the leaderboard, write the report, and exit with 1 if a trial failed."""
+    try:
+        results = api.run(study, out, **options)
+    except KeyboardInterrupt:
+        print("\nInterrupted. Finished trials are kept; run again for the rest.", file=sys.stderr)
+        raise typer.Exit(130) from None
+
+    from truthrange.evaluation.report.terminal import print_leaderboard
+    from truthrange.evaluation.tournament.estimates import FOLDER_NAME
+
+    print_leaderboard(results)
+    if any((out / FOLDER_NAME).glob("*/*/*.csv")):
+        print(f"Estimates: {out / FOLDER_NAME}", file=sys.stderr)
+    if report:
+        from truthrange.evaluation.report.page import write_report
+
+        print(f"Report: {out / write_report(results).name}", file=sys.stderr)
+    if results.failed:
+        raise typer.Exit(1)

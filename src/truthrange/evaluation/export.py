@@ -1,0 +1,72 @@
+"""An episode as a folder of files, which a recorded scenario reads back."""
+
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from truthrange.errors import InputError
+from truthrange.evaluation.plugins.component import explain, find, judge_of
+from truthrange.evaluation.tournament.overrides import from_here
+from truthrange.evaluation.tournament.trial import generate
+from truthrange.files.documents import format_yaml, read_document
+from truthrange.files.tables import write_table
+from truthrange.parameters import as_json, model_of
+from truthrange.randomness import Streams
+from truthrange.tasks.episode import Event
+
+MANIFEST = "episode.yaml"
+FORMAT_VERSION = 1
+
+
+def export_episode(use: str, settings: Mapping[str, Any], seed: int, out: Path) -> list[str]:
+    """Write the episode of `seed`; return the names written. Replaces an earlier export alone."""
+    Streams(seed)
+    scenario = find("scenario", use)
+    model = model_of(scenario.cls)
+    scenario = scenario.with_settings({k: from_here(model, k, v) for k, v in settings.items()})
+    try:
+        episode = generate(scenario, seed)
+    except Exception as error:
+        raise (
+            error if isinstance(error, InputError) else InputError(f"{use}: {explain(error)}")
+        ) from None
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=out) as scratch:
+        draft = Path(scratch)
+        judge_of(episode.task).export(episode, draft)
+        if episode.events:
+            log = {f.name: [getattr(e, f.name) for e in episode.events] for f in fields(Event)}
+            write_table(log, draft / "events.csv")
+        names = sorted([MANIFEST, *(path.name for path in draft.iterdir())])
+        manifest = {
+            "truthrange_format": FORMAT_VERSION,
+            "use": use,
+            "version": getattr(scenario.cls, "version", None),
+            "seed": seed,
+            "files": names,
+            "set": as_json(dict(scenario.parameters)),
+        }
+        (draft / MANIFEST).write_text(format_yaml(manifest), encoding="utf-8")
+        _make_room(out, names)
+        for name in sorted(names, key=lambda name: name != MANIFEST):
+            (draft / name).replace(out / name)
+    return names
+
+
+def _make_room(out: Path, names: list[str]) -> None:
+    earlier = read_document(out / MANIFEST).content if (out / MANIFEST).is_file() else None
+    ours = (
+        earlier.get("files", [])
+        if isinstance(earlier, dict) and "truthrange_format" in earlier
+        else []
+    )
+    present = list(out.iterdir())
+    for path in present:
+        if path.name in names and path.name not in ours:
+            raise InputError(f"{path}: not from an earlier export, so it stays. Use another --out.")
+    for path in present:
+        if path.name in ours:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()

@@ -1,0 +1,1 @@
+"""Finding scenarios, algorithms and judges, and telling when their code has changed."""

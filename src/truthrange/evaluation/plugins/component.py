@@ -1,0 +1,186 @@
+"""A scenario or an algorithm with its settings, in a form that a worker can build again."""
+
+import copy
+import importlib
+import inspect
+import pickle
+import sys
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, reduce
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+from pydantic import BaseModel
+
+from truthrange.errors import InputError, suggest
+from truthrange.evaluation.judges.base import Judge
+from truthrange.evaluation.plugins import catalogue
+from truthrange.evaluation.plugins.catalogue import Kind
+from truthrange.evaluation.plugins.folders import FOLDERS
+from truthrange.evaluation.plugins.imports import is_users
+from truthrange.files.disk import existing
+from truthrange.parameters import model_of, validate
+from truthrange.randomness import Streams
+
+METHODS: dict[Kind, str] = {"scenario": "generate", "algorithm": "predict", "task": "score"}
+
+
+@dataclass(frozen=True)
+class Component:
+    """A class, and the settings to build it with. Relative paths start from `base`."""
+
+    kind: Kind
+    use: str
+    """as the user named it"""
+    target: str | bytes
+    """`module:Class`, `file.py:Class`, or the class itself, pickled"""
+    base: Path
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Component, (self.kind, self.use, self.target, self.base, self.settings)
+
+    @cached_property
+    def file(self) -> Path | None:
+        """The plug-in's file, if it was named by one."""
+        source = self.target.rpartition(":")[0] if isinstance(self.target, str) else ""
+        return (self.base / Path(source).expanduser()).resolve() if source[-3:] == ".py" else None
+
+    @cached_property
+    def folder(self) -> Path | None:
+        """Where the modules beside the plug-in are."""
+        if self.file is not None:
+            return self.file.parent
+        named_by_module = self.target == self.use and not self.use.startswith("truthrange.")
+        return self.base if named_by_module else None
+
+    @cached_property
+    def found(self) -> Any:
+        """Whatever the target names."""
+        return pickle.loads(self.target) if isinstance(self.target, bytes) else self._import()
+
+    @cached_property
+    def cls(self) -> Any:
+        """The class, held to the outline of its contract."""
+        found, method = self.found, METHODS[self.kind]
+        if not (inspect.isclass(found) and callable(getattr(found, method, None))):
+            raise InputError(f"{self.use}: every {self.kind} is a class with a `{method}` method.")
+        if self.kind != "task" and not isinstance(getattr(found, "task", None), str):
+            raise InputError(f'{self.use}: the class must name its task: task = "tracking".')
+        return found
+
+    @cached_property
+    def parameters(self) -> BaseModel:
+        """The settings, checked, with every default filled in."""
+        model = model_of(self.cls)
+        try:
+            return validate(model, self.settings, self.base)
+        except InputError as error:
+            raise InputError(f"{self.use}: {error}", error.key) from None
+
+    @property
+    def name(self) -> str:
+        """What to call it in results, unless the study says otherwise."""
+        return self.use.rpartition(":")[2]
+
+    @property
+    def summary(self) -> str:
+        """The first paragraph of the class's docstring."""
+        return " ".join(inspect.cleandoc(self.cls.__doc__ or "").partition("\n\n")[0].split())
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Component":
+        """The same class with `settings` laid over the present ones."""
+        kept = {key: value for key, value in self.settings.items() if key not in settings}
+        changed = replace(self, settings={**kept, **settings})
+        vars(changed)["cls"] = self.cls
+        return changed
+
+    def build(self, seed: int = 0) -> Any:
+        """A new instance. If it takes `rng`, that stream is independent of every scene's."""
+        if self.folder is not None:
+            FOLDERS.enter(self.folder)
+        parameters = self.parameters
+        if isinstance(parameters, self.cls):
+            return copy.deepcopy(parameters)
+        given = {k: copy.deepcopy(v) for k, v in parameters if k in parameters.model_fields_set}
+        if self._takes_rng:
+            given["rng"] = Streams(seed).within("plug-in")(self.kind)
+        return self.cls(**given)
+
+    @cached_property
+    def _takes_rng(self) -> bool:
+        return "rng" in inspect.signature(self.cls).parameters
+
+    def _import(self) -> Any:
+        source, _, attribute = str(self.target).rpartition(":")
+        file = self.file and existing(self.file)
+        try:
+            if self.folder is not None:
+                FOLDERS.enter(self.folder)
+            module = FOLDERS.load(file) if file else importlib.import_module(source)
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{self.use}: cannot be imported: {explain(error)}") from None
+        try:
+            return reduce(getattr, attribute.split("."), module)
+        except AttributeError:
+            classes = [
+                name
+                for name, value in vars(module).items()
+                if inspect.isclass(value) and hasattr(value, METHODS[self.kind])
+            ]
+            hint = suggest(attribute, classes)
+            raise InputError(f"{source}: has no class '{attribute}'. {hint}") from None
+
+
+def find(kind: Kind, use: Any, base: Path | None = None) -> Component:
+    """The component that `use` names: a name, `file.py:Class`, `module:Class` or a class."""
+    base = (base or Path()).resolve()
+    if inspect.isclass(use):
+        return Component(kind, use.__name__, _pickled(use), base)
+    if isinstance(use, BaseModel):
+        return find(kind, type(use), base).with_settings(dict(use))
+    if not isinstance(use, str):
+        raise InputError(f"expected the name or the class of the {kind}, not {use!r}.")
+    if ":" in use:
+        return Component(kind, use, use, base)
+    target = catalogue.BUILT_IN[kind].get(use) or catalogue.names(kind).get(use)
+    if target is None:
+        hint = suggest(use, catalogue.names(kind))
+        if use.endswith(".py"):
+            hint = f"Name the class too: {use}:ClassName."
+        raise InputError(f"unknown {kind} '{use}'. {hint}")
+    return Component(kind, use, target, base)
+
+
+@cache
+def judge_of(task: str) -> Judge:
+    """The judge of a task."""
+    judge: Judge = find("task", task).cls()
+    return judge
+
+
+def explain(error: BaseException) -> str:
+    """An exception on one line, with the last place in the user's own code that it passed."""
+    if isinstance(error, InputError):
+        return str(error)
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if is_users(Path(f.filename))]
+    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:500]}{place}"
+
+
+def _pickled(cls: type) -> bytes:
+    """By value if it is the user's own, so that workers run the class that is in memory."""
+    module = sys.modules.get(cls.__module__)
+    own = [module] if module and is_users(Path(getattr(module, "__file__", None) or "")) else []
+    try:
+        for module in own:
+            cloudpickle.register_pickle_by_value(module)
+        return bytes(cloudpickle.dumps(cls))
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(f"{cls.__name__}: cannot be sent to a worker: {error}.") from None
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)

@@ -1,0 +1,125 @@
+"""A digest of all that a component's results depend on: code, parameters and data files."""
+
+import hashlib
+import importlib.util
+import json
+import re
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from pydantic import BaseModel
+
+from truthrange.evaluation.plugins.component import Component
+from truthrange.evaluation.plugins.folders import FOLDERS
+from truthrange.evaluation.plugins.imports import PACKAGE, dependencies, is_users, locate
+
+NUMERICAL_LIBRARIES = ("numba", "numpy", "scikit-learn", "scipy", "simpy")
+
+
+class Fingerprints:
+    """Digests components for one run, reading each file once. Files in `out` never count."""
+
+    def __init__(self, out: Path) -> None:
+        self._out = out.resolve()
+        self._code: dict[str | bytes, str] = {}
+        self._contents: dict[Path, str] = {}
+
+    def __call__(self, component: Component, files: Iterable[Path] = ()) -> str:
+        """`files` are what the component says it reads; they stand for any folder it is given."""
+        files = list(files)
+
+        def spell(value: Any) -> Any:
+            if isinstance(value, BaseModel):
+                return dict(value)
+            if isinstance(value, Path):
+                return "" if files and value.is_dir() else self._content(value)
+            if isinstance(value, np.ndarray | np.generic):
+                return value.tolist()
+            return _pickle_digest(cloudpickle.dumps(value))
+
+        if component.target not in self._code:
+            self._code[component.target] = self._code_of(component)
+        parameters = json.dumps(component.parameters, default=spell)
+        return digest(_own_code(), self._code[component.target], parameters, self.contents(files))
+
+    def contents(self, files: Iterable[Path]) -> str:
+        """A digest of what is in `files`, wherever they are."""
+        return digest(*(self._content(file) for file in files))
+
+    def _code_of(self, component: Component) -> str:
+        if isinstance(component.target, bytes):
+            # A class from a notebook has no file to read imports from: any loaded module counts.
+            identity = _pickle_digest(component.target)
+            loaded = [vars(m).get("__file__") for m in list(sys.modules.values()) if m]
+            start = [Path(file) for file in loaded if file and is_users(Path(file))]
+            roots = []
+        else:
+            source, _, identity = component.target.rpartition(":")
+            if source.startswith(f"{PACKAGE.name}."):
+                return component.target
+            FOLDERS.enter(component.folder)
+            module = None if component.file else importlib.import_module(source)
+            start = [component.file or Path(getattr(module, "__file__", ""))]
+            roots = [] if is_users(start[0]) or component.file else locate(source.split(".")[0])
+        files, installed = dependencies(start)
+        for file in files:
+            _drop_stale_bytecode(file)
+        sources = sorted(digest(file.name, self._content(file)) for file in files)
+        return digest(identity, *sources, *sorted(map(_installation, installed.union(roots))))
+
+    def _content(self, path: Path) -> str:
+        if path not in self._contents:
+            if path.is_dir():
+                inside = [f for f in sorted(path.rglob("*")) if not f.is_relative_to(self._out)]
+                found = [f"{f.relative_to(path)} {self._content(f)}" for f in inside if f.is_file()]
+                self._contents[path] = digest(*found)
+            elif path.is_file():
+                with path.open("rb") as file:
+                    self._contents[path] = hashlib.file_digest(file, "sha256").hexdigest()
+            else:
+                self._contents[path] = str(path)
+        return self._contents[path]
+
+
+def digest(*parts: object) -> str:
+    """A short, stable name for these values."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+@cache
+def versions() -> dict[str, str]:
+    """The installed versions of this package and of the libraries that its numbers rest on."""
+    from importlib.metadata import version
+
+    return {name: version(name) for name in (PACKAGE.name, *NUMERICAL_LIBRARIES)}
+
+
+@cache
+def _own_code() -> str:
+    sources = b"".join(file.read_bytes() for file in sorted(PACKAGE.rglob("*.py")))
+    return digest(hashlib.sha256(sources).hexdigest(), versions())
+
+
+def _installation(root: Path) -> str:
+    """Changes when an installed package is upgraded or edited, without reading it."""
+    files = sorted(root.rglob("*.py")) if root.is_dir() else [root]
+    return digest(root.name, [file.stat().st_mtime_ns for file in files])
+
+
+def _pickle_digest(pickled: bytes) -> str:
+    # cloudpickle tags each class with a random 32-digit id, which differs between processes.
+    return digest(re.sub(rb"\x8c\x20[0-9a-f]{32}", b"", pickled))
+
+
+def _drop_stale_bytecode(file: Path) -> None:
+    """Python trusts a .pyc if the source has the same size and was saved in the same second."""
+    with suppress(OSError):
+        compiled = Path(importlib.util.cache_from_source(str(file)))
+        if compiled.stat().st_mtime_ns <= file.stat().st_mtime_ns:
+            compiled.unlink()

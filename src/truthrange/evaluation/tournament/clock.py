@@ -1,0 +1,77 @@
+"""A worker's two clocks: the CPU time it charges to a trial, and the deadline it shows its parent.
+
+Both stop while Python imports a module or numba compiles, so that the first trial in a worker
+is neither slower than the rest nor killed for it.
+"""
+
+import importlib
+import resource
+import threading
+import time
+from collections.abc import Iterator, MutableSequence
+from contextlib import contextmanager
+from typing import Any
+
+from numba.core import event
+
+from truthrange.evaluation.tournament.phases import DEADLINE, GRACE_S, PHASE, Phase
+
+
+class Clock(event.Listener):
+    """`shared` holds the phase and its deadline, in memory that the parent reads."""
+
+    def __init__(self, shared: MutableSequence[float], timeout_s: float) -> None:
+        self._shared = shared
+        self._timeout_s = timeout_s
+        self._grace_s = max(timeout_s, GRACE_S)
+        self._thread = threading.get_ident()
+        self._depth = 0
+        self._left_s = self._stopped_at_s = self._uncharged_s = 0.0
+
+    def enter(self, phase: Phase) -> None:
+        """Begin `phase`, with its whole allowance."""
+        allowance_s = self._timeout_s if phase is Phase.RUNNING else self._grace_s
+        self._shared[DEADLINE] = time.monotonic() + allowance_s
+        self._shared[PHASE] = phase
+
+    def cpu_s(self) -> float:
+        """CPU time so far, child processes' included, less imports and compilation."""
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime - self._uncharged_s
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Stop for imports and compilation within this block."""
+        # Every first import passes through this function; no public hook sees one end.
+        machinery: Any = importlib._bootstrap
+        find_and_load = machinery._find_and_load
+
+        def timed(*arguments: Any) -> Any:
+            self.on_start(None)
+            try:
+                return find_and_load(*arguments)
+            finally:
+                self.on_end(None)
+
+        machinery._find_and_load = timed
+        try:
+            with event.install_listener("numba:compiler_lock", self):
+                yield
+        finally:
+            machinery._find_and_load = find_and_load
+
+    def on_start(self, event: object) -> None:
+        if threading.get_ident() == self._thread:
+            self._depth += 1
+            if self._depth == 1:
+                now_s = time.monotonic()
+                self._left_s = self._shared[DEADLINE] - now_s
+                self._shared[DEADLINE] = now_s + self._grace_s
+                self._stopped_at_s = time.process_time()
+
+    def on_end(self, event: object) -> None:
+        if threading.get_ident() == self._thread:
+            self._depth -= 1
+            if self._depth == 0:
+                self._uncharged_s += time.process_time() - self._stopped_at_s
+                self._shared[DEADLINE] = time.monotonic() + self._left_s

@@ -1,0 +1,54 @@
+"""The caller's `--set` values, and which scenario or algorithm each one is for."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel
+
+from truthrange.errors import InputError, suggest
+from truthrange.evaluation.plugins.component import Component
+from truthrange.parameters import model_of
+
+
+class Overrides:
+    """`KEY` goes to every scenario that has it; `NAME.KEY` to the entry of that name alone."""
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self._settings = dict(settings)
+        self._unused = list(settings)
+        self._offered: set[str] = set()
+
+    def take(self, name: str, component: Component) -> dict[str, Any]:
+        """The values meant for the entry `name`."""
+        model = model_of(component.cls)
+        shared = set(model.model_fields) if component.kind == "scenario" else set()
+        self._offered |= shared | {f"{name}.{key}" for key in model.model_fields}
+        taken = {}
+        for given, value in self._settings.items():
+            key = given.removeprefix(f"{name}.")
+            if key != given or key.partition(".")[0] in shared:
+                taken[key] = from_here(model, key, value)
+                self._unused = [other for other in self._unused if other != given]
+        return taken
+
+    def check_all_used(self) -> None:
+        """Refuse a key that nothing took."""
+        for key in self._unused:
+            head, dot, rest = key.partition(".")
+            choices = {c if "." in c else f"{c}{dot}{rest}" for c in self._offered}
+            exact = sorted(c for c in self._offered if c.endswith(f".{head}"))
+            hint = f"Did you mean '{exact[0]}'?" if exact else suggest(key, choices)
+            raise InputError(f"{key}: no scenario or algorithm here has this parameter. {hint}")
+
+
+def from_here(model: type[BaseModel], key: str, value: Any) -> Any:
+    """`value`, or if `key` takes a path, that path from the working folder."""
+    head, _, rest = key.partition(".")
+    declared = model.model_fields[head].annotation if head in model.model_fields else None
+    for option in (declared, *get_args(declared)):
+        if option is Path and not rest and isinstance(value, str | int | Path):
+            return Path(str(value)).expanduser().absolute()
+        if rest and isinstance(option, type) and issubclass(option, BaseModel):
+            return from_here(option, rest, value)
+    return value

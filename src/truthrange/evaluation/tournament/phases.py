@@ -1,0 +1,32 @@
+"""What a worker tells its parent about the trial in hand, through shared memory."""
+
+from enum import IntEnum
+from typing import Protocol
+
+PHASE, DEADLINE = range(2)
+"""Places in the shared array."""
+
+GRACE_S = 900.0
+"""The least time allowed for what is not the algorithm's own work."""
+
+
+class Phase(IntEnum):
+    """What a worker is doing, for the reason of a trial that it does not survive."""
+
+    STARTING = 0
+    IDLE = 1
+    GENERATING = 2
+    LOADING = 3
+    TRAINING = 4
+    RUNNING = 5
+    SCORING = 6
+
+
+class Timer(Protocol):
+    """What a trial needs of the worker's clock."""
+
+    def enter(self, phase: Phase) -> None:
+        """Begin `phase`, with its whole allowance of time."""
+
+    def cpu_s(self) -> float:
+        """The CPU time that counts, so far."""

@@ -1,0 +1,105 @@
+"""What a run leaves behind, as plain values that need no plug-in to be read."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from truthrange.evaluation.judges.base import Metric
+from truthrange.files.documents import format_yaml
+
+Status = Literal["ok", "error", "timeout", "crashed", "skipped"]
+FAILED = ("error", "timeout", "crashed")
+
+SECONDS = Metric(
+    "seconds", "s", "lower", "CPU time of fit and predict, without imports or compilation", True
+)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A scenario or an algorithm at one point of its sweep."""
+
+    name: str
+    use: str
+    parameters: dict[str, Any]
+    swept: dict[str, Any]
+    version: int | str | None = None
+
+    @property
+    def label(self) -> str:
+        """The name with the swept values."""
+        values = ", ".join(f"{k}={format_yaml(v, inline=True)}" for k, v in self.swept.items())
+        return f"{self.name} [{values}]" if values else self.name
+
+
+@dataclass(frozen=True)
+class Contest:
+    """One scenario with the algorithms that meet it."""
+
+    scenario: Variant
+    task: str
+    repeats: bool
+    """every seed gives the same episode"""
+    first_seed: int
+    seed_count: int
+    entrants: dict[str, Variant]
+    """by the key that their trials are stored under, a digest of all that those depend on"""
+    train: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def seeds(self) -> range:
+        """The seeds that each entrant runs on."""
+        return range(self.first_seed, self.first_seed + self.seed_count)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A study as it was planned."""
+
+    contests: list[Contest]
+    metrics: dict[str, list[Metric]]
+    """by task"""
+    timeout_s: float
+
+    @property
+    def trial_count(self) -> int:
+        """How many trials the whole study has."""
+        return sum(len(contest.entrants) * contest.seed_count for contest in self.contests)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Layout":
+        """The inverse of `dataclasses.asdict`."""
+        contests = [
+            Contest(
+                **contest
+                | {"scenario": Variant(**contest["scenario"])}
+                | {"entrants": {key: Variant(**v) for key, v in contest["entrants"].items()}}
+            )
+            for contest in stored["contests"]
+        ]
+        metrics = {task: [Metric(**m) for m in ms] for task, ms in stored["metrics"].items()}
+        return cls(contests, metrics, stored["timeout_s"])
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One algorithm on one episode."""
+
+    key: str
+    seed: int
+    status: Status
+    scores: dict[str, float | str] = field(default_factory=dict)
+    """each metric's value, or the reason why it has none"""
+    reason: str = ""
+    detail: str = ""
+    """the traceback of a failure"""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """A trial as it comes from a worker, with the files that are kept for it."""
+
+    trial: Trial
+    sketch: bytes | None = None
+    """an .npz of the judge's sketch"""
+    estimate: bytes | None = None
+    """a CSV table"""

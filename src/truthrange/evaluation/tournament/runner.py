@@ -1,0 +1,119 @@
+"""Running a study into a folder: only what is missing or out of date."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from truthrange.errors import InputError
+from truthrange.evaluation.plugins.component import judge_of
+from truthrange.evaluation.tournament.estimates import write_estimates
+from truthrange.evaluation.tournament.plan import Plan
+from truthrange.evaluation.tournament.pool import TICK_S, play
+from truthrange.evaluation.tournament.provenance import provenance
+from truthrange.evaluation.tournament.records import FAILED, Layout, Outcome
+from truthrange.evaluation.tournament.store import Store, open_store
+from truthrange.evaluation.tournament.trial import Job
+
+MAX_JOBS = 1024
+
+Progress = Callable[[int, int], None]
+"""Called with the number of trials done and the number to do in this run."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to run a study. None of these changes a score."""
+
+    jobs: int | None = None
+    retry: bool = False
+    keep_estimates: bool = False
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and not (type(self.jobs) is int and 1 <= self.jobs <= MAX_JOBS):
+            raise InputError(f"jobs: must be from 1 to {MAX_JOBS}, not {self.jobs!r}.")
+
+    @property
+    def workers(self) -> int:
+        """By default, one for each core that this process may use."""
+        affinity = getattr(os, "sched_getaffinity", None)
+        return self.jobs or (len(affinity(0)) if affinity else os.cpu_count() or 1)
+
+
+def run_plan(plan: Plan, out: Path, options: Options, origin: Path, progress: Progress) -> None:
+    """`origin` is the study's folder."""
+    layout = plan.layout
+    with _alone_in(out), open_store(out, create=True) as store:
+        stored = _stored(store, layout, options)
+        total = layout.trial_count - sum(map(len, stored.values()))
+        run = store.begin_run(layout, provenance(origin, options.workers))
+        jobs = _jobs(layout, stored, options)
+        progress(done := 0, total)
+        unsaved: list[Outcome] = []
+        saved_at_s = 0.0
+        try:
+            with closing(play(plan.fixtures, jobs, options.workers, layout.timeout_s)) as ticks:
+                for ended in ticks:
+                    unsaved += ended
+                    # Trials that end in the same instant share a commit, which waits for the disk.
+                    if time.monotonic() - saved_at_s >= TICK_S:
+                        store.add(run, unsaved)
+                        done, unsaved, saved_at_s = done + len(unsaved), [], time.monotonic()
+                        progress(done, total)
+        except InputError:
+            store.add(run, unsaved)
+            store.withdraw_run(run)
+            raise
+        finally:
+            store.add(run, unsaved)
+        progress(total, total)
+        write_estimates(store, layout, out)
+
+
+@contextmanager
+def _alone_in(out: Path) -> Iterator[None]:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(out / ".lock", timeout=0).acquire()
+    except Timeout:
+        raise InputError(f"{out}: another run is writing here. Wait for it to end.") from None
+    except FileExistsError:
+        raise InputError(f"{out}: is a file, and results need a folder.") from None
+    except OSError as error:
+        raise InputError(f"{out}: {error.strerror}.") from None
+    with lock:
+        yield
+
+
+def _stored(store: Store, layout: Layout, options: Options) -> dict[str, set[int]]:
+    """For each key, the seeds that need not run again."""
+    stored = {}
+    for contest in layout.contests:
+        for key in contest.entrants:
+            kept = set(store.attached(key, "estimate", contest.seeds))
+            stored[key] = {
+                seed
+                for seed, status, limit_s in store.states(key, contest.seeds)
+                if not (status in FAILED and options.retry)
+                and not (status == "timeout" and limit_s < layout.timeout_s)
+                and not (status == "ok" and options.keep_estimates and seed not in kept)
+            }
+    return stored
+
+
+def _jobs(layout: Layout, stored: dict[str, set[int]], options: Options) -> Iterator[Job]:
+    episodes = sum(contest.seed_count for contest in layout.contests)
+    # With fewer episodes than workers, making one twice beats leaving a core idle.
+    shares = options.workers // episodes or 1
+    for index, contest in enumerate(layout.contests):
+        sketched = contest.seeds[: judge_of(contest.task).sketched_seeds]
+        for seed in contest.seeds:
+            keys = tuple(key for key in contest.entrants if seed not in stored[key])
+            for share in range(min(shares, len(keys))):
+                yield Job(
+                    index, seed, keys[share::shares], seed in sketched, options.keep_estimates
+                )

@@ -1,0 +1,147 @@
+"""The results of a folder, in one SQLite file that is whole at every moment.
+
+A trial is stored under a digest of all that it depends on, so an edit makes it unreachable
+rather than wrong, and nothing is deleted. The rollback journal is used, as WAL does not work
+on network file systems.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Literal
+
+from truthrange.errors import InputError
+from truthrange.evaluation.tournament.records import Layout, Outcome, Trial
+from truthrange.files.disk import existing
+
+FILE_NAME = "results.sqlite"
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"trng")
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE runs (id INTEGER PRIMARY KEY, layout TEXT NOT NULL, provenance TEXT NOT NULL);
+CREATE TABLE trials (
+    key TEXT, seed INTEGER, run INTEGER NOT NULL REFERENCES runs, status TEXT NOT NULL,
+    scores TEXT NOT NULL, reason TEXT NOT NULL, detail TEXT NOT NULL,
+    PRIMARY KEY (key, seed)
+) WITHOUT ROWID;
+CREATE TABLE attachments (
+    key TEXT, kind TEXT, seed INTEGER, content BLOB NOT NULL, PRIMARY KEY (key, kind, seed)
+);
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+Attachment = Literal["sketch", "estimate"]
+
+
+class Store:
+    """An open results file."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+
+    def begin_run(self, layout: Layout, provenance: dict[str, Any]) -> int:
+        """Make `layout` the study that the folder shows."""
+        with self._db:
+            row = (json.dumps(asdict(layout)), json.dumps(provenance))
+            return self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?)", row).lastrowid or 0
+
+    def withdraw_run(self, run: int) -> None:
+        """Show the previous study again, unless this run has finished a trial."""
+        with self._db:
+            self._db.execute(
+                "DELETE FROM runs WHERE id = ? AND id NOT IN (SELECT run FROM trials)", (run,)
+            )
+
+    def add(self, run: int, outcomes: list[Outcome]) -> None:
+        """Commit these trials."""
+        with self._db:
+            self._db.executemany(
+                "INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [
+                    (t.key, t.seed, run, t.status, json.dumps(t.scores), *_texts(t))
+                    for t in (outcome.trial for outcome in outcomes)
+                ],
+            )
+            self._db.executemany(
+                "INSERT OR REPLACE INTO attachments VALUES (?, ?, ?, ?)",
+                [
+                    (outcome.trial.key, kind, outcome.trial.seed, content)
+                    for outcome in outcomes
+                    for kind, content in (
+                        ("sketch", outcome.sketch),
+                        ("estimate", outcome.estimate),
+                    )
+                    if content is not None
+                ],
+            )
+
+    def layout(self) -> Layout | None:
+        """The study that was last run here."""
+        row = self._db.execute("SELECT layout FROM runs ORDER BY id DESC LIMIT 1").fetchone()
+        return Layout.from_dict(json.loads(row[0])) if row else None
+
+    def provenance(self, runs: Iterable[int]) -> list[dict[str, Any]]:
+        """Where and with what these runs were made."""
+        query = "SELECT provenance FROM runs WHERE id = ?"
+        return [json.loads(self._db.execute(query, (run,)).fetchone()[0]) for run in sorted(runs)]
+
+    def states(self, key: str, seeds: range) -> list[tuple[int, str, float]]:
+        """The seed, the status and, for a timeout, the time limit of each stored trial."""
+        return self._db.execute(
+            "SELECT seed, status, CASE status WHEN 'timeout' THEN "
+            "(SELECT json_extract(layout, '$.timeout_s') FROM runs WHERE id = run) END "
+            "FROM trials WHERE key = ? AND seed >= ? AND seed < ?",
+            (key, seeds.start, seeds.stop),
+        ).fetchall()
+
+    def trials(self, key: str, seeds: range) -> tuple[list[Trial], set[int]]:
+        """The stored trials in order of seed, and the runs that made them."""
+        rows = self._db.execute(
+            "SELECT run, seed, status, scores, reason, detail FROM trials "
+            "WHERE key = ? AND seed >= ? AND seed < ? ORDER BY seed",
+            (key, seeds.start, seeds.stop),
+        ).fetchall()
+        scores = json.loads(f"[{','.join(row[3] for row in rows)}]")
+        trials = [Trial(key, r[1], r[2], s, r[4], r[5]) for r, s in zip(rows, scores, strict=True)]
+        return trials, {row[0] for row in rows}
+
+    def attached(self, key: str, kind: Attachment, seeds: range) -> list[int]:
+        """The seeds that have an attachment of this kind."""
+        query = "SELECT seed FROM attachments WHERE key = ? AND kind = ? ORDER BY seed"
+        return [seed for (seed,) in self._db.execute(query, (key, kind)) if seed in seeds]
+
+    def attachment(self, key: str, kind: Attachment, seed: int) -> bytes:
+        """The content of one of those."""
+        query = "SELECT content FROM attachments WHERE key = ? AND kind = ? AND seed = ?"
+        return bytes(self._db.execute(query, (key, kind, seed)).fetchone()[0])
+
+
+def _texts(trial: Trial) -> Iterator[str]:
+    """An exception may quote a file name that is not valid Unicode, which SQLite refuses."""
+    return (text.encode(errors="replace").decode() for text in (trial.reason, trial.detail))
+
+
+@contextmanager
+def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
+    """The store in `folder`."""
+    path = folder / FILE_NAME
+    if not create and not (existing(folder) / FILE_NAME).is_file():
+        raise InputError(f"{folder}: no results here. Name the --out folder of a run.")
+    try:
+        with closing(sqlite3.connect(path, timeout=120)) as db:
+            if create and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                db.executescript(_SCHEMA)
+            if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+                raise InputError(f"{path}: not a truthrange results file.")
+            if (version := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+                raise InputError(f"{path}: format {version} needs a newer truthrange.")
+            yield Store(db)
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{path}: {error}.") from None

@@ -1,0 +1,125 @@
+"""The study: which algorithms meet which scenarios, on which seeds."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator, model_validator
+
+from truthrange.errors import InputError, Key
+from truthrange.files.documents import Document, read_document
+from truthrange.parameters import Parameters, check
+
+DEFAULT_SEEDS = 10
+MAX_PAIRS = 10_000
+MAX_TRIALS = 5_000_000
+
+
+class Training(Parameters):
+    """Where the episodes for `fit` come from."""
+
+    use: Any = None
+    """Another scenario to take them from."""
+    episodes: int | None = Field(None, ge=0, le=10_000)
+    """How many; the scenario's own number by default."""
+    set: dict[str, Any] = Field(default_factory=dict)
+    """Parameters that differ in training."""
+
+
+class Entry(Parameters):
+    """An algorithm or a scenario in a study. A bare name stands for `{use: name}`."""
+
+    use: Any
+    """A catalogue or entry-point name, `file.py:Class` or `package.module:Class`."""
+    name: str | None = Field(None, min_length=1, max_length=200, coerce_numbers_to_str=True)
+    """What to call it in results."""
+    set: dict[str, Any] = Field(default_factory=dict)
+    """Parameters, by dotted key."""
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    """Parameters with several values each. Every combination runs."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_name(cls, given: Any) -> Any:
+        return given if isinstance(given, Mapping) else {"use": given}
+
+
+class ScenarioEntry(Entry):
+    """A scenario in a study."""
+
+    train: Training | None = None
+    """Takes the place of the study's `train` for this scenario."""
+
+
+class Study(Parameters):
+    """The content of a study file."""
+
+    scenarios: list[ScenarioEntry] = Field(min_length=1)
+    algorithms: list[Entry] | None = Field(None, min_length=1)
+    """Each meets the scenarios of its task. By default, every scenario's usual entrants."""
+    seeds: int | None = Field(None, ge=1, le=MAX_TRIALS)
+    """How many seeds: by default 10, or one for a recording that no seed changes."""
+    first_seed: int = Field(0, ge=0, lt=2**62)
+    timeout: float = Field(600.0, gt=0)
+    """Seconds that one trial's `fit` and `predict` may take."""
+    train: Training = Training()
+
+    @field_validator("scenarios", "algorithms", mode="before")
+    @classmethod
+    def _from_one_name(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+
+@dataclass(frozen=True)
+class Request:
+    """A study with its origin, and with the caller's overrides applied."""
+
+    study: Study
+    document: Document | None
+    overridden: frozenset[str]
+
+    def base(self, section: str) -> Path:
+        """The folder that relative paths in this section start from."""
+        return self.document.path.parent if self._in_file(section) and self.document else Path()
+
+    @contextmanager
+    def at(self, *key: str | int) -> Iterator[None]:
+        """Have errors inside name the line of `key` in the study file."""
+        try:
+            yield
+        except InputError as error:
+            if self.document is None or not self._in_file(key[0]):
+                raise
+            raise self.document.blame(error, key) from None
+
+    def _in_file(self, section: str | int) -> bool:
+        return self.document is not None and section not in self.overridden
+
+
+def read_request(source: Any, overrides: Mapping[str, Any]) -> Request:
+    """The study that `source` gives: a YAML file, a mapping of the same shape, or one scenario."""
+    overrides = {key: value for key, value in overrides.items() if value is not None}
+    document, content = None, source
+    if _names_a_study(source):
+        document = read_document(Path(source))
+        content = document.content
+        if not isinstance(content, Mapping):
+            raise InputError(f"{source}: a study has the keys 'scenarios' and 'algorithms'.")
+    elif not isinstance(source, Mapping):
+        content = {"scenarios": [source]}
+    try:
+        study = check(Study, {**content, **overrides})
+    except InputError as error:
+        key: Key = error.key
+        if document is None or (key and key[0] in overrides):
+            raise
+        raise document.blame(error) from None
+    return Request(study, document, frozenset(overrides))
+
+
+def _names_a_study(source: Any) -> bool:
+    if not isinstance(source, str):
+        return isinstance(source, Path)
+    return source.lower().endswith((".yaml", ".yml", ".json"))

@@ -1,0 +1,192 @@
+"""One episode, and each algorithm's trial on it."""
+
+import io
+import math
+import random
+import tempfile
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from truthrange.errors import InputError, Skip
+from truthrange.evaluation.judges.base import Judge
+from truthrange.evaluation.plugins.component import Component, explain, judge_of
+from truthrange.evaluation.tournament.phases import Phase, Timer
+from truthrange.evaluation.tournament.records import SECONDS, Outcome, Trial
+from truthrange.tasks.episode import Episode, Sealed
+
+AnyEpisode = Episode[Any, Any]
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Where training episodes come from."""
+
+    scenario: Component
+    episodes: int | None
+    foreign: bool
+    """`scenario` is a recording other than the one that is scored"""
+
+    def draw(self, seed: int) -> list[AnyEpisode]:
+        """The episodes for this seed's trials; all have their truth."""
+        source = self.scenario.build(seed)
+        count = () if self.episodes is None else (self.episodes,)
+        drawn = list(source.training(seed, *count)) if hasattr(source, "training") else []
+        if self.foreign and not drawn:
+            drawn = [source.generate(seed)][: self.episodes]
+        return [episode for episode in drawn if episode.truth is not None]
+
+
+@dataclass(frozen=True)
+class Fixture:
+    """What a worker needs to play any seed of one contest."""
+
+    scenario: Component
+    lessons: Lessons
+    algorithms: Mapping[str, Component]
+
+
+@dataclass(frozen=True)
+class Job:
+    """The trials that share one episode."""
+
+    fixture: int
+    seed: int
+    keys: tuple[str, ...]
+    sketch: bool
+    keep_estimates: bool
+
+
+class Round:
+    """Plays a job. The episode and its training are made once; each trial gets a sealed copy."""
+
+    def __init__(self, fixture: Fixture, job: Job, timer: Timer) -> None:
+        self._fixture, self._job, self._timer = fixture, job, timer
+
+    def play(self) -> Iterator[Outcome]:
+        """An outcome for each of the job's keys, in order. Bad recorded data is raised instead."""
+        self._timer.enter(Phase.GENERATING)
+        try:
+            episode = generate(self._fixture.scenario, self._job.seed)
+            sealed = Sealed(episode.observation)
+        except InputError:
+            raise
+        except BaseException as error:
+            yield from (self._failed(key, "the scenario", error) for key in self._job.keys)
+            return
+        for key in self._job.keys:
+            yield self._trial(key, replace(episode, observation=sealed.view()))
+
+    @cached_property
+    def _training(self) -> Sealed[list[AnyEpisode]]:
+        self._timer.enter(Phase.TRAINING)
+        _seed_global_state(self._job.seed, 1)
+        return Sealed(self._fixture.lessons.draw(self._job.seed))
+
+    def _trial(self, key: str, episode: AnyEpisode) -> Outcome:
+        component, seed = self._fixture.algorithms[key], self._job.seed
+        stage = "loading"
+        try:
+            self._timer.enter(Phase.LOADING)
+            learns = hasattr(component.cls, "fit")
+            stage = "the training scenario"
+            training = self._training.view() if learns else []
+            if learns and not training and getattr(component.cls, "needs_training", True):
+                raise Skip("it needs training, and there is none: see `train` in a study")
+            stage = "the algorithm"
+            estimate, seconds = self._run(component, training, episode.observation)
+            stage = "scoring"
+            self._timer.enter(Phase.SCORING)
+            return self._judged(key, episode, estimate, seconds)
+        except Skip as reason:
+            return Outcome(Trial(key, seed, "skipped", reason=str(reason)))
+        except BaseException as error:
+            if isinstance(error, InputError) and stage == "the training scenario":
+                raise
+            return self._failed(key, stage, error)
+
+    def _run(
+        self, component: Component, training: list[AnyEpisode], seen: Any
+    ) -> tuple[Any, float]:
+        self._timer.enter(Phase.RUNNING)
+        _seed_global_state(self._job.seed, 2)
+        algorithm = component.build(self._job.seed)
+        start_s = self._timer.cpu_s()
+        if training:
+            algorithm.fit(training)
+        estimate = algorithm.predict(seen)
+        return estimate, max(self._timer.cpu_s() - start_s, 0.0)
+
+    def _judged(self, key: str, episode: AnyEpisode, estimate: Any, seconds: float) -> Outcome:
+        judge = judge_of(episode.task)
+        estimate = judge.accept(episode, estimate)
+        scores = {} if episode.truth is None else judge.score(episode, estimate)
+        stored = {name: _storable(value) for name, value in scores.items()}
+        keep = self._job.keep_estimates or episode.truth is None
+        return Outcome(
+            Trial(key, self._job.seed, "ok", stored | {SECONDS.name: seconds}),
+            _packed(judge.sketch(episode, estimate)) if self._job.sketch else None,
+            _written(judge, episode, estimate) if keep else None,
+        )
+
+    def _failed(self, key: str, stage: str, error: BaseException) -> Outcome:
+        reason = explain(error)
+        if stage != "the algorithm":
+            reason = f"in {stage}: {reason}"
+        elif "read-only" in reason:
+            reason += ". An observation is shared: copy an array before you change it."
+        detail = "".join(traceback.format_exception(error))[-8000:]
+        return Outcome(Trial(key, self._job.seed, "error", reason=reason, detail=detail))
+
+
+def generate(scenario: Component, seed: int) -> AnyEpisode:
+    """The episode of a seed, from a built-in scenario or a user's."""
+    _seed_global_state(seed, 0)
+    episode = scenario.build(seed).generate(seed)
+    if not isinstance(episode, Episode):
+        raise InputError(
+            f"{scenario.use}: `generate` must return a truthrange.Episode, "
+            f"not {type(episode).__name__}."
+        )
+    return episode
+
+
+def declared_files(scenario: Component) -> Sequence[Path]:
+    """The files that a scenario says it reads."""
+    try:
+        built = scenario.build()
+        return [Path(file) for file in built.files()] if hasattr(built, "files") else []
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{scenario.use}: cannot be built: {explain(error)}") from None
+
+
+def _seed_global_state(seed: int, purpose: int) -> None:
+    """Plug-ins that draw from the global generators must not depend on what ran before them."""
+    random.seed(3 * seed + purpose)
+    np.random.seed((3 * seed + purpose) % 2**32)  # noqa: NPY002
+
+
+def _storable(value: float | str) -> float | str:
+    if isinstance(value, str):
+        return str(value)
+    return "the metric gave NaN" if math.isnan(value) else float(value)
+
+
+def _packed(sketch: Mapping[str, Any]) -> bytes:
+    packed = io.BytesIO()
+    np.savez_compressed(packed, allow_pickle=False, **sketch)
+    return packed.getvalue()
+
+
+def _written(judge: Judge, episode: AnyEpisode, estimate: Any) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "estimate.csv")
+        judge.write_estimate(episode, estimate, path)
+        return path.read_bytes()

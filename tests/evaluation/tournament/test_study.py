@@ -1,0 +1,136 @@
+import subprocess
+
+import pytest
+
+import truthrange as tr
+
+SCENE = "fusion/one-vehicle"
+LEARNER = """
+def fit(self, training):
+    self.shift = 100 * len(training) + training[0].observation.sensors[0].noise["x_m"]
+    self.taught = [episode.observation.scans.values for episode in training]
+"""
+
+
+def test_a_study_gives_the_scores_of_the_python_api(tracker, write):
+    tracker("studies/mine.py")
+    write(
+        "studies/study.yaml",
+        f"""
+        scenarios:
+          - {SCENE}
+          - {{use: {SCENE}, name: noisy, sweep: {{ir.noise_m: [2, 4.5]}}}}
+        algorithms:
+          - {{use: "mine.py:Tracker", sweep: {{shift: [0, 3]}}}}
+        seeds: 2
+        first_seed: 5
+        """,
+    )
+    rows = tr.run("studies/study.yaml", out="out").table.query("metric == 'rmse_m'")
+    assert len(rows) == 3 * 2 * 2
+    for row in rows.to_dict("records"):
+        noise = {"ir.noise_m": row["ir.noise_m"]} if row["scenario"] == "noisy" else {}
+        episode = tr.scenario(SCENE, noise).generate(seed=row["seed"])
+        algorithm = tr.algorithm("studies/mine.py:Tracker", {"shift": row["shift"]})
+        assert tr.score(episode, algorithm.predict(episode.observation))["rmse_m"] == row["value"]
+    assert set(rows.seed) == {5, 6}
+
+
+def test_training_is_other_episodes_and_follows_the_study(tracker):
+    body = "assert not any(np.array_equal(v, scans.values, equal_nan=True) for v in self.taught)"
+    study = {
+        "scenarios": [SCENE],
+        "algorithms": [tracker("a.py", body, methods=LEARNER)],
+        "train": {"episodes": 3, "set": {"ir.noise_m": 7}},
+        "seeds": 1,
+    }
+    table = tr.run(study, "out").table
+    assert table.query("metric == 'rmse_m'").value.item() == pytest.approx(307, abs=0.3)
+
+
+def test_a_recording_never_teaches_for_itself(tracker, cli):
+    for seed, name in enumerate(["scored", "other", "copy"]):
+        cli(f"simulate {SCENE} --seed {seed % 2} --out {name}")
+    algorithms = [
+        {"use": tracker("a.py", methods=LEARNER), "name": "needy"},
+        {"use": tracker("b.py", methods=f"needs_training = False{LEARNER}"), "name": "hardy"},
+    ]
+
+    def statuses(train):
+        scenarios = [{"use": "recorded/tracking", "set": {"path": "scored"}, "train": train}]
+        table = tr.run({"scenarios": scenarios, "algorithms": algorithms}, "out").table
+        return list(table.drop_duplicates("algorithm").status)
+
+    assert statuses(None) == ["skipped", "ok"]
+    assert statuses({"set": {"path": "copy"}}) == ["skipped", "ok"]
+    assert statuses({"set": {"path": "other"}}) == ["ok", "ok"]
+    assert statuses({"use": SCENE}) == ["ok", "ok"]
+
+
+def test_plug_ins_in_two_folders_each_get_their_own_neighbour(tracker, write):
+    algorithms = []
+    for shift in (10, 20):
+        write(f"{shift}/near.py", f"SHIFT = {shift}")
+        use = tracker(f"{shift}/a.py", "import near; shift = near.SHIFT")
+        algorithms.append({"use": use, "name": shift})
+    table = tr.run(SCENE, "out", algorithms=algorithms, seeds=2, jobs=1).table
+    assert list(table.query("metric == 'rmse_m'").value.round()) == [10, 10, 20, 20]
+
+
+def test_an_entry_point_can_bring_a_whole_task(write, monkeypatch, tmp_path):
+    write("site/guess-1.dist-info/METADATA", "Name: guess\nVersion: 1")
+    write(
+        "site/guess-1.dist-info/entry_points.txt",
+        """
+        [truthrange.tasks]
+        guessing = guess:Referee
+        [truthrange.scenarios]
+        guess/number = guess:Number
+        [truthrange.algorithms]
+        asker = guess:Asker
+        """,
+    )
+    write(
+        "site/guess.py",
+        """
+        from truthrange import Episode
+        from truthrange.evaluation.judges.base import Judge, Metric
+
+        class Oracle:
+            def __init__(self, secret):
+                self._secret, self.log = secret, []
+            def above(self, guess):
+                self.log.append(guess)
+                return self._secret > guess
+
+        class Number:
+            task = "guessing"
+            def generate(self, seed):
+                return Episode("guessing", Oracle(seed), seed)
+
+        class Asker:
+            task = "guessing"
+            def predict(self, oracle):
+                return next(n for n in range(99) if not oracle.above(n))
+
+        class Referee(Judge):
+            metrics = [Metric("asked", "", "lower", "questions")]
+            def score(self, episode, estimate):
+                return {"asked": len(episode.observation.log)}
+        """,
+    )
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    algorithms = ["asker", {"use": "asker", "name": "again"}]
+    table = tr.run("guess/number", "out", algorithms=algorithms, seeds=3, jobs=1).table
+    assert list(table.query("metric == 'asked'").value) == [1, 2, 3] * 2
+    assert "questions" in tr.report("out").read_text()
+
+
+def test_provenance_names_the_commit_of_the_study(tracker):
+    use = tracker("a.py")
+    git = "git -c user.name=t -c user.email=t@example.org"
+    script = f"git init -q && git add a.py && {git} commit -qm a && git rev-parse HEAD"
+    commit = subprocess.check_output(script, shell=True, text=True).strip()
+    (run,) = tr.run(SCENE, "out", algorithms=[use], seeds=1).provenance
+    assert run["git_commit"] == commit
+    assert run["versions"]["truthrange"] == tr.__version__

@@ -1,0 +1,68 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from truthrange.errors import InputError
+from truthrange.parameters import Parameters, model_of, validate
+
+
+class Lens(Parameters):
+    noise_m: float = 1.0
+    rate_hz: float = 1.0
+    at: tuple[float, float] = (0, 0)
+
+
+class Rig(Parameters):
+    ir: Lens = Lens(noise_m=5)
+    spares: tuple[Lens, ...] = (Lens(), Lens(rate_hz=3))
+    path: Path | None = None
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False))
+def test_dotted_and_nested_keys_agree_and_keep_the_groups_own_defaults(rate_hz):
+    expected = Rig(ir=Lens(noise_m=5, rate_hz=rate_hz))
+    assert validate(Rig, {"ir.rate_hz": rate_hz}) == expected
+    assert validate(Rig, {"ir": {"rate_hz": rate_hz}}) == expected
+
+
+def test_a_list_item_is_reached_by_its_index():
+    assert validate(Rig, {"spares.1.noise_m": 2}).spares == (Lens(), Lens(rate_hz=3, noise_m=2))
+
+
+def test_the_callers_settings_are_not_changed():
+    settings = {"spares": [{"noise_m": 2}], "spares.0.rate_hz": 4}
+    assert validate(Rig, settings).spares == (Lens(noise_m=2, rate_hz=4),)
+    assert settings["spares"] == [{"noise_m": 2}]
+
+
+def test_paths_start_from_the_base(tmp_path):
+    assert validate(Rig, {"path": "a/b"}, tmp_path).path == tmp_path / "a" / "b"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"ir.at": [1, True]}, "ir.at: expected a number, not true or false."),
+        ({"ir.at": [1, float("inf")]}, "ir.at.1: should be a finite number"),
+        ({"spares.2.noise_m": 1}, "spares.2: no such item in a list of 2."),
+        ({"IR.noise_m": 1}, "IR: unknown key. Did you mean 'ir'?"),
+        ({"ir": 3}, "ir: expected keys with values, not 3."),
+    ],
+)
+def test_faults_are_named(settings, message):
+    with pytest.raises(InputError) as refusal:
+        validate(Rig, settings)
+    assert message in str(refusal.value)
+
+
+def test_a_plain_constructor_declares_parameters():
+    class Plain:
+        def __init__(self, gain=0.5, window=3, *, label: str = "", rng=None): ...
+
+    model = model_of(Plain)
+    assert dict(validate(model, {"window": 2.5})) == {"gain": 0.5, "window": 2.5, "label": ""}
+    for settings in ({"gain": "high"}, {"window": True}, {"rng": 1}):
+        with pytest.raises(InputError):
+            validate(model, settings)
