@@ -19,11 +19,11 @@ def nees(errors: ArrayLike, covariances: ArrayLike) -> float | NotApplicable:
     for k in range(len(rest)):
         pivot = lower[k][k]
         if not pivot.min() > 0:
-            raise InputError(f"Covariance {np.argmin(pivot > 0)} is not positive definite.")
+            return NotApplicable("a covariance is not positive definite")
         total += rest[k] @ (rest[k] / pivot)
         for i in range(k + 1, len(rest)):
             factor = lower[i][k] / pivot
             rest[i] = rest[i] - factor * rest[k]
             for j in range(k + 1, i + 1):
                 lower[i][j] = lower[i][j] - factor * lower[j][k]
-    return float(total / len(e))
+    return NotApplicable("an error is NaN") if np.isnan(total) else float(total / len(e))

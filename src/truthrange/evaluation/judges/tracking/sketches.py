@@ -160,9 +160,7 @@ def _errors(truth: Truth, estimate: Tracks) -> dict[str, NDArray[Any]]:
     tally, bins = compared.tally, np.arange(len(times_s)) // _stride(len(times_s), CHART_POINTS)
     squared_m2 = compared.worst_m2() if compared.one_target else tally.gospa() ** 2
     known = ~np.isnan(squared_m2)
-    hidden_s = (
-        truth.tracks.time_s[:0] if truth.hidden is None else truth.tracks.time_s[truth.hidden]
-    )
+    hidden_s = times_s[:0] if truth.hidden is None else truth.tracks.time_s[truth.hidden]
     hidden = np.bincount(times_s.searchsorted(hidden_s), minlength=len(times_s))[: len(times_s)]
     with np.errstate(invalid="ignore"):
         error_m = np.sqrt(np.bincount(bins, np.nan_to_num(squared_m2)) / np.bincount(bins, known))
