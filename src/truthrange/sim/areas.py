@@ -27,13 +27,15 @@ class Area(Shape):
 
 def rectangle(centre_m: Point, size_m: Point) -> Floats:
     """(4, 2) the outline of a rectangle, from its width east to west and its length."""
-    return np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]]) * size_m + centre_m
+    corners = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+    return np.asarray(corners * size_m + centre_m)
 
 
 def ellipse(centre_m: Point, size_m: Point) -> Floats:
     """(32, 2) the outline of the ellipse that fits in that rectangle."""
     angles_rad = np.linspace(0, 2 * np.pi, 32, endpoint=False)
-    return np.column_stack([np.cos(angles_rad), np.sin(angles_rad)]) / 2 * size_m + centre_m
+    circle = np.column_stack([np.cos(angles_rad), np.sin(angles_rad)]) / 2
+    return np.asarray(circle * size_m + centre_m)
 
 
 def _inside(outline_m: Floats, x_m: Floats, y_m: Floats) -> NDArray[np.bool_]:

@@ -14,6 +14,7 @@ from truthrange.tasks.tracking import Floats, doppler_hz_per_mps
 class DopplerReceiver(Sensor):
     """Measures `doppler_hz` of each vehicle that emits on `carrier_hz`. Nothing occludes it."""
 
+    columns = ("doppler_hz",)
     at: tuple[float, float, float]
     carrier_hz: float
     band_hz: float = 200.0

@@ -18,6 +18,7 @@ _CLUTTER_M = (1000.0, 1000.0)
 class Infrared(Sensor):
     """Measures `x_m` and `y_m` of each vehicle that is in its view and under no occluder."""
 
+    columns = ("x_m", "y_m")
     at: tuple[float, float, float]
     view_m: Point | None = None
     """The size of the rectangle it sees, centred beneath it. None sees everywhere."""

@@ -43,14 +43,15 @@ def record(
 
     present = ~np.isnan(states.xy_m[..., 0])
     hidden = _hidden(states, sensors) & present
-    frames, ids = present.T.nonzero()
-    tracks = Tracks(times_s[frames], ids, states.xy_m[ids, frames, 0], states.xy_m[ids, frames, 1])
+    rows = present.T
+    frames, ids = rows.nonzero()
+    tracks = Tracks(times_s[frames], ids.copy(), states.xy_m.T[0][rows], states.xy_m.T[1][rows])
     scenery = (
         *world.roads,
         *(Shape(area.kind, area.outline_m) for area in world.occluders),
         *(shape for sensor in sensors for shape in sensor.scenery()),
     )
-    truth = Truth(tracks, times_s, hidden[ids, frames], scenery)
+    truth = Truth(tracks, times_s, hidden.T[rows], scenery)
     events = sorted([*simulation.events, *_sightings(states, hidden)], key=lambda e: e.time_s)
     return Episode("tracking", observation, truth, tuple(events))
 
@@ -65,7 +66,7 @@ def _merged(sensors: Sequence[Sensor], readings: Sequence[Readings]) -> Scans:
     places[order] = np.arange(len(order))
     values, first = np.full((len(order), len(MEASURED)), np.nan), 0
     for sensor, reading, count in zip(sensors, readings, counts, strict=True):
-        for column, measured in zip(sensor.noise, reading.values.T, strict=True):
+        for column, measured in zip(sensor.columns, reading.values.T, strict=True):
             values[:, MEASURED.index(column)][places[first : first + count]] = measured
         first += count
     stands_m = [sensor.at[:2] if sensor.at else (np.nan, np.nan) for sensor in sensors]

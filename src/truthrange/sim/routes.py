@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +18,7 @@ _SHORTEST_ARC_M = 1e-9  # keeps the curvature of a reversal finite
 _OUTLINE_STEP_RAD = 0.1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Route:
     """A path of k pieces, each of constant curvature. Points are complex: x + iy."""
 
@@ -48,12 +49,17 @@ class Route:
         return _pairs(self.starts_m[piece] + along_m * sinc * chord), _pairs(chord * half_turn)
 
     def outline_m(self, until_m: float = math.inf) -> Floats:
-        """(n, 2) enough points to draw the route, up to a distance."""
+        """(n, 2) enough points to draw the route, as far as the first one past `until_m`."""
+        distances_m, points_m = self._outline
+        return points_m[: distances_m.searchsorted(until_m) + 1].copy()
+
+    @cached_property
+    def _outline(self) -> tuple[Floats, Floats]:
         turned_rad = np.cumsum(np.abs(self.curvatures_per_m) * np.diff(self.knots_m))
         steps_rad = np.arange(_OUTLINE_STEP_RAD, turned_rad[-1], _OUTLINE_STEP_RAD)
         on_arcs_m = np.interp(steps_rad, turned_rad, self.knots_m[1:])
         distances_m = np.sort(np.concatenate([self.knots_m, on_arcs_m]))
-        return self.at(np.minimum(distances_m[: distances_m.searchsorted(until_m) + 1], until_m))[0]
+        return distances_m, self.at(distances_m)[0]
 
 
 def through(waypoints_m: ArrayLike, corner_radius_m: float = 15.0) -> Route:
@@ -73,6 +79,7 @@ def straight(start_m: Point, heading_rad: float, length_m: float) -> Route:
     return _rounded(_placed(np.array([0, length_m], dtype=complex), start_m, heading_rad), 0.0)
 
 
+@lru_cache(maxsize=2)  # most studies drive one road under many seeds
 def bent(
     start_m: Point, heading_rad: float, length_m: float, bend_m: float, wavelength_m: float
 ) -> Route:
@@ -116,10 +123,8 @@ def _rounded(points: Complexes, corner_radius_m: float) -> Route:
     turns_rad = np.angle(directions[1:] * directions[:-1].conj())
     tangents = np.maximum(np.tan(np.abs(turns_rad) / 2), 1e-100)
     cuts_m = np.zeros(len(legs) + 1)
-    cuts_m[1:-1] = np.minimum(
-        corner_radius_m * np.minimum(tangents, 1 / tangents),
-        np.minimum(legs_m[1:], legs_m[:-1]) / 2,
-    )
+    halves_m = np.minimum(legs_m[1:], legs_m[:-1]) / 2
+    cuts_m[1:-1] = np.minimum(corner_radius_m * tangents, halves_m) / np.maximum(tangents, 1) ** 2
     arcs_m = np.maximum(cuts_m[1:-1] / tangents * np.abs(turns_rad), _SHORTEST_ARC_M)
 
     pieces = 2 * len(legs) - 1

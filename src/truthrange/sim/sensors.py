@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,19 +23,21 @@ class Readings:
     time_s: Floats
     """(r,)"""
     values: Floats
-    """(r, c) in the order of the sensor's `noise`"""
+    """(r, c) in the order of the sensor's `columns`"""
 
 
 @dataclass
 class Sensor(ABC):
-    """A new kind of sensor needs `measure` alone, and `clutter` if it is to raise false alarms."""
+    """A new kind of sensor needs `columns` and `measure`, and `clutter` to raise false alarms."""
 
+    columns: ClassVar[tuple[str, ...]]
+    """The c columns that it measures, from MEASURED."""
     simulation: Simulation
     name: str
     _: KW_ONLY
     rate_hz: float
     noise: Mapping[str, float]
-    """The c columns that it measures, each with its standard deviation."""
+    """The standard deviation of each column."""
     at: tuple[float, float, float] | None = None
     bias: Mapping[str, float] = field(default_factory=dict)
     miss_probability: float = 0.0
@@ -44,10 +47,14 @@ class Sensor(ABC):
     """`power.off` is the behaviour of an outage."""
 
     def __post_init__(self) -> None:
-        for columns, known in ((self.noise, MEASURED), (self.bias, tuple(self.noise))):
+        for columns, known in ((self.columns, MEASURED), ((*self.noise, *self.bias), self.columns)):
             for column in columns:
                 if column not in known:
                     raise InputError(f"{self.name}: no column '{column}'. {suggest(column, known)}")
+        if missing := [column for column in self.columns if column not in self.noise]:
+            raise InputError(
+                f"{self.name}: noise needs a value for '{missing[0]}', which may be 0."
+            )
         self.power = Switch(self.simulation, self.name, off="outage", on="restored")
 
     @abstractmethod
@@ -68,7 +75,7 @@ class Sensor(ABC):
 
     def stated(self) -> tracking.Sensor:
         """What a tracker is told, which never includes the bias."""
-        return tracking.Sensor(self.name, dict(self.noise), self.at)
+        return tracking.Sensor(self.name, {c: self.noise[c] for c in self.columns}, self.at)
 
     def scan_times_s(self, until_s: float) -> Floats:
         """(t,) when it is due to scan, up to and including `until_s`."""
@@ -83,10 +90,9 @@ class Sensor(ABC):
         streams = self.simulation.streams.within(f"sensor {self.name}")
         exact = self.measure(states)
         values = streams("noise").standard_normal(exact.shape)
-        values *= list(self.noise.values())
+        for i, column in enumerate(self.columns):
+            values[..., i] = self.noise[column] * values[..., i] + self.bias.get(column, 0.0)
         values += exact
-        if self.bias:
-            values += [self.bias.get(column, 0.0) for column in self.noise]
         if self.miss_probability:
             values[streams("misses").random(exact.shape[:2]) < self.miss_probability] = np.nan
 
@@ -94,7 +100,7 @@ class Sensor(ABC):
         if len(values) == 1 and not self.false_alarms:  # one row a scan: nothing to sort
             return Readings(states.times_s[on], values[0].compress(on, axis=0))
         found = ~np.isnan(values).all(axis=2)
-        scans, rows = found.nonzero()[1], values[found]
+        scans, rows = np.nonzero(found)[1], values[found]
         if self.false_alarms:
             rng = streams("false alarms")
             false = np.arange(len(on)).repeat(rng.poisson(self.false_alarms, len(on)))
@@ -102,7 +108,7 @@ class Sensor(ABC):
             rows = np.concatenate([rows, self.clutter(rng, len(false))])
         empty = np.flatnonzero(np.bincount(scans, minlength=len(on)) == 0)
         scans = np.concatenate([scans, empty])
-        rows = np.concatenate([rows, np.full((len(empty), len(self.noise)), np.nan)])
+        rows = np.concatenate([rows, np.full((len(empty), len(self.columns)), np.nan)])
         order = np.lexsort((*rows.T[::-1], scans))
         order = order[on[scans[order]]]
         return Readings(states.times_s[scans[order]], rows[order])

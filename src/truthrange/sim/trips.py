@@ -1,7 +1,7 @@
 """How far along its route a vehicle is at each moment, within its limits of acceleration."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -50,10 +50,11 @@ class Trip:
         return xy_m, tangents * now_mps[:, None]
 
 
+@lru_cache(maxsize=2)  # most studies make one trip under many seeds
 def plan(
     route: Route,
     speed_mps: float,
-    marks: Sequence[Mark],
+    marks: tuple[Mark, ...],
     acceleration_mps2: float,
     cornering_mps2: float,
     rolling: bool,
@@ -62,13 +63,14 @@ def plan(
 
     A `rolling` trip starts as fast as is allowed. Marks past the route's end are never reached.
     """
-    marks = sorted((mark for mark in marks if mark.at_m <= route.length_m), key=lambda m: m.at_m)
+    ahead = sorted((mark for mark in marks if mark.at_m <= route.length_m), key=lambda m: m.at_m)
+    marks_m = [mark.at_m for mark in ahead]
+    places = np.searchsorted(route.knots_m[:-1], marks_m, side="right")
     nodes_m, curvatures = route.knots_m, route.curvatures_per_m
-    places = np.searchsorted(nodes_m[:-1], [mark.at_m for mark in marks], side="right")
-    if marks:
-        nodes_m = np.insert(nodes_m, places, [mark.at_m for mark in marks])
+    if ahead:
+        nodes_m = np.insert(nodes_m, places, marks_m)
         curvatures = np.insert(curvatures, places, curvatures[places - 1])
-    marked = [(int(place) + i, marks[i]) for i, place in enumerate(places)]
+    marked = [(int(place) + i, ahead[i]) for i, place in enumerate(places)]
 
     wanted_mps = np.full(len(curvatures), float(speed_mps))
     waits_s, ceilings = np.zeros(len(curvatures)), np.full(len(nodes_m), np.inf)

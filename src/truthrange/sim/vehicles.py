@@ -39,10 +39,14 @@ class Vehicle:
     def drive(
         self, route: Route, speed_mps: float, marks: Sequence[Mark] = (), rolling: bool = False
     ) -> Behaviour:
-        """Follow `route` to rest at its end. With `rolling`, enter the scene already at speed."""
+        """Follow `route` to rest at its end. With `rolling`, enter the scene already at speed.
+
+        The whole drive is planned as it starts: interrupting the process does not halt the vehicle.
+        """
         simulation, departure_s = self.simulation, self.simulation.now
         self._refuse_impossible(route, speed_mps, marks, rolling)
-        trip = plan(route, speed_mps, marks, self.acceleration_mps2, self.cornering_mps2, rolling)
+        limits_mps2 = self.acceleration_mps2, self.cornering_mps2
+        trip = plan(route, speed_mps, tuple(marks), *limits_mps2, rolling)
         self._trips.append((departure_s, trip))
         simulation.log(self.name, "depart")
         for reached_s, mark in trip.marks:

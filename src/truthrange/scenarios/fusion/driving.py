@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from truthrange.parameters import Parameters
+from truthrange.randomness import Streams
 from truthrange.scenarios.fusion.quantities import Amount, Position, Spell
 from truthrange.sim import routes
 from truthrange.sim.trips import Mark
@@ -27,9 +28,11 @@ class Variation(Parameters):
     speed_fraction: float = Field(0.0, ge=0, le=0.9)
     """Changes all of the vehicle's speeds by this fraction."""
 
-    def draw(self, rng: np.random.Generator) -> tuple[complex, float, float, float]:
+    def draw(self, streams: Streams) -> tuple[complex, float, float, float]:
         """A shift (x + iy), a turn in radians, a change of swing and a factor for speeds."""
-        east, north, turn, bend, speed = rng.uniform(-1, 1, 5).tolist()
+        if not any(amount for _, amount in self):
+            return 0, 0, 0, 1
+        east, north, turn, bend, speed = streams("variation").uniform(-1, 1, 5).tolist()
         return (
             self.shift_m * complex(east, north),
             math.radians(self.heading_deg) * turn,
@@ -77,9 +80,9 @@ class Road(Parameters):
         per_m = {"bent": routes.POINTS_PER_WAVE / self.wavelength_m, "random": 4 / self.leg_m}
         return len(self.waypoints_m) + length_m * per_m.get(self.kind, 0)
 
-    def draw(self, length_m: float, rng: np.random.Generator) -> tuple[routes.Route, float]:
+    def draw(self, length_m: float, streams: Streams) -> tuple[routes.Route, float]:
         """One episode's route, of at least `length_m` if it has no end, and its speed factor."""
-        shift, turn_rad, more_bend_m, pace = self.variation.draw(rng)
+        shift, turn_rad, more_bend_m, pace = self.variation.draw(streams)
         first = complex(*(self.waypoints_m[0] if self.waypoints_m else self.start_m))
         start = first + complex(*self.shift_m) + shift
         line = (start.real, start.imag), math.radians(self.heading_deg) + turn_rad, length_m
@@ -89,7 +92,7 @@ class Road(Parameters):
             case "straight":
                 route = routes.straight(*line)
             case "random":
-                sharpest_rad = math.radians(self.turn_deg)
+                rng, sharpest_rad = streams("route"), math.radians(self.turn_deg)
                 route = routes.wandering(*line, rng, self.leg_m, sharpest_rad, self.corner_radius_m)
             case "waypoints":
                 offsets = np.array(self.waypoints_m).view(complex) - first

@@ -60,7 +60,7 @@ class OneVehicle(Simulated):
 
     def simulate(self, streams: Streams) -> TrackingEpisode:
         simulation, car = Simulation(streams), self.vehicle
-        route, pace = self.route.draw(self._road_m, streams("route"))
+        route, pace = self.route.draw(self._road_m, streams)
         vehicle = Vehicle(
             simulation, "vehicle", [car.carrier_hz], car.acceleration_mps2, car.cornering_mps2
         )
