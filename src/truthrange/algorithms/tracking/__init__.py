@@ -1,0 +1,1 @@
+"""Trackers: from scans to the positions of targets."""

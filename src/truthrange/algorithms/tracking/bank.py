@@ -1,0 +1,320 @@
+"""The compiled measurement model, and a bank of extended Kalman filters that share it.
+
+The bank is an interacting multiple model filter whose models differ only in the density q of
+their white acceleration. Its filters lie side by side in one flat array, field by field, so
+that each loop over them compiles to vector instructions. A state is x, y, vx, vy.
+"""
+
+import math
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from truthrange.algorithms.tracking.measurements import Measurements
+from truthrange.tasks.tracking import BEARING, DOPPLER, RANGE, Floats, Ints, X, Y
+
+LANES = 16
+# Offsets of the fields: the mean, the covariance's upper triangle, q, the weight, the evidence
+# since the last mixing (Σ ν²/S and Π S_ref/S), and the gate's work space.
+(X0, X1, X2, X3, P00, P01, P02, P03, P11, P12, P13, P22, P23, P33) = range(0, 14 * LANES, LANES)
+(DENSITY, WEIGHT, MISFIT, SHARPNESS, DISTANCE, SIZE) = range(14 * LANES, 20 * LANES, LANES)
+SWITCH = 2e-3
+"""The chance, at each measured time, that q is drawn anew."""
+
+Gradient = tuple[float, float, float, float]
+_FAST = {"contract", "reassoc", "arcp", "nsz"}
+_entry = numba.njit(cache=True, error_model="numpy", fastmath=_FAST)
+# Without reference counts, which would cost more than the arithmetic.
+_inner = numba.njit(  # type: ignore[call-overload]
+    error_model="numpy", fastmath=_FAST, forceinline=True, no_cpython_wrapper=True, _nrt=False
+)
+
+
+@_inner
+def innovation(
+    m: Measurements, row: int, column: int, x: float, y: float, vx: float, vy: float
+) -> tuple[float, Gradient, float]:
+    """z − h(state), the gradient of h, and the distance over which h bends (inf if linear)."""
+    z = m.values[row, column]
+    if column == X:
+        return z - x, (1.0, 0.0, 0.0, 0.0), math.inf
+    if column == Y:
+        return z - y, (0.0, 1.0, 0.0, 0.0), math.inf
+    dx, dy = x - m.site[row, 0], y - m.site[row, 1]
+    ground_m2 = dx * dx + dy * dy + 1e-18
+    if column == BEARING:
+        turn = z - math.atan2(dy, dx)
+        turn -= 2 * math.pi * np.rint(turn / (2 * math.pi))
+        return turn, (-dy / ground_m2, dx / ground_m2, 0.0, 0.0), math.sqrt(ground_m2)
+    height_m = m.height_m[m.sensor[row]]
+    range_m = math.sqrt(ground_m2 + height_m * height_m)
+    ux, uy = dx / range_m, dy / range_m
+    if column == RANGE:
+        return z - range_m, (ux, uy, 0.0, 0.0), range_m
+    dvx, dvy = vx - m.site[row, 2], vy - m.site[row, 3]
+    rate = ux * dvx + uy * dvy
+    gain = m.hz_per_mps[m.sensor[row]] if column == DOPPLER else 1.0
+    across = gain / range_m
+    gradient = (across * (dvx - rate * ux), across * (dvy - rate * uy), gain * ux, gain * uy)
+    return z - gain * rate, gradient, range_m
+
+
+@_entry
+def linearise(m: Measurements, rows: Ints, columns: Ints, states: Floats, out: Floats) -> None:
+    """Fill `out` (k, 5) with the gradient and the innovation of each value at its state (k, 4)."""
+    for i in range(len(rows)):
+        x, y, vx, vy = states[i, 0], states[i, 1], states[i, 2], states[i, 3]
+        out[i, 4], h, _ = innovation(m, rows[i], columns[i], x, y, vx, vy)
+        out[i, 0], out[i, 1], out[i, 2], out[i, 3] = h
+
+
+@_inner
+def _spread(b: Floats, j: int, h: Gradient) -> tuple[float, float, float, float, float]:
+    """P hᵀ and h P hᵀ of lane j."""
+    k0 = b[P00 + j] * h[0] + b[P01 + j] * h[1] + b[P02 + j] * h[2] + b[P03 + j] * h[3]
+    k1 = b[P01 + j] * h[0] + b[P11 + j] * h[1] + b[P12 + j] * h[2] + b[P13 + j] * h[3]
+    k2 = b[P02 + j] * h[0] + b[P12 + j] * h[1] + b[P22 + j] * h[2] + b[P23 + j] * h[3]
+    k3 = b[P03 + j] * h[0] + b[P13 + j] * h[1] + b[P23 + j] * h[2] + b[P33 + j] * h[3]
+    return k0, k1, k2, k3, k0 * h[0] + k1 * h[1] + k2 * h[2] + k3 * h[3]
+
+
+@_inner
+def _offset(b: Floats, j: int, h: Gradient, at: Gradient) -> float:
+    """h · (lane j's mean − the point of linearisation)."""
+    along = h[0] * (b[X0 + j] - at[0]) + h[1] * (b[X1 + j] - at[1])
+    return float(along + h[2] * (b[X2 + j] - at[2]) + h[3] * (b[X3 + j] - at[3]))
+
+
+@_inner
+def _predict(b: Floats, dt: float) -> None:
+    """x ← F x and P ← F P Fᵀ + Q, for white acceleration."""
+    for j in range(LANES):
+        q = b[DENSITY + j] * dt
+        b[X0 + j] += dt * b[X2 + j]
+        b[X1 + j] += dt * b[X3 + j]
+        b[P00 + j] += dt * (2 * b[P02 + j] + dt * (b[P22 + j] + q / 3))
+        b[P11 + j] += dt * (2 * b[P13 + j] + dt * (b[P33 + j] + q / 3))
+        b[P01 + j] += dt * (b[P03 + j] + b[P12 + j] + dt * b[P23 + j])
+        b[P02 + j] += dt * (b[P22 + j] + q / 2)
+        b[P13 + j] += dt * (b[P33 + j] + q / 2)
+        b[P03 + j] += dt * b[P23 + j]
+        b[P12 + j] += dt * b[P23 + j]
+        b[P22 + j] += q
+        b[P33 + j] += q
+
+
+@_inner
+def _update(
+    b: Floats, nu: float, h: Gradient, at: Gradient, noise: float, gate: float, reference: float
+) -> None:
+    """The scalar Kalman update, K = P hᵀ / S, in each lane whose gate holds the row."""
+    for j in range(LANES):
+        k0, k1, k2, k3, spread = _spread(b, j, h)
+        inside = b[DISTANCE + j] <= gate
+        # Shrinking a variance by more than 1e10 at once would leave only rounding error.
+        inverse = 1 / (spread + max(noise, 1e-10 * spread)) if inside else 0.0
+        own = nu - _offset(b, j, h, at)
+        b[MISFIT + j] += own * own * inverse
+        b[SHARPNESS + j] *= reference * inverse if inside else 1.0
+        g0, g1, g2, g3 = k0 * inverse, k1 * inverse, k2 * inverse, k3 * inverse
+        b[X0 + j] += g0 * own
+        b[X1 + j] += g1 * own
+        b[X2 + j] += g2 * own
+        b[X3 + j] += g3 * own
+        b[P00 + j] -= g0 * k0
+        b[P01 + j] -= g0 * k1
+        b[P02 + j] -= g0 * k2
+        b[P03 + j] -= g0 * k3
+        b[P11 + j] -= g1 * k1
+        b[P12 + j] -= g1 * k2
+        b[P13 + j] -= g1 * k3
+        b[P22 + j] -= g2 * k2
+        b[P23 + j] -= g2 * k3
+        b[P33 + j] -= g3 * k3
+
+
+@_inner
+def _nearest(b: Floats, lead: int, m: Measurements, first: int, end: int) -> tuple[int, float]:
+    """The row of a scan nearest to the leading lane, and the runner-up's squared distance."""
+    chosen, least, second = first, math.inf, math.inf
+    for row in range(first, end):
+        distance = 0.0
+        for column in range(6):
+            if not math.isnan(m.values[row, column]):
+                x, y, vx, vy = b[X0 + lead], b[X1 + lead], b[X2 + lead], b[X3 + lead]
+                nu, h, _ = innovation(m, row, column, x, y, vx, vy)
+                distance += nu * nu / (_spread(b, lead, h)[4] + m.variance[m.sensor[row], column])
+        if distance < least:
+            chosen, least, second = row, distance, least
+        elif distance < second:
+            second = distance
+    return chosen, second
+
+
+@_inner
+def _curvature(b: Floats, j: int, column: int, h: Gradient, bend_m: float) -> float:
+    """The variance of the second-order term that linearisation drops, roughly."""
+    angle2 = (b[P00 + j] + b[P11 + j]) / (2 * bend_m * bend_m)
+    if column == BEARING:
+        return float(angle2 * angle2)
+    if column == RANGE:
+        return float(angle2 * angle2 * bend_m * bend_m)
+    return float(angle2 * (b[P22 + j] + b[P33 + j]) / 2 * (h[2] * h[2] + h[3] * h[3]))
+
+
+@_inner
+def _absorb(
+    b: Floats, lead: int, m: Measurements, row: int, second: float, robust: bool, work: Floats
+) -> bool:
+    """Gate one row and update with it, lane by lane. Returns whether the leading lane took it."""
+    x, y = b[X0 + lead], b[X1 + lead]
+    range_m, bearing = m.values[row, RANGE], m.values[row, BEARING]
+    polar = robust and not math.isnan(range_m + bearing)
+    noise_m = math.sqrt(m.variance[m.sensor[row], RANGE]) if polar else 0.0
+    vague = polar and b[P00 + lead] + b[P11 + lead] > range_m * noise_m
+    if vague:  # the measured place is then the better point to linearise at
+        height_m = m.height_m[m.sensor[row]]
+        ground_m = math.sqrt(max(range_m * range_m - height_m * height_m, noise_m * noise_m))
+        x = m.site[row, 0] + ground_m * math.cos(bearing)
+        y = m.site[row, 1] + ground_m * math.sin(bearing)
+    at = (x, y, b[X2 + lead], b[X3 + lead])
+    for j in range(LANES):
+        b[DISTANCE + j] = 0.0
+    count = 0
+    for column in range(6):
+        if math.isnan(m.values[row, column]):
+            continue
+        nu, h, bend_m = innovation(m, row, column, at[0], at[1], at[2], at[3])
+        noise = m.variance[m.sensor[row], column]
+        if robust and column > Y and not (vague and (column == RANGE or column == BEARING)):
+            noise += _curvature(b, lead, column, h, bend_m)
+        for j in range(LANES):
+            own = nu - _offset(b, j, h, at)
+            b[DISTANCE + j] += own * own / (_spread(b, j, h)[4] + noise)
+        work[count, 0], work[count, 1], work[count, 2], work[count, 3] = h
+        work[count, 4], work[count, 5] = nu, noise
+        work[count, 6] = _spread(b, lead, h)[4] + noise
+        count += 1
+    gate = 22.0 + 3 * count if robust else math.inf
+    if robust and second < math.inf:  # the runner-up tells how dense the false alarms are
+        gate = min(gate, count * math.log(second + 1) + 10)
+    for i in range(count):
+        h = (work[i, 0], work[i, 1], work[i, 2], work[i, 3])
+        _update(b, work[i, 4], h, at, work[i, 5], gate, work[i, 6])
+    for j in range(LANES):
+        b[MISFIT + j] += 0.0 if b[DISTANCE + j] <= gate else gate
+    return bool(b[DISTANCE + lead] <= gate)
+
+
+@_inner
+def _reweigh(b: Floats) -> int:
+    """Bayes' rule on the lanes' weights. Returns the heaviest lane."""
+    least = b[MISFIT]
+    for j in range(LANES):
+        least = min(least, b[MISFIT + j])
+    total = 0.0
+    for j in range(LANES):
+        # exp(−u) as (1 + v + v²/2)^−64 with v = u/64, since a call to exp is not vectorised.
+        v = min(b[MISFIT + j] - least, 600.0) / 128
+        decay = 1 / (1 + v + v * v / 2)
+        for _ in range(6):
+            decay *= decay
+        b[WEIGHT + j] *= decay * math.sqrt(min(b[SHARPNESS + j], 1e100) + 1e-100)
+        total += b[WEIGHT + j]
+        b[MISFIT + j], b[SHARPNESS + j] = 0.0, 1.0
+    lead = 0
+    for j in range(LANES):
+        b[WEIGHT + j] /= total
+        if b[WEIGHT + j] > b[WEIGHT + lead]:
+            lead = j
+    return lead
+
+
+@_inner
+def _mix(b: Floats, lead: int, mixed: Floats) -> None:
+    """Put the mixture's moments and mean q in `mixed`, then let a share of it into each lane.
+
+    A lane's share falls as 1/q above the leading q, or the top lane would swamp the covariance.
+    """
+    for field in range(15):
+        total = 0.0
+        for j in range(LANES):
+            total += b[WEIGHT + j] * b[field * LANES + j]
+        mixed[field] = total
+    for j in range(LANES):
+        inflow = SWITCH / 8 * b[DENSITY + lead] / (b[DENSITY + lead] + b[DENSITY + j])
+        b[DISTANCE + j] = inflow / (inflow + b[WEIGHT + j])
+    field = 4
+    for r in range(4):
+        for c in range(r, 4):
+            total, mean_r, mean_c = mixed[field], mixed[r], mixed[c]
+            for j in range(LANES):
+                total += b[WEIGHT + j] * (b[r * LANES + j] - mean_r) * (b[c * LANES + j] - mean_c)
+            mixed[field] = total
+            for j in range(LANES):
+                share, own = b[DISTANCE + j], b[field * LANES + j]
+                apart = (b[r * LANES + j] - mean_r) * (b[c * LANES + j] - mean_c)
+                b[field * LANES + j] = own + share * (total - own + (1 - share) * apart)
+            field += 1
+    for field in range(4):
+        mean = mixed[field]
+        for j in range(LANES):
+            b[field * LANES + j] += b[DISTANCE + j] * (mean - b[field * LANES + j])
+    for j in range(LANES):
+        b[WEIGHT + j] += SWITCH / 8 * b[DENSITY + lead] / (b[DENSITY + lead] + b[DENSITY + j])
+
+
+@_inner
+def _report(p: Floats, dt: float, out: Floats, k: int) -> None:
+    """Write the mixture `p`, predicted by dt, to row k: x, y, vx, vy, Pxx, Pxy, Pyx, Pyy."""
+    drift = p[14] * abs(dt) / 3
+    out[k, 0], out[k, 1], out[k, 2], out[k, 3] = p[0] + dt * p[2], p[1] + dt * p[3], p[2], p[3]
+    out[k, 4] = p[4] + dt * (2 * p[6] + dt * (p[11] + drift))
+    out[k, 5] = out[k, 6] = p[5] + dt * (p[7] + p[9] + dt * p[12])
+    out[k, 7] = p[8] + dt * (2 * p[10] + dt * (p[13] + drift))
+
+
+@_entry
+def advance(
+    b: Floats,
+    now_s: float,
+    m: Measurements,
+    row: int,
+    times_s: Floats,
+    k: int,
+    robust: bool,
+    watched: NDArray[np.bool_],
+    patience: int,
+    out: Floats,
+    used: NDArray[np.bool_],
+    work: Floats,
+) -> tuple[int, int]:
+    """Filter from `row`, reporting from `times_s[k]` into `out` (t, 8) and marking `used` rows.
+
+    Stops early once `patience` scans in a row of the `watched` sensors fall outside the gate.
+    Returns the next row and the next report. `work` is (7, 15).
+    """
+    mixed, rows, refused, begun = work[6], len(m.time_s), 0, row
+    while True:
+        lead = _reweigh(b)
+        _mix(b, lead, mixed)
+        if refused >= patience and begun < row < rows:
+            return row, k
+        next_s = m.time_s[row] if row < rows else math.inf
+        while k < len(times_s) and times_s[k] < next_s:
+            _report(mixed, times_s[k] - now_s, out, k)
+            k += 1
+        if row == rows:
+            return row, k
+        _predict(b, next_s - now_s)
+        now_s = next_s
+        while row < rows and m.time_s[row] == now_s:
+            end = row + 1
+            while end < rows and m.time_s[end] == now_s and m.sensor[end] == m.sensor[row]:
+                end += 1
+            chosen, second = _nearest(b, lead, m, row, end) if end > row + 1 else (row, math.inf)
+            used[chosen] = _absorb(b, lead, m, chosen, second, robust, work)
+            if watched[m.sensor[row]]:
+                refused = 0 if used[chosen] else refused + 1
+            row = end

@@ -1,0 +1,178 @@
+"""A first state from the data alone, robust to false alarms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from truthrange.algorithms.tracking.bank import linearise
+from truthrange.algorithms.tracking.measurements import Measurements
+from truthrange.errors import Skip
+from truthrange.tasks.tracking import Floats, Ints, Y
+
+START_SCANS = 6
+_GATE = 16.0
+_MOST_FIXES = 600
+_MOST_VALUES = 300
+_TOP_SPEED_MPS = 300.0
+
+
+@dataclass(frozen=True)
+class Start:
+    """A state to filter from. One found from data is widened, as the filter reads them again."""
+
+    time_s: float
+    mean: Floats
+    """(4,) x, y, vx, vy"""
+    covariance: Floats
+    """(4, 4)"""
+    support: int = 0
+    """how many scans agree with it"""
+
+
+def innovations(
+    m: Measurements, rows: Ints, columns: Ints, states: Floats
+) -> tuple[Floats, Floats]:
+    """z − h(state), (k,), and the gradient of h, (k, 4), for k values and their states (k, 4)."""
+    out = np.empty((len(rows), 5))
+    linearise(m, np.array(rows), np.array(columns), np.array(states, order="C"), out)
+    return out[:, 4], out[:, :4]
+
+
+def find_start(m: Measurements) -> Start:
+    """The earliest state that the data determine. Raises Skip if they determine none."""
+    size = 64
+    while True:
+        head = m.take(slice(size))
+        rows = head.fixes()[0]
+        scans = len(np.unique(head.scan_numbers()[rows[rows < size - 1]]))
+        if scans > 4 * START_SCANS or size >= len(m.time_s):
+            break
+        size *= 4
+    by_fixes = start_from_fixes(head) if len(rows) else None
+    before = m if by_fixes is None else m.take(slice(np.searchsorted(m.time_s, by_fixes.time_s)))
+    start = start_from_geometry(before) or by_fixes
+    if start is None:
+        raise Skip(
+            "the measurements do not determine a position: it takes x and y, range and bearing, "
+            "or sensors whose geometry leaves one solution"
+        )
+    return start
+
+
+def start_from_fixes(m: Measurements) -> Start:
+    """The straight line that most of the first scans with a position fix agree with.
+
+    Where false alarms come before the target, the window slides on until a line is agreed.
+    """
+    rows, xy_m, variance = m.fixes()
+    scan = np.unique(m.scan_numbers()[rows], return_inverse=True)[1]
+    time_s = m.time_s[rows]
+    starts = []
+    for first in range(0, max(scan[-1] - 2, 1), 2)[:50]:
+        window = np.flatnonzero((scan >= first) & (scan < first + START_SCANS))[:_MOST_FIXES]
+        starts.append(_consensus(time_s[window], xy_m[window], variance[window], scan[window]))
+        if starts[-1].support >= min(4, scan[-1] + 1):
+            return starts[-1]
+    return starts[0]
+
+
+def _consensus(time_s: Floats, xy_m: Floats, variance: Floats, scan: Ints) -> Start:
+    """MSAC (Torr and Zisserman) over the lines through pairs of fixes, then least squares."""
+    t, opens = time_s - time_s[0], np.flatnonzero(np.diff(scan, prepend=-1))
+    a, b = np.nonzero(t[:, None] < t)
+    if not len(a):
+        spread = np.diag([100 * variance[0]] * 2 + [_TOP_SPEED_MPS**2] * 2)
+        return Start(time_s[0], np.array([*xy_m[0], 0.0, 0.0]), spread, len(opens))
+    velocity = (xy_m[b] - xy_m[a]) / (t[b] - t[a])[:, None]
+    slowest = np.argsort(np.hypot(*velocity.T), kind="stable")[:3000]
+    a, b, velocity = a[slowest], b[slowest], velocity[slowest]
+    since, until = t - t[a, None], t - t[b, None]
+    span = (t[b] - t[a])[:, None]
+    miss_m2 = ((xy_m - xy_m[a, None] - since[..., None] * velocity[:, None]) ** 2).sum(axis=2)
+    line_m2 = (until**2 * variance[a, None] + since**2 * variance[b, None]) / span**2
+    # An acceleration of about 1 m/s² bends the path away from the line.
+    allowed_m2 = variance + line_m2 + (since * until / 2) ** 2
+    cost = np.minimum(miss_m2 / allowed_m2 + 2 * np.log(allowed_m2 / variance), 2 * _GATE)
+    speed_cost = 2 * np.log1p((velocity**2).sum(axis=1) / 30**2)
+    best = np.argmin(np.minimum.reduceat(cost, opens, axis=1).sum(axis=1) + speed_cost)
+    distance = miss_m2[best] / allowed_m2[best]
+    nearest = np.lexsort((distance, scan))[opens]
+    agreed = np.union1d(nearest[distance[nearest] < _GATE], [a[best], b[best]])
+    first = agreed[0]
+    design = np.column_stack([np.ones(len(agreed)), t[agreed] - t[first]])
+    weighted = design.T / variance[agreed]
+    covariance = np.linalg.inv(weighted @ design)
+    slope = (covariance @ weighted @ (xy_m[agreed] - xy_m[first]))[1]
+    speed_m2ps2 = 100 * covariance[1, 1] + slope @ slope / 4 + design[-1, 1] ** 2
+    spread = np.diag([100 * variance[first]] * 2 + [speed_m2ps2] * 2)
+    return Start(time_s[first], np.array([*xy_m[first], *slope]), spread, len(agreed))
+
+
+def start_from_geometry(m: Measurements) -> Start | None:
+    """A straight path fitted to the shortest opening stretch that leaves one solution, if any."""
+    rows, columns, variance = m.scalars()
+    size = 12
+    while len(rows) >= 6:
+        size = min(size, len(rows))
+        # Drawn at random, since a regular stride could fall on one sensor only.
+        some = np.sort(np.random.default_rng(0).permutation(size)[:_MOST_VALUES])
+        start = _fit_line(m, rows[some], columns[some], np.sqrt(variance[some]))
+        if start is not None or size == len(rows):
+            return start
+        size *= 2
+    return None
+
+
+def _fit_line(m: Measurements, rows: Ints, columns: Ints, deviation: Floats) -> Start | None:
+    """Levenberg–Marquardt under a Cauchy loss, from seeds on rings around the sensors."""
+    t = m.time_s[rows] - m.time_s[0]
+    sites = m.site[rows[columns > Y], :2]
+
+    def evaluate(states: Floats) -> tuple[Floats, Floats, Floats]:
+        moved = np.repeat(states[:, None], len(t), axis=1)
+        moved[..., :2] += t[:, None] * moved[..., 2:]
+        tiled = np.tile(rows, len(states)), np.tile(columns, len(states))
+        nu, h = innovations(m, *tiled, moved.reshape(-1, 4))
+        nu, h = nu.reshape(-1, len(t)) / deviation, h.reshape(-1, len(t), 4) / deviation[:, None]
+        h[..., 2:] += t[:, None] * h[..., :2]
+        weighted = (h / (1 + nu**2 / 9)[..., None]).transpose(0, 2, 1)
+        slow = np.array([0, 0, 1, 1]) / _TOP_SPEED_MPS**2
+        cost = 9 * np.log1p(nu**2 / 9).sum(axis=1) + states**2 @ slow
+        return (
+            cost,
+            weighted @ h + np.diag(slow),
+            (weighted @ nu[..., None])[..., 0] - slow * states,
+        )
+
+    states = _seeds(sites)
+    damping = np.full(len(states), 1e-2)
+    cost, information, pull = evaluate(states)
+    for _ in range(60):
+        ridge = (damping[:, None, None] * information + 1e-18) * np.eye(4)
+        trial = states + np.linalg.solve(information + ridge, pull[..., None])[..., 0]
+        tried = evaluate(trial)
+        better = tried[0] < cost
+        for kept, new in zip((states, cost, information, pull), (trial, *tried), strict=True):
+            kept[better] = new[better]
+        damping = np.clip(np.where(better, damping / 5, damping * 5), 1e-9, 1e9)
+    best = np.argmin(cost)
+    if np.linalg.cond(information[best]) > 1e14:
+        return None
+    covariance = np.linalg.inv(information[best]) * max(1.0, cost[best] / len(t))
+    reach_m = np.hypot(*(sites - states[best, :2]).T).mean() if len(sites) else np.inf
+    apart = states - states[best]
+    far = np.einsum("si,ij,sj->s", apart, np.linalg.inv(covariance), apart) > 100
+    rival = (far & (cost < cost[best] + 10)).any()
+    if rival or np.trace(covariance[:2, :2]) > (0.1 * reach_m) ** 2:
+        return None
+    return Start(m.time_s[0], states[best], 4 * covariance, len(np.unique(rows)))
+
+
+def _seeds(sites: Floats) -> Floats:
+    """States at rest, (s, 4), from well inside the sensors' spread to far outside it."""
+    if not len(sites):
+        return np.zeros((1, 4))
+    radius_m = (np.ptp(sites, axis=0).max() or 100.0) * np.array([0.15, 0.5, 1.5, 5, 25])
+    points = np.repeat(radius_m, 8) * np.exp(2.399963j * np.arange(1, 41))  # the golden angle
+    xy_m = sites.mean(axis=0) + np.column_stack([points.real, points.imag])
+    return np.hstack([xy_m, np.zeros_like(xy_m)])
