@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from truthrange.algorithms.tracking.bank import linearise
+from truthrange.algorithms.tracking.least_squares import minimise
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.errors import Skip
 from truthrange.tasks.tracking import Floats, Ints, Y
@@ -144,17 +145,7 @@ def _fit_line(m: Measurements, rows: Ints, columns: Ints, deviation: Floats) -> 
             (weighted @ nu[..., None])[..., 0] - slow * states,
         )
 
-    states = _seeds(sites)
-    damping = np.full(len(states), 1e-2)
-    cost, information, pull = evaluate(states)
-    for _ in range(60):
-        ridge = (damping[:, None, None] * information + 1e-18) * np.eye(4)
-        trial = states + np.linalg.solve(information + ridge, pull[..., None])[..., 0]
-        tried = evaluate(trial)
-        better = tried[0] < cost
-        for kept, new in zip((states, cost, information, pull), (trial, *tried), strict=True):
-            kept[better] = new[better]
-        damping = np.clip(np.where(better, damping / 5, damping * 5), 1e-9, 1e9)
+    states, cost, information = minimise(evaluate, _seeds(sites), 1e-2)
     best = np.argmin(cost)
     if np.linalg.cond(information[best]) > 1e14:
         return None

@@ -1,0 +1,48 @@
+"""The model-based baseline of Shen et al.: maximum likelihood, one frame at a time."""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from truthrange.algorithms.tracking.filtering import one_track
+from truthrange.algorithms.tracking.frames import stack_frames
+from truthrange.algorithms.tracking.least_squares import minimise
+from truthrange.algorithms.tracking.start import innovations
+from truthrange.errors import Skip
+from truthrange.tasks.tracking import Floats, Observation, Tracks
+
+
+@dataclass
+class FrameML:
+    """Maximum likelihood from each frame's position and Doppler shifts, with no motion model."""
+
+    task: ClassVar[str] = "tracking"
+
+    doppler_understated: Annotated[
+        float,
+        Field(ge=1e-6, le=1e6, description="Stated Doppler variance over the one that is assumed"),
+    ] = 1.0
+
+    def predict(self, observation: Observation) -> Tracks:
+        """argmin (y − h(s))ᵀ P⁻¹ (y − h(s)) over each frame's x, y, vx, vy, by Gauss–Newton."""
+        frames = stack_frames(observation)
+        if not frames.receivers:
+            raise Skip("no sensor measures doppler_hz")
+        shape = len(frames.xy_m), len(frames.receivers)
+        rows, columns, variance = frames.doppler.scalars()
+        scale = np.sqrt(self.doppler_understated / variance).reshape(shape)
+        # The faint pull on the velocity settles it where the receivers do not.
+        precision = np.array([*1 / frames.variance_m2, 1e-8, 1e-8])
+        measured = np.hstack([frames.xy_m, np.zeros_like(frames.xy_m)])
+
+        def evaluate(states: Floats) -> tuple[Floats, Floats, Floats]:
+            nu, h = innovations(frames.doppler, rows, columns, np.repeat(states, shape[1], axis=0))
+            nu, h = nu.reshape(shape) * scale, h.reshape(*shape, 4) * scale[..., None]
+            miss = measured - states
+            pull = np.einsum("tri,tr->ti", h, nu) + precision * miss
+            return (nu**2).sum(axis=1) + miss**2 @ precision, h.mT @ h + np.diag(precision), pull
+
+        states, _, _ = minimise(evaluate, measured, 1e-9)
+        return one_track(observation.times_s, states[:, :2])
