@@ -125,7 +125,7 @@ def _plain(value: Any) -> Any:
 def _assign(tree: Any, path: tuple[str, ...], value: Any, above: tuple[str, ...] = ()) -> Any:
     if not path:
         if not (isinstance(value, Mapping) and isinstance(tree, dict) and value):
-            return _plain(value) if isinstance(value, Mapping) else value
+            return value if isinstance(value, BaseModel) else _plain(value)
         for key, item in value.items():
             _assign(tree, tuple(key.split(".")) if isinstance(key, str) else (key,), item, above)
         return tree

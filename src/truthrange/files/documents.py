@@ -8,6 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
+from ruamel.yaml.representer import SafeRepresenter
 
 from truthrange.errors import InputError, Key
 from truthrange.files.disk import read_text
@@ -72,9 +73,16 @@ def format_yaml(content: Any, *, inline: bool = False) -> str:
     yaml, text = _yaml(), io.StringIO()
     yaml.default_flow_style = True if inline else None
     yaml.width = 2**20 if inline else 100
+    yaml.Representer = _Representer
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.dump([content] if inline else content, text)
     return text.getvalue().strip()[1:-1] if inline else text.getvalue()
+
+
+class _Representer(SafeRepresenter):
+    def represent_scalar(self, tag: Any, value: Any, style: Any = None, anchor: Any = None) -> Any:
+        # Inside brackets, ruamel writes such text bare and then cannot read it.
+        return super().represent_scalar(tag, value, "'" if value[:1] in ":?" else style, anchor)
 
 
 def _yaml() -> YAML:

@@ -65,7 +65,11 @@ class Sealed(Generic[Value]):
 
     def __init__(self, value: Value) -> None:
         buffers: list[pickle.PickleBuffer] = []
-        self._structure = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+        try:
+            self._structure = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+        except (pickle.PicklingError, AttributeError):  # lambdas need the slower pickler
+            buffers.clear()
+            self._structure = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append)
         self._arrays = [buffer.raw().toreadonly() for buffer in buffers]
 
     def view(self) -> Value:

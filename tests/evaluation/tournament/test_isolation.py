@@ -19,7 +19,7 @@ HOLD_THE_GIL = "import ctypes; ctypes.PyDLL(None).sleep(600)"
 def by_algorithm(results, metric="rmse_m"):
     table = results.table
     rows = table[(table.metric == metric) | (table.status != "ok")]
-    return {name: group for name, group in rows.groupby("algorithm")}
+    return dict(list(rows.groupby("algorithm")))
 
 
 @pytest.mark.parametrize(

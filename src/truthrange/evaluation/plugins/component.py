@@ -104,7 +104,8 @@ class Component:
             FOLDERS.enter(self.folder)
         parameters = self.parameters
         if isinstance(parameters, self.cls):
-            return copy.deepcopy(parameters)
+            # An algorithm learns, and must start each trial blank; a scenario keeps no state.
+            return copy.deepcopy(parameters) if self.kind == "algorithm" else parameters
         given = {k: copy.deepcopy(v) for k, v in parameters if k in parameters.model_fields_set}
         if self._takes_rng:
             given["rng"] = Streams(seed).within("plug-in")(self.kind)
