@@ -88,7 +88,8 @@ def _soft_matches(overlaps: Overlaps) -> Floats:
     pairs, similarity = overlaps.pairs, overlaps.similarity
     counts = np.diff(pairs.start)
     busy = counts > 0
-    union = np.repeat(np.add.reduceat(similarity, pairs.start[:-1][busy]), counts[busy])
+    union: Floats = np.repeat(np.add.reduceat(similarity, pairs.start[:-1][busy]), counts[busy])
     union += np.bincount(pairs.column, similarity)[pairs.column]
     union -= similarity
-    return np.divide(similarity, np.maximum(union, ROUNDING, out=union), out=union)
+    np.divide(similarity, np.maximum(union, ROUNDING, out=union), out=union)
+    return union

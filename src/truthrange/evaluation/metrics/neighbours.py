@@ -50,15 +50,19 @@ def _windows(
 
 
 def _pairs(a: Floats, b: Floats, order: Ints, first: Ints, last: Ints, c: float) -> Pairs:
-    room = min(int((last - first).sum()), MAX_PAIRS)
-    start, slot, value = np.zeros(len(a) + 1, np.int64), np.empty(room, np.int32), np.empty(room)
-    found = _measure(np.array(a, order="C"), b.take(order, 0), first, last, c, start, slot, value)
-    if found > room:
-        raise InputError(
-            f"Too crowded to score: over {MAX_PAIRS:,} pairs of a target and an estimate are "
-            "near enough to match. Score fewer times or fewer tracks."
-        )
-    return Pairs(start, order.astype(np.int32)[slot[:found]], value[:found])
+    a, b = np.array(a, order="C"), b.take(order, 0)
+    start, room = np.zeros(len(a) + 1, np.int64), min(4 * len(a) + 4096, MAX_PAIRS)
+    while True:
+        slot, value = np.empty(room, np.int32), np.empty(room)
+        found = _measure(a, b, first, last, c, start, slot, value)
+        if found <= room:
+            return Pairs(start, order.astype(np.int32)[slot[:found]], value[:found].copy())
+        if room == MAX_PAIRS:
+            raise InputError(
+                f"Too crowded to score: over {MAX_PAIRS:,} pairs of a target and an estimate are "
+                "near enough to match. Score fewer times or fewer tracks."
+            )
+        room = min(4 * room, MAX_PAIRS)
 
 
 @njit(cache=True)

@@ -29,7 +29,7 @@ class Tally:
     targets: NDArray[Any]
     estimates: NDArray[Any]
     pairs: NDArray[Any]
-    localisation: Floats
+    localisation: NDArray[Any]
     """Σ dᵖ over the pairs"""
     c: float = CUTOFF_M
     p: float = ORDER

@@ -82,7 +82,7 @@ def _read(path: Path) -> _Rows:
     rows = _Rows(path, _parse(path, [text for text in lines if text], line), line)
     boxes, keys = rows.values[:, :6], rows.values[:, :2]
     rows.refuse(~(np.abs(boxes) <= LARGEST).all(axis=1), "a value is NaN, infinite or too large.")
-    rows.refuse((keys % 1 != 0).any(axis=1), f"frame and id must be whole numbers: {LAYOUT}.")
+    rows.refuse((keys % 1).sum(axis=1) > 0, f"frame and id must be whole numbers: {LAYOUT}.")
     order = np.lexsort(keys.T)
     repeated = np.zeros(len(keys), bool)
     repeated[order[1:]] = (np.diff(keys[order], axis=0) == 0).all(axis=1)

@@ -31,7 +31,7 @@ def draw_errors(
             for rank, (name, sketch) in enumerate(sketches.items())
         ]
         if any(sketch["left_out"].any() for sketch in sketches.values()):
-            entries.append(("no estimate", Line2D([], [], color=INK, marker="|", ls="")))
+            entries.append(("no estimate (bars at the top)", Line2D([], [], color=INK, lw=3)))
         if scene["hidden"].any():
             shade = axes.fill_between(
                 time_s, scene["hidden"], step="mid", transform=axes.get_xaxis_transform()
@@ -54,17 +54,16 @@ def _draw_line(axes: Axes, time_s: Floats, sketch: Sketch, colour: str, rank: in
     absent = np.pad(np.isnan(error_m), 1, constant_values=True)
     alone = ~absent[1:-1] & absent[:-2] & absent[2:]
     axes.plot(time_s[alone], error_m[alone], ".", color=colour, markersize=3)
-    gaps_s = time_s[sketch["left_out"]]
-    height = np.full(len(gaps_s), 0.98 - 0.025 * (rank % 12))
-    axes.plot(gaps_s, height, "|", color=colour, ms=4, mew=1, transform=axes.get_xaxis_transform())
+    top, strip = 0.99 - 0.025 * (rank % 12), axes.get_xaxis_transform()
+    axes.fill_between(time_s, top - 0.012, top, sketch["left_out"], color=colour, transform=strip)
     return line
 
 
 def _scale(axes: Axes, errors_m: Floats) -> None:
     """Logarithmic where the errors span over a decade, so that the best trackers stay apart."""
     errors_m = np.maximum(errors_m[np.isfinite(errors_m)], FLOOR_M)
-    low, high = np.quantile(errors_m, [0.01, 1]) if len(errors_m) else (1, 1)
-    if high < 20 * low:
+    low, usual, high = np.quantile(errors_m, [0.01, 0.25, 1]) if len(errors_m) else (1, 1, 1)
+    if high < 10 * usual:
         axes.set_ylim(0, 1.15 * high)
         return
     axes.set_yscale("log")

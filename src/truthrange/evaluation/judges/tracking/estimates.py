@@ -126,7 +126,8 @@ def _covariance(columns: Mapping[str, Any], rows: int) -> Floats | None:
         covariance = _numbers(columns["covariance"], "covariance")
         if covariance.shape in ((rows, 2, 2), (2, 2)):
             return covariance if covariance.ndim == 3 else np.tile(covariance, (rows, 1, 1))
-        if rows:
+        # A column of None is what a DataFrame makes of tracks without a covariance.
+        if covariance.size and not (covariance.ndim == 1 and np.isnan(covariance).all()):
             raise InputError(
                 f"The estimate's covariance has shape {covariance.shape}. Give that of x and y "
                 f"alone, in m², with shape ({rows}, 2, 2)."

@@ -49,7 +49,7 @@ def draw_map(scene: Sketch, sketches: Mapping[str, Sketch], colours: Mapping[str
     """Scenery, sensors, measurements and truth from `scene`, under each algorithm's estimate."""
     panels = _panels(scene, sketches)
     entries: dict[str, Artist] = {}
-    with styled_figure(min(WIDTH_IN / len(panels), 5.5) + 0.1) as figure:
+    with styled_figure(min(WIDTH_IN / len(panels), 5.5) + 0.4) as figure:
         row = figure.subplots(1, len(panels), squeeze=False)[0]
         for axes, panel, closer in zip(row, panels, [*panels[1:], None], strict=True):
             entries |= _draw_scenery(axes, scene) | _draw_scene(axes, scene, panel)
@@ -80,9 +80,11 @@ def _panels(scene: Sketch, sketches: Mapping[str, Sketch]) -> list[Panel]:
         subject = np.concatenate([subject, *(sketch["estimate"] for sketch in sketches.values())])
     everything = np.concatenate([subject, scene["sensors"], scene["sensor_paths"]])
     tracks, whole = _around(subject), _around(everything)
-    panels = [Panel("Scene", *whole)]
+    # A crowd's estimates would only paint over each other.
+    legible = "spell_s" not in scene or "truth" not in scene
+    panels = [Panel("Scene", *whole, estimates=legible)]
     if len(subject) and whole[1] > 1.8 * tracks[1]:
-        panels = [Panel("Scene", *whole, estimates=False), Panel("Tracks", *tracks)]
+        panels = [Panel("Scene", *whole, estimates=False), Panel("Tracks", *tracks, "", legible)]
     if "close_up" in scene:
         panels.append(Panel("Close-up", scene["close_up"][:2], scene["close_up"][2], "_close"))
     return panels
@@ -120,10 +122,10 @@ def _draw_scene(axes: Axes, scene: Sketch, panel: Panel) -> dict[str, Artist]:
     if len(dots := scene["detections" + panel.layers]):
         # As vectors, each dot would take a hundred bytes of the page.
         size = 5 if panel.layers else 3
-        axes.plot(*dots.T, ms=size, alpha=0.6, zorder=1.5, rasterized=len(dots) > 700, **DOT)
+        axes.plot(*dots.T, ms=size, alpha=0.6, zorder=1.5, rasterized=len(dots) > 300, **DOT)
         entries["measurements"] = Line2D([], [], ms=6, **DOT)
     if "truth" in scene:
-        width = 2.8 if panel.layers else 1.2 if "spell_s" in scene else 2.0
+        width = 2.8 if panel.layers else 0.7 if "spell_s" in scene else 2.0
         entries["truth"] = _draw_tracks(axes, scene["truth" + panel.layers], color=INK, lw=width)
     return entries
 
@@ -147,16 +149,17 @@ def _draw_sensors(axes: Axes, scene: Sketch, panel: Panel, *, named: bool) -> di
         # Sensors that share a platform share a label.
         group = (np.abs(places[:, None] - places).max(axis=2) < panel.reach_m / 10).argmax(axis=1)
         for first in np.unique(group):
-            east, north = places[first] > panel.centre_m
+            # A label runs inward from the rim, and elsewhere outward, clear of the tracks.
+            offset = (places[first] - panel.centre_m) / panel.reach_m
+            east, north = (offset > 0) == (np.abs(offset) > 0.5)
             axes.annotate(
-                "\n".join(shortened(name) for name in scene["sensor_names"][group == first]),
-                places[first],
+                shortened(", ".join(scene["sensor_names"][group == first])),
+                tuple(places[first]),
                 xytext=(-6 if east else 6, -3 if north else 3),
                 textcoords="offset points",
                 ha="right" if east else "left",
                 va="top" if north else "bottom",
                 fontsize=8,
-                bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1},
             ).set_in_layout(False)
     return entries
 

@@ -168,7 +168,7 @@ def _lone_identity_scores(compared: Comparison) -> Scores:
     """
     targets, estimates = len(compared.truth), len(compared.estimate)
     similarity = np.sort(1 - np.sqrt(compared.errors.squared_m2) / CUTOFF_M)
-    hits = len(similarity) - similarity.searchsorted(THRESHOLDS)
+    hits = len(similarity) - np.asarray(similarity.searchsorted(THRESHOLDS))
     clear, identified, rows = float(hits[0]), float(hits[1]), targets + estimates
     counts: Scores = {"missed": targets - clear, "false": estimates - clear, "switches": 0.0}
     if not targets:

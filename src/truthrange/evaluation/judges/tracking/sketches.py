@@ -50,7 +50,10 @@ def sketch_trial(episode: TrackingEpisode, estimate: Tracks | None) -> Sketch:
         # A stride could fall in step with the sensors' turns and show only one of them.
         seen = np.random.default_rng(0).permutation(seen)[:DOTS]
         sketch[f"detections{suffix}"] = detected[seen]
-        for name, tracks in {"truth": truth and truth.tracks, "estimate": estimate}.items():
+        for name, tracks in {
+            "truth": truth.tracks if truth else None,
+            "estimate": estimate,
+        }.items():
             if tracks is not None:
                 sketch[name + suffix] = _lines(tracks, window)
     if np.isfinite(whole.spell_s[0]):
@@ -87,7 +90,11 @@ def _windows(episode: TrackingEpisode, detected: Floats) -> tuple[Window, Window
     rows = rows[np.argsort(time_s[rows], kind="stable")]
     focus = rows[len(rows) // 2]
     crowded = len(rows) > CROWD * len(np.unique(time_s[rows]))
-    if not crowded and truth is not None and truth.hidden is not None and truth.hidden.any():
+    if crowded or truth is None:
+        # The middle row may be clutter, or a target at the edge of the crowd.
+        middle = rows[len(rows) * 2 // 5 : len(rows) * 3 // 5 + 1]
+        focus = middle[np.abs(xy_m[middle] - np.median(xy_m[middle], axis=0)).sum(axis=1).argmin()]
+    elif truth.hidden is not None and truth.hidden.any():
         # Trackers differ most where a target comes out of hiding.
         hidden = rows[truth.hidden[rows]]
         track = rows[truth.tracks.id[rows] == truth.tracks.id[hidden[0]]]
@@ -96,12 +103,12 @@ def _windows(episode: TrackingEpisode, detected: Floats) -> tuple[Window, Window
         focus = track[edges[2 * longest + 1] - 1]
     half_s = SPELL_S / 2 if crowded else np.inf
     spell_s = (time_s[focus] - half_s, time_s[focus] + half_s)
-    reach_m = float(np.clip(np.ptp(xy_m[rows], axis=0).max() / 20, 1, 150 if crowded else 30))
+    reach_m = float(np.clip(np.ptp(xy_m[rows], axis=0).max() / 25, 2, 120 if crowded else 20))
     return Window(spell_s), Window(spell_s, xy_m[focus], reach_m)
 
 
 def _lines(tracks: Tracks, window: Window) -> Floats:
-    """(k, 2) the tracks as one line, broken by NaN between tracks and where one is interrupted."""
+    """(k, 2) the longest stretches of the tracks as one line, with NaN between them."""
     xy_m = tracks.xy_m
     rows = np.flatnonzero(Window(window.spell_s).holds(tracks.time_s, xy_m))
     rows = rows[np.lexsort((tracks.time_s[rows], tracks.id[rows]))]
@@ -113,12 +120,12 @@ def _lines(tracks: Tracks, window: Window) -> Floats:
     rows = rows[inside]
     if not len(rows):
         return np.empty((0, 2))
-    piece = np.unique(piece, return_inverse=True)[1]
-    shown = piece % _stride(piece[-1] + 1, LINE_POINTS // 3) == 0
+    shown = np.isin(piece, np.argsort(-np.bincount(piece), kind="stable")[: LINE_POINTS // 3])
     rows, piece = rows[shown], piece[shown]
     first, last = np.diff(piece, prepend=-1) != 0, np.diff(piece, append=-1) != 0
     kept = first | last | (np.arange(len(rows)) % _stride(len(rows), LINE_POINTS) == 0)
-    return np.insert(xy_m[rows[kept]], np.flatnonzero(first[kept])[1:], np.nan, axis=0)
+    line_m: Floats = np.insert(xy_m[rows[kept]], np.flatnonzero(first[kept])[1:], np.nan, axis=0)
+    return line_m
 
 
 def _sensors(observation: Observation) -> dict[str, NDArray[Any]]:
