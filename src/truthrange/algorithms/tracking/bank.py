@@ -164,6 +164,17 @@ def _curvature(b: Floats, j: int, column: int, h: Gradient, bend_m: float) -> fl
 
 
 @_inner
+def _doubt(work: Floats, sensor: int, column: int, surprise: float) -> None:
+    """Keep a running log of how far a stated variance is too small; it counts beyond 1.
+
+    A filter that trusts a sensor too much overshoots, so that successive innovations alternate.
+    """
+    last, doubt = work[7 + sensor, column], work[7 + sensor, 6 + column]
+    doubt -= 0.05 * (max(-4.0, min(surprise * last, 4.0)) + 0.15)
+    work[7 + sensor, column], work[7 + sensor, 6 + column] = surprise, max(doubt, 0.0)
+
+
+@_inner
 def _absorb(
     b: Floats, lead: int, m: Measurements, row: int, second: float, robust: bool, work: Floats
 ) -> bool:
@@ -187,6 +198,8 @@ def _absorb(
             continue
         nu, h, bend_m = innovation(m, row, column, at[0], at[1], at[2], at[3])
         noise = m.variance[m.sensor[row], column]
+        if robust and work[7 + m.sensor[row], 6 + column] > 1:
+            noise *= math.exp(work[7 + m.sensor[row], 6 + column] - 1)
         if robust and column > Y and not (vague and (column == RANGE or column == BEARING)):
             noise += _curvature(b, lead, column, h, bend_m)
         for j in range(LANES):
@@ -195,11 +208,14 @@ def _absorb(
         work[count, 0], work[count, 1], work[count, 2], work[count, 3] = h
         work[count, 4], work[count, 5] = nu, noise
         work[count, 6] = _spread(b, lead, h)[4] + noise
+        work[count, 7] = column
         count += 1
     gate = 22.0 + 3 * count if robust else math.inf
     if robust and second < math.inf:  # the runner-up tells how dense the false alarms are
         gate = min(gate, count * math.log(second + 1) + 10)
     for i in range(count):
+        if b[DISTANCE + lead] <= 4 * gate:
+            _doubt(work, m.sensor[row], int(work[i, 7]), work[i, 4] / math.sqrt(work[i, 6]))
         h = (work[i, 0], work[i, 1], work[i, 2], work[i, 3])
         _update(b, work[i, 4], h, at, work[i, 5], gate, work[i, 6])
     for j in range(LANES):
@@ -293,7 +309,8 @@ def advance(
     """Filter from `row`, reporting from `times_s[k]` into `out` (t, 8) and marking `used` rows.
 
     Stops early once `patience` scans in a row of the `watched` sensors fall outside the gate.
-    Returns the next row and the next report. `work` is (7, 15).
+    Returns the next row and the next report. `work` (7 + sensors, 15) starts as zeros: six rows
+    for a row's values, one for the mixture, and one for each sensor's doubts.
     """
     mixed, rows, refused, begun = work[6], len(m.time_s), 0, row
     while True:

@@ -68,7 +68,8 @@ def _follow(
     out: Floats,
     used: NDArray[np.bool_],
 ) -> None:
-    times_s, work, watched = read_only(times_s), np.empty((7, 15)), _position_sensors(m)
+    times_s, watched = read_only(times_s), _position_sensors(m)
+    work = np.zeros((7 + len(watched), 15))
     lanes, now_s, row, k, patience = _lanes(start, densities), start.time_s, 0, 0, _PATIENCE
     while True:
         row, k = bank.advance(

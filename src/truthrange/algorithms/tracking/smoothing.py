@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from truthrange.algorithms.tracking import rts
 from truthrange.algorithms.tracking.filtering import Path, run_filter
-from truthrange.algorithms.tracking.measurements import Measurements
+from truthrange.algorithms.tracking.measurements import Measurements, read_only
 from truthrange.algorithms.tracking.start import find_start, innovations
-from truthrange.tasks.tracking import Floats
+from truthrange.tasks.tracking import Floats, Ints
 
 _WINDOW = 4.0
 """How many degrees of freedom of the path inform each local estimate of the process noise."""
@@ -53,9 +53,9 @@ class _Problem:
         self.means = np.zeros((len(grid_s), 2, 2 * order))
         self.covariances = np.zeros((len(grid_s), 2, 2 * order, 2 * order))
         self.means[0, 0, 2:4] = states[0, 2:]
-        position_m2 = 1e4 * np.median(variance / np.maximum((h**2).sum(axis=1), 1e-30))
+        position_m2 = 1e4 * np.median(variance / np.maximum((h[:, :2] ** 2).sum(axis=1), 1e-30))
         speed_m2ps2 = 100 + (states[:, 2:] ** 2).sum(axis=1).mean()
-        prior = [max(position_m2, 1.0), speed_m2ps2, speed_m2ps2 / 10][:order]
+        prior = [np.clip(position_m2, 1.0, 1e10), speed_m2ps2, speed_m2ps2 / 10][:order]
         self.covariances[0, 0] = np.diag(np.repeat(prior, 2))
 
     def log_likelihood(self, densities: Floats) -> float:
@@ -109,17 +109,24 @@ def run_smoother(m: Measurements, times_s: Floats, density_m2ps3: float | None =
     """Filter, then smooth, linearise and gate again until the path stands still."""
     grid_s = np.union1d(m.time_s, times_s[(times_s > m.time_s[0]) & (times_s < m.time_s[-1])])
     filtered = run_filter(m, grid_s, find_start(m), density_m2ps3)
-    states, used = filtered.states, filtered.used
-    for lap in range(8):
+    states, used, widened = filtered.states, filtered.used, False
+    for lap in range(12):
         problem = _Problem(m.take(used), grid_s, states, 2)
         if density_m2ps3 is not None:
             motion = _Motion(2, np.full(len(grid_s), density_m2ps3))
-        elif lap in (0, 1, 4):
+        elif widened or lap in (0, 1, 4):
             motion = _likeliest(problem)
         smoothed = problem.smooth(motion.densities)
         moved_m2 = ((smoothed.states - states)[:, :2] ** 2).sum(axis=1)
+        factor = _understatement(m.take(used), grid_s, smoothed)
+        if widened := density_m2ps3 is None and bool((factor > 1).any()):
+            m = m._replace(variance=read_only(m.variance * factor))
         states, before, used = smoothed.states, used, _gate(m, grid_s, smoothed, used)
-        if (before == used).all() and (moved_m2 < 0.01 * _spread_m2(smoothed)).all():
+        if (
+            not widened
+            and (before == used).all()
+            and (moved_m2 < 0.01 * _spread_m2(smoothed)).all()
+        ):
             break
     covariance = smoothed.covariance
     if density_m2ps3 is None:
@@ -171,17 +178,34 @@ def _local_ratio(smoothed: _Smoothed) -> Floats:
     return ratio
 
 
-def _gate(
-    m: Measurements, grid_s: Floats, smoothed: _Smoothed, used: NDArray[np.bool_]
-) -> NDArray[np.bool_]:
-    """(n,) each scan's row nearest to the smoothed path, if it lies inside the gate."""
+def _residuals(
+    m: Measurements, grid_s: Floats, smoothed: _Smoothed
+) -> tuple[Ints, Ints, Floats, Floats]:
+    """Each value's row and column, and its ν² and h P hᵀ in units of its noise variance."""
     rows, columns, variance = m.scalars()
     step = np.searchsorted(grid_s, m.time_s[rows])
     nu, h = innovations(m, rows, columns, smoothed.states[step])
     spread = np.einsum("ki,kij,kj->k", h, smoothed.covariance[step], h)
+    return rows, columns, nu**2 / variance, spread / variance
+
+
+def _understatement(m: Measurements, grid_s: Floats, smoothed: _Smoothed) -> Floats:
+    """(sensors, 6) residual variance over stated variance where that is clearly above 1, else 1."""
+    rows, columns, squared, spread = _residuals(m, grid_s, smoothed)
+    channel = np.ravel_multi_index((m.sensor[rows], columns), m.variance.shape)
+    freedom = np.bincount(channel, np.clip(1 - spread, 0, 1), m.variance.size) + 1
+    ratio = np.bincount(channel, squared, m.variance.size) / freedom
+    return np.where(ratio > 1.2 + 4 * np.sqrt(2 / freedom), ratio, 1).reshape(m.variance.shape)
+
+
+def _gate(
+    m: Measurements, grid_s: Floats, smoothed: _Smoothed, used: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """(n,) each scan's row nearest to the smoothed path, if it lies inside the gate."""
+    rows, _, squared, spread = _residuals(m, grid_s, smoothed)
     # A used row has drawn the path towards itself, so its residual varies less than its noise.
-    expected = np.where(used[rows], np.maximum(variance - spread, variance / 10), variance + spread)
-    distance = np.bincount(rows, nu**2 / expected)
+    expected = np.where(used[rows], np.maximum(1 - spread, 0.1), 1 + spread)
+    distance = np.bincount(rows, squared / expected)
     scan = m.scan_numbers()
     nearest = np.lexsort((distance, scan))[np.flatnonzero(np.diff(scan, prepend=-1))]
     inside = np.zeros(len(scan), dtype=bool)

@@ -8,13 +8,15 @@ from truthrange.algorithms.tracking.bank import linearise
 from truthrange.algorithms.tracking.least_squares import minimise
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.errors import Skip
-from truthrange.tasks.tracking import Floats, Ints, Y
+from truthrange.tasks.tracking import BEARING, RANGE, Floats, Ints, Y
 
 START_SCANS = 6
 _GATE = 16.0
 _MOST_FIXES = 600
 _MOST_VALUES = 300
+_MOST_WINDOWS = 200
 _TOP_SPEED_MPS = 300.0
+_WANDER_M2PS3 = 0.1
 
 
 @dataclass(frozen=True)
@@ -41,17 +43,22 @@ def innovations(
 
 def find_start(m: Measurements) -> Start:
     """The earliest state that the data determine. Raises Skip if they determine none."""
-    size = 64
+    size = 256
     while True:
         head = m.take(slice(size))
         rows = head.fixes()[0]
-        scans = len(np.unique(head.scan_numbers()[rows[rows < size - 1]]))
-        if scans > 4 * START_SCANS or size >= len(m.time_s):
+        by_fixes = start_from_fixes(head) if len(rows) else None
+        if size >= len(m.time_s):
             break
+        if by_fixes is not None:
+            later = len(np.unique(head.scan_numbers()[rows[head.time_s[rows] >= by_fixes.time_s]]))
+            if later > (START_SCANS if by_fixes.support >= 5 else 3 * _MOST_WINDOWS):
+                break
         size *= 4
-    by_fixes = start_from_fixes(head) if len(rows) else None
     before = m if by_fixes is None else m.take(slice(np.searchsorted(m.time_s, by_fixes.time_s)))
-    start = start_from_geometry(before) or by_fixes
+    # Rates alone place a target so poorly that a later fix, carried backward, is the better start.
+    placing = by_fixes is None or not np.isnan(before.values[:, [RANGE, BEARING]]).all()
+    start = (start_from_geometry(before) if placing else None) or by_fixes
     if start is None:
         raise Skip(
             "the measurements do not determine a position: it takes x and y, range and bearing, "
@@ -69,11 +76,13 @@ def start_from_fixes(m: Measurements) -> Start:
     scan = np.unique(m.scan_numbers()[rows], return_inverse=True)[1]
     time_s = m.time_s[rows]
     starts = []
-    for first in range(0, max(scan[-1] - 2, 1), 2)[:50]:
+    for first in range(0, max(scan[-1] - 2, 1), 2)[:_MOST_WINDOWS]:
         window = np.flatnonzero((scan >= first) & (scan < first + START_SCANS))[:_MOST_FIXES]
         starts.append(_consensus(time_s[window], xy_m[window], variance[window], scan[window]))
-        if starts[-1].support >= min(4, scan[-1] + 1):
+        needed = 5 if len(window) > 1.5 * START_SCANS else 4
+        if starts[-1].support >= min(needed, scan[-1] + 1):
             return starts[-1]
+    # Fixes that are noisier than stated agree on no line, and the first is as good as any.
     return starts[0]
 
 
@@ -110,31 +119,51 @@ def _consensus(time_s: Floats, xy_m: Floats, variance: Floats, scan: Ints) -> St
 
 
 def start_from_geometry(m: Measurements) -> Start | None:
-    """A straight path fitted to the shortest opening stretch that leaves one solution, if any."""
+    """A straight path fitted to the shortest opening stretch that leaves one solution, if any.
+
+    A longer stretch is taken only while it is surer, since the target may not go straight.
+    """
     rows, columns, variance = m.scalars()
-    size = 12
-    while len(rows) >= 6:
-        size = min(size, len(rows))
+    best, size = None, 12
+    while len(rows) >= 6 and size < 2 * len(rows):
         # Drawn at random, since a regular stride could fall on one sensor only.
-        some = np.sort(np.random.default_rng(0).permutation(size)[:_MOST_VALUES])
+        some = np.sort(np.random.default_rng(0).permutation(min(size, len(rows)))[:_MOST_VALUES])
         start = _fit_line(m, rows[some], columns[some], np.sqrt(variance[some]))
-        if start is not None or size == len(rows):
-            return start
-        size *= 2
-    return None
+        if best is not None and (start is None or _spread_m2(start) > _spread_m2(best)):
+            break
+        best, size = start, 2 * size
+        if (
+            best is not None
+            and _spread_m2(best) < (0.1 * _reach_m(m, rows[some], columns[some], best.mean)) ** 2
+        ):
+            break
+    return best
+
+
+def _spread_m2(start: Start) -> float:
+    return float(np.trace(start.covariance[:2, :2]))
+
+
+def _reach_m(m: Measurements, rows: Ints, columns: Ints, state: Floats) -> float:
+    """The mean distance to the sensors, which is the scale on which their models bend."""
+    sites = m.site[rows[columns > Y], :2]
+    return float(np.hypot(*(sites - state[:2]).T).mean()) if len(sites) else np.inf
 
 
 def _fit_line(m: Measurements, rows: Ints, columns: Ints, deviation: Floats) -> Start | None:
     """Levenberg–Marquardt under a Cauchy loss, from seeds on rings around the sensors."""
     t = m.time_s[rows] - m.time_s[0]
-    sites = m.site[rows[columns > Y], :2]
 
-    def evaluate(states: Floats) -> tuple[Floats, Floats, Floats]:
+    def whitened(states: Floats) -> tuple[Floats, Floats]:
         moved = np.repeat(states[:, None], len(t), axis=1)
         moved[..., :2] += t[:, None] * moved[..., 2:]
         tiled = np.tile(rows, len(states)), np.tile(columns, len(states))
         nu, h = innovations(m, *tiled, moved.reshape(-1, 4))
         nu, h = nu.reshape(-1, len(t)) / deviation, h.reshape(-1, len(t), 4) / deviation[:, None]
+        return nu, h
+
+    def evaluate(states: Floats) -> tuple[Floats, Floats, Floats]:
+        nu, h = whitened(states)
         h[..., 2:] += t[:, None] * h[..., :2]
         weighted = (h / (1 + nu**2 / 9)[..., None]).transpose(0, 2, 1)
         slow = np.array([0, 0, 1, 1]) / _TOP_SPEED_MPS**2
@@ -145,18 +174,33 @@ def _fit_line(m: Measurements, rows: Ints, columns: Ints, deviation: Floats) -> 
             (weighted @ nu[..., None])[..., 0] - slow * states,
         )
 
-    states, cost, information = minimise(evaluate, _seeds(sites), 1e-2)
+    states, cost, information = minimise(evaluate, _seeds(m.site[rows[columns > Y], :2]), 1e-2)
     best = np.argmin(cost)
     if np.linalg.cond(information[best]) > 1e14:
         return None
     covariance = np.linalg.inv(information[best]) * max(1.0, cost[best] / len(t))
-    reach_m = np.hypot(*(sites - states[best, :2]).T).mean() if len(sites) else np.inf
+    reach_m = _reach_m(m, rows, columns, states[best])
     apart = states - states[best]
     far = np.einsum("si,ij,sj->s", apart, np.linalg.inv(covariance), apart) > 100
     rival = (far & (cost < cost[best] + 10)).any()
     if rival or np.trace(covariance[:2, :2]) > (0.1 * reach_m) ** 2:
         return None
-    return Start(m.time_s[0], states[best], 4 * covariance, len(np.unique(rows)))
+    h = whitened(states[best, None])[1][0]
+    gain = np.linalg.solve(
+        information[best], np.hstack([h[:, :2], h[:, 2:] + t[:, None] * h[:, :2]]).T
+    )
+    covariance = 4 * covariance + gain @ _wander(t, h) @ gain.T
+    return Start(m.time_s[0], states[best], covariance, len(np.unique(rows)))
+
+
+def _wander(t: Floats, h: Floats) -> Floats:
+    """The covariance (k, k) that a modest white acceleration gives to values of gradient h."""
+    a, b = t[:, None], t
+    low = np.minimum(a, b)
+    cross = (a * low - low**2 / 2) * (h[:, :2] @ h[:, 2:].T)
+    place = (a * b * low - (a + b) * low**2 / 2 + low**3 / 3) * (h[:, :2] @ h[:, :2].T)
+    wander: Floats = _WANDER_M2PS3 * (place + cross + cross.T + low * (h[:, 2:] @ h[:, 2:].T))
+    return wander
 
 
 def _seeds(sites: Floats) -> Floats:

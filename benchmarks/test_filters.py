@@ -1,0 +1,90 @@
+"""The EKF through `predict`, beside Stone Soup's, on one run of 20,000 frames."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+from stonesoup.models.measurement.nonlinear import NonLinearGaussianMeasurement
+from stonesoup.models.transition.linear import (
+    CombinedLinearGaussianTransitionModel,
+    ConstantVelocity,
+)
+from stonesoup.predictor.kalman import ExtendedKalmanPredictor
+from stonesoup.types.array import StateVector
+from stonesoup.types.detection import Detection
+from stonesoup.types.hypothesis import SingleHypothesis
+from stonesoup.types.state import GaussianState
+from stonesoup.updater.kalman import ExtendedKalmanUpdater
+
+from truthrange.algorithms.tracking.kalman import EKF
+from truthrange.tasks.tracking import Observation, Scans, Sensor, doppler_hz_per_mps
+
+FRAMES, STEP_S, NOISE, CARRIER_HZ = 20_000, 0.05, 1.1, 1.7478e9
+SITES = np.array([[150.0, 600, 0], [0, 0, 1000], [-600, 0, 0]])
+GAIN = doppler_hz_per_mps(CARRIER_HZ)
+GIVEN = EKF(0.5, (200, 0, 0, 13), (10, 10, 10, 10))
+
+
+def geometry(state):
+    x, vx, y, vy = np.asarray(state, dtype=float).ravel()
+    offset = np.array([x, y, 0]) - SITES
+    distance = np.linalg.norm(offset, axis=1, keepdims=True)
+    return offset[:, :2] / distance, distance, np.array([vx, vy])
+
+
+def measure(state):
+    unit, _, velocity = geometry(state)
+    return np.array([state[0], state[2], *(GAIN * unit @ velocity)])
+
+
+class Frame(NonLinearGaussianMeasurement):
+    """A whole frame in one update with an analytic Jacobian: the peer's fastest form."""
+
+    ndim_meas = 5
+
+    def function(self, state, noise=False, **kwargs):
+        return StateVector(measure(np.asarray(state.state_vector).ravel()))
+
+    def jacobian(self, state, **kwargs):
+        unit, distance, velocity = geometry(state.state_vector)
+        jacobian = np.zeros((5, 4))
+        jacobian[0, 0] = jacobian[1, 2] = 1
+        jacobian[2:, ::2] = GAIN * (velocity - (unit @ velocity)[:, None] * unit) / distance
+        jacobian[2:, 1::2] = GAIN * unit
+        return jacobian
+
+
+@pytest.fixture(scope="module")
+def circuit():
+    times = np.arange(FRAMES) * STEP_S
+    cos, sin = np.cos(times * 13 / 200), np.sin(times * 13 / 200)
+    states = np.column_stack([200 * cos, -13 * sin, 200 * sin, 13 * cos])
+    frames = np.random.default_rng(0).normal([measure(state) for state in states], NOISE)
+    values = np.full((FRAMES, 4, 6), np.nan)
+    values[:, 0, :2], values[:, 1:, 2] = frames[:, :2], frames[:, 2:]
+    sites = np.tile(np.vstack([[np.nan, np.nan], SITES[:, :2]]), (FRAMES, 1))
+    scans = Scans(np.repeat(times, 4), np.tile(np.arange(4), FRAMES), values.reshape(-1, 6), sites)
+    receivers = [Sensor(str(at), {"doppler_hz": NOISE}, tuple(at), CARRIER_HZ) for at in SITES]
+    sensors = (Sensor("ir", {"x_m": NOISE, "y_m": NOISE}), *receivers)
+    return Observation(scans, sensors, times), frames, states[:, ::2]
+
+
+@pytest.mark.parametrize("ekf", [EKF(), GIVEN], ids=["defaults", "given"])
+def test_ekf(versus, circuit, ekf):
+    observation, frames, truth = circuit
+    model = Frame(ndim_state=4, mapping=(0, 2), noise_covar=NOISE**2 * np.eye(5))
+    stamps = [datetime(2020, 1, 1) + timedelta(seconds=t) for t in observation.times_s]
+    detections = [Detection(z, t, model) for z, t in zip(frames, stamps, strict=True)]
+    motion = CombinedLinearGaussianTransitionModel([ConstantVelocity(0.5)] * 2)
+    predictor, updater = ExtendedKalmanPredictor(motion), ExtendedKalmanUpdater(model)
+
+    def theirs():
+        state, path = GaussianState([200.0, 0, 0, 13], 100 * np.eye(4), stamps[0]), []
+        for detection in detections:
+            prediction = predictor.predict(state, timestamp=detection.timestamp)
+            state = updater.update(SingleHypothesis(prediction, detection))
+            path.append(state.state_vector)
+        return np.array(path, dtype=float)[:, ::2, 0]
+
+    ours, peer = versus(lambda: ekf.predict(observation), theirs, peer="Stone Soup", target=500)
+    assert np.linalg.norm(ours.xy_m - truth) < 1.1 * np.linalg.norm(peer - truth)
