@@ -29,10 +29,11 @@ def assign_with_memory(
     """As `assign`, a frame at a time, keeping each `link` that the frame before had chosen.
 
     Frame f has the rows order[frame_start[f]:frame_start[f + 1]]. It is free to stay unassigned.
+    `cost` is overwritten.
     """
     chosen, chosen_in = np.full(len(start) - 1, -1), np.full(link.max(initial=0) + 1, -2)
     workspace = _workspace(column)
-    _follow(order, frame_start, start, column, cost.copy(), link, chosen_in, chosen, *workspace)
+    _follow(order, frame_start, start, column, cost, link, chosen_in, chosen, *workspace)
     return chosen
 
 

@@ -18,11 +18,11 @@ class Pairs:
     start: Ints
     column: Indices
     value: Floats
-    """The distance between two points, or the intersection over union of two boxes."""
+    """A distance or a similarity, for each pair."""
 
 
 def near_points(frame: Ints, points: Floats, frame_b: Ints, points_b: Floats, c: float) -> Pairs:
-    """Points (n, d) and (m, d) of the same frame that are less than `c` apart."""
+    """The distances below `c` between points (n, d) and (m, d) of the same frame."""
     axis = int(np.argmax([np.ptp(x) for x in points.T])) if len(points) else 0
     along = points[:, axis]
     window = _windows(frame, along - c, along + c, frame_b, points_b[:, axis])
@@ -30,7 +30,7 @@ def near_points(frame: Ints, points: Floats, frame_b: Ints, points_b: Floats, c:
 
 
 def near_boxes(frame: Ints, boxes: Floats, frame_b: Ints, boxes_b: Floats) -> Pairs:
-    """Boxes (left, top, width, height) of the same frame that intersect."""
+    """The IoU of boxes (left, top, width, height) of the same frame that intersect."""
     left, widest = boxes[:, 0], boxes_b[:, 2].max(initial=0)
     window = _windows(frame, left - widest, left + boxes[:, 2], frame_b, boxes_b[:, 0])
     return _pairs(boxes, boxes_b, *window, 0.0)
@@ -50,7 +50,7 @@ def _windows(
 
 
 def _pairs(a: Floats, b: Floats, order: Ints, first: Ints, last: Ints, c: float) -> Pairs:
-    a, b = np.array(a, order="C"), b.take(order, 0)
+    a, b = np.require(a, requirements="CW"), b.take(order, 0)
     start, room = np.zeros(len(a) + 1, np.int64), min(4 * len(a) + 4096, MAX_PAIRS)
     while True:
         slot, value = np.empty(room, np.int32), np.empty(room)

@@ -1,6 +1,6 @@
 """How alike true and estimated objects are, frame by frame: what CLEAR, IDF1 and HOTA read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -46,7 +46,11 @@ class Overlaps:
     truth: Side
     estimate: Side
     pairs: Pairs
-    similarity: Floats
+
+    @property
+    def similarity(self) -> Floats:
+        """Of each pair, from 0 to 1."""
+        return self.pairs.value
 
     def match(self, cost: Floats, unassigned: float = 0.0) -> Ints:
         """For each true row, its pair in the cheapest assignment, or −1."""
@@ -76,7 +80,7 @@ def point_overlaps(truth: ArrayLike, estimate: ArrayLike, c: float = CUTOFF_M) -
     a, b = two_tables(truth, estimate, "time, id and the same coordinates", range(3, 2**31))
     ours, theirs = _sides(a, b)
     pairs = near_points(ours.frame, a[ours.row, 2:], theirs.frame, b[theirs.row, 2:], float(c))
-    return Overlaps(ours, theirs, pairs, 1 - pairs.value / c)
+    return Overlaps(ours, theirs, replace(pairs, value=1 - pairs.value / c))
 
 
 def box_overlaps(truth: ArrayLike, estimate: ArrayLike) -> Overlaps:
@@ -84,7 +88,7 @@ def box_overlaps(truth: ArrayLike, estimate: ArrayLike) -> Overlaps:
     a, b = two_tables(truth, estimate, "frame, id, left, top, width and height", range(6, 7))
     ours, theirs = _sides(a, b)
     pairs = near_boxes(ours.frame, a[ours.row, 2:], theirs.frame, b[theirs.row, 2:])
-    return Overlaps(ours, theirs, pairs, pairs.value)
+    return Overlaps(ours, theirs, pairs)
 
 
 def _sides(truth: Floats, estimate: Floats) -> tuple[Side, Side]:

@@ -81,7 +81,7 @@ def _read(path: Path) -> _Rows:
     line = np.flatnonzero([bool(text) for text in lines]) + 1
     rows = _Rows(path, _parse(path, [text for text in lines if text], line), line)
     boxes, keys = rows.values[:, :6], rows.values[:, :2]
-    rows.refuse(~(np.abs(boxes) <= LARGEST).all(axis=1), "a value is NaN, infinite or too large.")
+    rows.refuse(~(np.abs(boxes).max(axis=1) <= LARGEST), "a value is NaN, infinite or too large.")
     rows.refuse((keys % 1).sum(axis=1) > 0, f"frame and id must be whole numbers: {LAYOUT}.")
     order = np.lexsort(keys.T)
     repeated = np.zeros(len(keys), bool)

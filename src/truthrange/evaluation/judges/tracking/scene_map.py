@@ -125,8 +125,9 @@ def _draw_scene(axes: Axes, scene: Sketch, panel: Panel) -> dict[str, Artist]:
         axes.plot(*dots.T, ms=size, alpha=0.6, zorder=1.5, rasterized=len(dots) > 300, **DOT)
         entries["measurements"] = Line2D([], [], ms=6, **DOT)
     if "truth" in scene:
-        width = 2.8 if panel.layers else 0.7 if "spell_s" in scene else 2.0
-        entries["truth"] = _draw_tracks(axes, scene["truth" + panel.layers], color=INK, lw=width)
+        style = {"lw": 0.7, "alpha": 0.45} if "spell_s" in scene else {"lw": 2.0}
+        style = {"lw": 2.8} if panel.layers else style
+        entries["truth"] = _draw_tracks(axes, scene["truth" + panel.layers], color=INK, **style)
     return entries
 
 
@@ -160,6 +161,7 @@ def _draw_sensors(axes: Axes, scene: Sketch, panel: Panel, *, named: bool) -> di
                 ha="right" if east else "left",
                 va="top" if north else "bottom",
                 fontsize=8,
+                bbox={"facecolor": "white", "alpha": 0.6, "linewidth": 0, "pad": 0.5},
             ).set_in_layout(False)
     return entries
 
@@ -173,4 +175,4 @@ def _frame(axes: Axes, panel: Panel, closer: Panel | None) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     if closer is not None:
         (x, y), side = closer.centre_m - closer.reach_m, 2 * closer.reach_m
-        axes.add_patch(Rectangle((x, y), side, side, fill=False, ec=INK, lw=0.7, zorder=5))
+        axes.add_patch(Rectangle((x, y), side, side, fill=False, ec=INK, lw=1, zorder=5))

@@ -113,7 +113,7 @@ class Comparison:
         from truthrange.evaluation.metrics.overlaps import point_overlaps
 
         self.overlaps = found = point_overlaps(_table(self.truth), _table(self.estimate))
-        chosen = found.match(found.pairs.value**2, CUTOFF_M**2)
+        chosen = found.match((1 - found.similarity) ** 2, unassigned=1.0)  # d² and c², over c²
         paired = chosen >= 0
         partners = found.estimate.row[found.pairs.column[chosen[paired]]]
         return self._errors(found.truth.row[paired], partners)
