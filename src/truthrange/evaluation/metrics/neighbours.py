@@ -50,7 +50,7 @@ def _windows(
 
 
 def _pairs(a: Floats, b: Floats, order: Ints, first: Ints, last: Ints, c: float) -> Pairs:
-    a, b = np.require(a, requirements="CW"), b.take(order, 0)
+    a, b = np.require(a, requirements=("C", "W")), b.take(order, 0)
     start, room = np.zeros(len(a) + 1, np.int64), min(4 * len(a) + 4096, MAX_PAIRS)
     while True:
         slot, value = np.empty(room, np.int32), np.empty(room)
