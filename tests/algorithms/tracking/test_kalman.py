@@ -213,3 +213,9 @@ def test_partial_rows_and_any_report_times(lab, tracker, seed, frames, lost):
     assert np.array_equal(tracks.time_s, times)
     assert np.linalg.eigvalsh(tracks.covariance).min() > 0
     assert lab.nees(tracks, np.array([0, 200]) + times[:, None] * [1, -13]) < 200
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_doppler_alone_does_not_start_on_the_mirror_image(lab, seed):
+    observation, states = drive(lab, lab.receivers(), np.arange(600) * 0.05, 0.1, seed)
+    assert lab.rmse(Smoother().predict(observation), states) < 30

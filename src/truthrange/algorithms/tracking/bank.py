@@ -6,6 +6,8 @@ that each loop over them compiles to vector instructions. A state is x, y, vx, v
 """
 
 import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -25,10 +27,20 @@ SWITCH = 2e-3
 Gradient = tuple[float, float, float, float]
 _FAST = {"contract", "reassoc", "arcp", "nsz"}
 _entry = numba.njit(cache=True, error_model="numpy", fastmath=_FAST)
-# Without reference counts, which would cost more than the arithmetic.
-_inner = numba.njit(  # type: ignore[call-overload]
-    error_model="numpy", fastmath=_FAST, forceinline=True, no_cpython_wrapper=True, _nrt=False
-)
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _inner(function: _Function) -> _Function:
+    """Compiled to be inlined, and without reference counts, which outweigh the arithmetic."""
+    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    options |= {"no_cfunc_wrapper": True}
+    return cast("_Function", numba.njit(error_model="numpy", fastmath=_FAST, **options)(function))
+
+
+@_inner
+def _count(b: Floats) -> int:
+    """LANES, hidden from the compiler, which would unroll the loops and not vectorise them."""
+    return len(b) // (SIZE // LANES)
 
 
 @_inner
@@ -89,7 +101,7 @@ def _offset(b: Floats, j: int, h: Gradient, at: Gradient) -> float:
 @_inner
 def _predict(b: Floats, dt: float) -> None:
     """x ← F x and P ← F P Fᵀ + Q, for white acceleration."""
-    for j in range(LANES):
+    for j in range(_count(b)):
         q = b[DENSITY + j] * dt
         b[X0 + j] += dt * b[X2 + j]
         b[X1 + j] += dt * b[X3 + j]
@@ -109,7 +121,7 @@ def _update(
     b: Floats, nu: float, h: Gradient, at: Gradient, noise: float, gate: float, reference: float
 ) -> None:
     """The scalar Kalman update, K = P hᵀ / S, in each lane whose gate holds the row."""
-    for j in range(LANES):
+    for j in range(_count(b)):
         k0, k1, k2, k3, spread = _spread(b, j, h)
         inside = b[DISTANCE + j] <= gate
         # Shrinking a variance by more than 1e10 at once would leave only rounding error.
@@ -190,7 +202,7 @@ def _absorb(
         x = m.site[row, 0] + ground_m * math.cos(bearing)
         y = m.site[row, 1] + ground_m * math.sin(bearing)
     at = (x, y, b[X2 + lead], b[X3 + lead])
-    for j in range(LANES):
+    for j in range(_count(b)):
         b[DISTANCE + j] = 0.0
     count = 0
     for column in range(6):
@@ -200,9 +212,9 @@ def _absorb(
         noise = m.variance[m.sensor[row], column]
         if robust and work[7 + m.sensor[row], 6 + column] > 1:
             noise *= math.exp(work[7 + m.sensor[row], 6 + column] - 1)
-        if robust and column > Y and not (vague and (column == RANGE or column == BEARING)):
+        if robust and column > Y and not (vague and RANGE <= column <= BEARING):
             noise += _curvature(b, lead, column, h, bend_m)
-        for j in range(LANES):
+        for j in range(_count(b)):
             own = nu - _offset(b, j, h, at)
             b[DISTANCE + j] += own * own / (_spread(b, j, h)[4] + noise)
         work[count, 0], work[count, 1], work[count, 2], work[count, 3] = h
@@ -218,7 +230,7 @@ def _absorb(
             _doubt(work, m.sensor[row], int(work[i, 7]), work[i, 4] / math.sqrt(work[i, 6]))
         h = (work[i, 0], work[i, 1], work[i, 2], work[i, 3])
         _update(b, work[i, 4], h, at, work[i, 5], gate, work[i, 6])
-    for j in range(LANES):
+    for j in range(_count(b)):
         b[MISFIT + j] += 0.0 if b[DISTANCE + j] <= gate else gate
     return bool(b[DISTANCE + lead] <= gate)
 
@@ -227,10 +239,10 @@ def _absorb(
 def _reweigh(b: Floats) -> int:
     """Bayes' rule on the lanes' weights. Returns the heaviest lane."""
     least = b[MISFIT]
-    for j in range(LANES):
+    for j in range(_count(b)):
         least = min(least, b[MISFIT + j])
     total = 0.0
-    for j in range(LANES):
+    for j in range(_count(b)):
         # exp(−u) as (1 + v + v²/2)^−64 with v = u/64, since a call to exp is not vectorised.
         v = min(b[MISFIT + j] - least, 600.0) / 128
         decay = 1 / (1 + v + v * v / 2)
@@ -240,7 +252,7 @@ def _reweigh(b: Floats) -> int:
         total += b[WEIGHT + j]
         b[MISFIT + j], b[SHARPNESS + j] = 0.0, 1.0
     lead = 0
-    for j in range(LANES):
+    for j in range(_count(b)):
         b[WEIGHT + j] /= total
         if b[WEIGHT + j] > b[WEIGHT + lead]:
             lead = j
@@ -255,29 +267,29 @@ def _mix(b: Floats, lead: int, mixed: Floats) -> None:
     """
     for field in range(15):
         total = 0.0
-        for j in range(LANES):
+        for j in range(_count(b)):
             total += b[WEIGHT + j] * b[field * LANES + j]
         mixed[field] = total
-    for j in range(LANES):
+    for j in range(_count(b)):
         inflow = SWITCH / 8 * b[DENSITY + lead] / (b[DENSITY + lead] + b[DENSITY + j])
         b[DISTANCE + j] = inflow / (inflow + b[WEIGHT + j])
     field = 4
     for r in range(4):
         for c in range(r, 4):
             total, mean_r, mean_c = mixed[field], mixed[r], mixed[c]
-            for j in range(LANES):
+            for j in range(_count(b)):
                 total += b[WEIGHT + j] * (b[r * LANES + j] - mean_r) * (b[c * LANES + j] - mean_c)
             mixed[field] = total
-            for j in range(LANES):
+            for j in range(_count(b)):
                 share, own = b[DISTANCE + j], b[field * LANES + j]
                 apart = (b[r * LANES + j] - mean_r) * (b[c * LANES + j] - mean_c)
                 b[field * LANES + j] = own + share * (total - own + (1 - share) * apart)
             field += 1
     for field in range(4):
         mean = mixed[field]
-        for j in range(LANES):
+        for j in range(_count(b)):
             b[field * LANES + j] += b[DISTANCE + j] * (mean - b[field * LANES + j])
-    for j in range(LANES):
+    for j in range(_count(b)):
         b[WEIGHT + j] += SWITCH / 8 * b[DENSITY + lead] / (b[DENSITY + lead] + b[DENSITY + j])
 
 

@@ -50,7 +50,9 @@ class Measurements(NamedTuple):
 
     def take(self, rows: slice | NDArray[Any]) -> "Measurements":
         """Only these rows."""
-        return _sealed(*(array[rows] for array in self[:4]), *self[4:])
+        return _sealed(
+            self.time_s[rows], self.sensor[rows], self.values[rows], self.site[rows], *self[4:]
+        )
 
     def reversed(self) -> "Measurements":
         """The same scene with time running backward: times and all rates change sign."""
@@ -68,7 +70,8 @@ class Measurements(NamedTuple):
         """(n,) rising from 0; rows with the same time and sensor share a number."""
         opens = np.ones(len(self.time_s), dtype=bool)
         opens[1:] = (np.diff(self.time_s) != 0) | (np.diff(self.sensor) != 0)
-        return np.cumsum(opens) - 1
+        numbers: Ints = np.cumsum(opens) - 1
+        return numbers
 
     def fixes(self) -> tuple[Ints, Floats, Floats]:
         """The rows that place the target by themselves, from x and y or range and bearing.
@@ -166,7 +169,7 @@ def _velocity(time_s: Floats, xy_m: Floats, causal: bool) -> Floats:
     """The slope of the parabola through three neighbouring positions, (k, 2)."""
     if len(time_s) < 2:
         return np.zeros_like(xy_m)
-    velocity: Floats = np.gradient(xy_m, time_s, axis=0, edge_order=min(2, len(time_s) - 1))
+    velocity: Floats = np.gradient(xy_m, time_s, axis=0, edge_order=2 if len(time_s) > 2 else 1)
     if causal:
         step_s = np.diff(time_s)[:, None]
         chord = np.diff(xy_m, axis=0) / step_s

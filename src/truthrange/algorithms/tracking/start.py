@@ -1,6 +1,7 @@
 """A first state from the data alone, robust to false alarms."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -151,46 +152,59 @@ def _reach_m(m: Measurements, rows: Ints, columns: Ints, state: Floats) -> float
 
 
 def _fit_line(m: Measurements, rows: Ints, columns: Ints, deviation: Floats) -> Start | None:
-    """Levenberg–Marquardt under a Cauchy loss, from seeds on rings around the sensors."""
+    """Fit from seeds on rings around the sensors: under a Cauchy loss, then by generalised least
+    squares, because a path that wanders from the line correlates the residuals.
+    """
     t = m.time_s[rows] - m.time_s[0]
+    slow = np.array([0, 0, 1, 1]) / _TOP_SPEED_MPS**2
 
-    def whitened(states: Floats) -> tuple[Floats, Floats]:
+    def residuals(states: Floats) -> tuple[Floats, Floats]:
         moved = np.repeat(states[:, None], len(t), axis=1)
         moved[..., :2] += t[:, None] * moved[..., 2:]
         tiled = np.tile(rows, len(states)), np.tile(columns, len(states))
         nu, h = innovations(m, *tiled, moved.reshape(-1, 4))
-        nu, h = nu.reshape(-1, len(t)) / deviation, h.reshape(-1, len(t), 4) / deviation[:, None]
-        return nu, h
+        return nu.reshape(-1, len(t)) / deviation, h.reshape(-1, len(t), 4) / deviation[:, None]
 
-    def evaluate(states: Floats) -> tuple[Floats, Floats, Floats]:
-        nu, h = whitened(states)
+    def evaluate(states: Floats, unmix: Floats | None = None) -> tuple[Floats, Floats, Floats]:
+        nu, h = residuals(states)
         h[..., 2:] += t[:, None] * h[..., :2]
-        weighted = (h / (1 + nu**2 / 9)[..., None]).transpose(0, 2, 1)
-        slow = np.array([0, 0, 1, 1]) / _TOP_SPEED_MPS**2
+        if unmix is not None:
+            nu, h = nu @ unmix.T, unmix @ h
+        weighted = (h / (1 + nu**2 / 9)[..., None]).mT
         cost = 9 * np.log1p(nu**2 / 9).sum(axis=1) + states**2 @ slow
-        return (
-            cost,
-            weighted @ h + np.diag(slow),
-            (weighted @ nu[..., None])[..., 0] - slow * states,
-        )
+        pull = (weighted @ nu[..., None])[..., 0] - slow * states
+        return cost, weighted @ h + np.diag(slow), pull
 
     states, cost, information = minimise(evaluate, _seeds(m.site[rows[columns > Y], :2]), 1e-2)
     best = np.argmin(cost)
+    reach_m = _reach_m(m, rows, columns, states[best])
     if np.linalg.cond(information[best]) > 1e14:
         return None
-    covariance = np.linalg.inv(information[best]) * max(1.0, cost[best] / len(t))
-    reach_m = _reach_m(m, rows, columns, states[best])
-    apart = states - states[best]
-    far = np.einsum("si,ij,sj->s", apart, np.linalg.inv(covariance), apart) > 100
-    rival = (far & (cost < cost[best] + 10)).any()
-    if rival or np.trace(covariance[:2, :2]) > (0.1 * reach_m) ** 2:
+    if np.trace(np.linalg.inv(information[best])[:2, :2]) > (0.1 * reach_m) ** 2:
         return None
-    h = whitened(states[best, None])[1][0]
-    gain = np.linalg.solve(
-        information[best], np.hstack([h[:, :2], h[:, 2:] + t[:, None] * h[:, :2]]).T
-    )
-    covariance = 4 * covariance + gain @ _wander(t, h) @ gain.T
+    fits = []
+    for state in _distinct(states[np.argsort(cost)], 0.05 * reach_m):
+        wander = _wander(t, residuals(state[None])[1][0])
+        root = np.linalg.cholesky(wander + (1 + 1e-12 * wander.max()) * np.eye(len(t)))
+        fit = minimise(partial(evaluate, unmix=np.linalg.inv(root)), state[None], 1e-2)
+        fits.append((fit[0][0], fit[1][0] + 2 * np.log(np.diag(root)).sum(), fit[2][0]))
+    states, cost, information = map(np.array, zip(*fits, strict=True))
+    best = np.argmin(cost)
+    apart = states - states[best]
+    far = np.einsum("si,ij,sj->s", apart, information[best], apart) > 50
+    if (far & (cost < cost[best] + 15)).any():
+        return None
+    covariance = 4 * np.linalg.inv(information[best])
     return Start(m.time_s[0], states[best], covariance, len(np.unique(rows)))
+
+
+def _distinct(states: Floats, apart_m: float) -> list[Floats]:
+    """The first four of the states (s, 4) that lie apart from one another."""
+    kept = [states[0]]
+    for state in states[1:]:
+        if all(np.hypot(*(state - other)[:2]) > apart_m for other in kept):
+            kept.append(state)
+    return kept[:4]
 
 
 def _wander(t: Floats, h: Floats) -> Floats:
