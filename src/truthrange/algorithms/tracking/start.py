@@ -125,11 +125,11 @@ def start_from_geometry(m: Measurements) -> Start | None:
     A longer stretch is taken only while it is surer, since the target may not go straight.
     """
     rows, columns, variance = m.scalars()
-    best, size = None, 12
+    best, size, rivals = None, 12, np.empty((0, 4))
     while len(rows) >= 6 and size < 2 * len(rows):
         # Drawn at random, since a regular stride could fall on one sensor only.
         some = np.sort(np.random.default_rng(0).permutation(min(size, len(rows)))[:_MOST_VALUES])
-        start = _fit_line(m, rows[some], columns[some], np.sqrt(variance[some]))
+        start, rivals = _fit_line(m, rows[some], columns[some], np.sqrt(variance[some]), rivals)
         if best is not None and (start is None or _spread_m2(start) > _spread_m2(best)):
             break
         best, size = start, 2 * size
@@ -151,9 +151,13 @@ def _reach_m(m: Measurements, rows: Ints, columns: Ints, state: Floats) -> float
     return float(np.hypot(*(sites - state[:2]).T).mean()) if len(sites) else np.inf
 
 
-def _fit_line(m: Measurements, rows: Ints, columns: Ints, deviation: Floats) -> Start | None:
+def _fit_line(
+    m: Measurements, rows: Ints, columns: Ints, deviation: Floats, rivals: Floats
+) -> tuple[Start | None, Floats]:
     """Fit from seeds on rings around the sensors: under a Cauchy loss, then by generalised least
     squares, because a path that wanders from the line correlates the residuals.
+
+    Also returns the states (s, 4) still in the running, to be the next stretch's `rivals`.
     """
     t = m.time_s[rows] - m.time_s[0]
     slow = np.array([0, 0, 1, 1]) / _TOP_SPEED_MPS**2
@@ -179,11 +183,11 @@ def _fit_line(m: Measurements, rows: Ints, columns: Ints, deviation: Floats) -> 
     best = np.argmin(cost)
     reach_m = _reach_m(m, rows, columns, states[best])
     if np.linalg.cond(information[best]) > 1e14:
-        return None
+        return None, rivals
     if np.trace(np.linalg.inv(information[best])[:2, :2]) > (0.1 * reach_m) ** 2:
-        return None
+        return None, rivals
     fits = []
-    for state in _distinct(states[np.argsort(cost)], 0.05 * reach_m):
+    for state in _distinct(np.vstack([rivals, states[np.argsort(cost)]]), 0.05 * reach_m):
         wander = _wander(t, residuals(state[None])[1][0])
         root = np.linalg.cholesky(wander + (1 + 1e-12 * wander.max()) * np.eye(len(t)))
         fit = minimise(partial(evaluate, unmix=np.linalg.inv(root)), state[None], 1e-2)
@@ -192,19 +196,21 @@ def _fit_line(m: Measurements, rows: Ints, columns: Ints, deviation: Floats) -> 
     best = np.argmin(cost)
     apart = states - states[best]
     far = np.einsum("si,ij,sj->s", apart, information[best], apart) > 50
-    if (far & (cost < cost[best] + 15)).any():
-        return None
+    close = cost < cost[best] + 15
+    rivals = states[close]
+    if (far & close).any():
+        return None, rivals
     covariance = 4 * np.linalg.inv(information[best])
-    return Start(m.time_s[0], states[best], covariance, len(np.unique(rows)))
+    return Start(m.time_s[0], states[best], covariance, len(np.unique(rows))), rivals
 
 
 def _distinct(states: Floats, apart_m: float) -> list[Floats]:
-    """The first four of the states (s, 4) that lie apart from one another."""
+    """The first five of the states (s, 4) that lie apart from one another."""
     kept = [states[0]]
     for state in states[1:]:
         if all(np.hypot(*(state - other)[:2]) > apart_m for other in kept):
             kept.append(state)
-    return kept[:4]
+    return kept[:5]
 
 
 def _wander(t: Floats, h: Floats) -> Floats:
