@@ -18,6 +18,8 @@ class Scenario(Parameters):
     """Raised whenever the episodes change."""
     entrants: ClassVar[tuple[str, ...]] = ()
     """The algorithms to run when none is named."""
+    ranked_by: ClassVar[str | None] = None
+    """The metric that orders its leaderboard, if not the task's first."""
     repeats: ClassVar[bool] = False
     """Every seed gives the same episode, so more seeds are no more evidence."""
 

@@ -11,18 +11,14 @@ from matplotlib.figure import Figure
 
 from truthrange.errors import InputError
 from truthrange.evaluation.judges.base import Picture
+from truthrange.evaluation.judges.look import PALETTE, shortened, styled_figure
 from truthrange.evaluation.plugins.component import judge_of
-from truthrange.evaluation.report.leaderboard import Board, Mean, direction
+from truthrange.evaluation.report.leaderboard import Board, Mean, Standing, direction
 from truthrange.evaluation.tournament.results import Results
 
 MAX_DRAWN = 10
 """Pictures show this many of the best algorithms."""
 
-# Okabe and Ito's colours, then Paul Tol's: both sets are made for colour-blind readers.
-PALETTE = (
-    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"),
-    *("#332288", "#999933", "#882255", "#44aa99"),
-)
 _METADATA = ("Creator", "Date", "Format", "Type")
 
 
@@ -76,24 +72,23 @@ def _ranking(board: Board, colours: Mapping[str, str]) -> Iterator[Picture]:
     means = [(s, mean) for s, mean in scored if isinstance(mean, Mean) and mean.margin is not None]
     if len(means := means[: 3 * MAX_DRAWN]) < 2:
         return
-    figure = Figure(figsize=(8, 0.7 + 0.3 * len(means)), layout="constrained")
-    axes = figure.subplots()
-    for row, (standing, mean) in enumerate(means):
-        axes.errorbar(mean.value, row, xerr=mean.margin, fmt="o", color=colours[standing.label])
-    labels = [
-        s.label if s.statuses["ok"] == s.statuses.total() else f"{s.label} ({s.tally})"
-        for s, _ in means
-    ]
-    axes.set_yticks(range(len(means)), [label[:60] for label in labels], parse_math=False)
-    axes.set_ylim(len(means) - 0.5, -0.5)
-    lowest = min(mean.value - (mean.margin or 0) for _, mean in means)
-    if 0 < 30 * lowest < max(mean.value for _, mean in means):
-        axes.set_xscale("log")
-    axes.set_xlabel(f"{metric.name} ({direction(metric)})", parse_math=False)
-    axes.grid(axis="x", color="0.9")
-    axes.spines[["top", "right", "left"]].set_visible(False)
-    axes.tick_params(left=False)
+    with styled_figure(0.7 + 0.3 * len(means)) as figure:
+        axes = figure.subplots()
+        for row, (standing, mean) in enumerate(means):
+            axes.errorbar(mean.value, row, xerr=mean.margin, fmt="o", color=colours[standing.label])
+        axes.set_yticks(range(len(means)), [_row_label(standing) for standing, _ in means])
+        axes.set_ylim(len(means) - 0.5, -0.5)
+        lowest = min(mean.value - (mean.margin or 0) for _, mean in means)
+        if 0 < 30 * lowest < max(mean.value for _, mean in means):
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")
+        axes.set_xlabel(f"{metric.name} ({direction(metric)})")
     yield Picture("ranking", f"Mean {metric.name} with its 95% interval, best first.", figure)
+
+
+def _row_label(standing: Standing) -> str:
+    whole = standing.statuses["ok"] == standing.statuses.total()
+    return shortened(standing.label) + ("" if whole else f" ({standing.tally})")
 
 
 def _svg(figure: Figure) -> str:

@@ -113,7 +113,7 @@ def boards(results: Results) -> Iterator[Board]:
             if any(isinstance(s.scores.get(metric.name), Mean) for s in standings)
         ]
         quality = [metric for metric in metrics if metric != SECONDS]
-        by = min(quality, key=lambda metric: not metric.headline, default=None)
+        by = min(quality, key=lambda m: (m.name != contest.ranked_by, not m.headline), default=None)
         standings.sort(key=lambda standing: _rank(standing, by))
         yield Board(contest, metrics, standings, by)
 

@@ -176,6 +176,7 @@ class _Planner:
             study.seeds or (1 if repeats else DEFAULT_SEEDS),
             {key: rival.variant for key, rival in keyed.items()},
             train | {"parameters": as_json(dict(lessons.scenario.parameters))},
+            getattr(cls, "ranked_by", None),
         )
         algorithms = {key: rival.component for key, rival in keyed.items()}
         return contest, Fixture(scene.component, lessons, algorithms)

@@ -44,6 +44,7 @@ class Contest:
     entrants: dict[str, Variant]
     """by the key that their trials are stored under, a digest of all that those depend on"""
     train: dict[str, Any] = field(default_factory=dict)
+    ranked_by: str | None = None
 
     @property
     def seeds(self) -> range:

@@ -40,6 +40,7 @@ class RecordedTracking(Scenario):
 
     task: ClassVar[str] = "tracking"
     entrants: ClassVar[tuple[str, ...]] = ("ekf", "smoother")
+    ranked_by: ClassVar[str | None] = "gospa_m"  # which, unlike rmse_m, charges false tracks
     repeats: ClassVar[bool] = True
 
     path: Path

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from truthrange.evaluation.judges.base import Picture, Sketch
-from truthrange.evaluation.judges.tracking.look import INK, add_legend, styled_figure
+from truthrange.evaluation.judges.look import INK, add_legend, styled_figure
 from truthrange.tasks.tracking import Floats
 
 FLOOR_M = 1e-3
@@ -23,7 +23,7 @@ def draw_errors(
     origin_s = np.floor(time_s[0]) if abs(time_s[0]) > 1e5 else 0.0
     time_s = time_s - origin_s
     caption = "Distance from the true position" if one_target else "GOSPA"
-    caption += " over time, on the first seed."
+    caption += " over time."
     with styled_figure(3.4) as figure:
         axes = figure.subplots()
         entries = [

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from truthrange.evaluation.judges.base import Picture, Sketch
-from truthrange.evaluation.judges.tracking.look import (
+from truthrange.evaluation.judges.look import (
     INK,
     WIDTH_IN,
     add_legend,
@@ -61,7 +61,7 @@ def draw_map(scene: Sketch, sketches: Mapping[str, Sketch], colours: Mapping[str
         row[0].set_ylabel("north (m)")
         names = [(name, Line2D([], [], color=colours[name], linewidth=2)) for name in sketches]
         add_legend(figure, [*names, *entries.items()])
-    caption = "The scene from above, on the first seed."
+    caption = "The scene from above."
     if len(panels) > 1:
         caption += " Each square marks the panel to its right."
     if "spell_s" in scene:

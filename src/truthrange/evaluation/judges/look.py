@@ -1,10 +1,10 @@
-"""The look that the tracking pictures share."""
+"""The look that all pictures share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib as mpl
-import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
@@ -12,12 +12,32 @@ WIDTH_IN = 10.0
 INK = "#22262b"
 LONGEST_NAME = 32
 
+# Okabe and Ito's colours, then Paul Tol's: both sets are made for colour-blind readers.
+PALETTE = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"),
+    *("#332288", "#999933", "#882255", "#44aa99"),
+)
+
+_STYLE: dict[Any, Any] = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": "0.8",
+    "axes.grid": True,
+    "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
+    "axes.titlesize": 10,
+    "font.size": 9.5,
+    "grid.color": "#e9ebee",
+    "lines.linewidth": 1.2,
+    "lines.solid_capstyle": "round",
+    "text.parse_math": False,
+    "xtick.bottom": False,
+    "ytick.left": False,
+}
+
 
 @contextmanager
 def styled_figure(height_in: float) -> Iterator[Figure]:
-    """A figure in seaborn's style, in which users' names are never read as formulas."""
-    style = sns.axes_style("whitegrid") | sns.plotting_context("paper", font_scale=1.05)
-    with mpl.rc_context(style | {"text.parse_math": False, "grid.color": "#e9ebee"}):
+    """A figure in the house style, in which users' names are never read as formulas."""
+    with mpl.rc_context(_STYLE):
         yield Figure(figsize=(WIDTH_IN, height_in), layout="constrained")
 
 

@@ -1,0 +1,31 @@
+# Needs Python 3.11 or later. Everything is installed inside this folder.
+PYTHON ?= python3
+PIP = -m pip install --quiet --constraint constraints.txt
+TOX = .tox/.runner/bin/tox
+
+.PHONY: demo test bench pins clean
+
+demo: .venv/installed
+	.venv/bin/truthrange demo --out runs/demo
+
+test: $(TOX)
+	$(TOX) run
+
+bench: $(TOX)
+	$(TOX) run -e bench
+
+pins: $(TOX)
+	$(TOX) run -e pins
+
+clean:
+	rm -rf .venv .tox
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/python $(PIP) --editable .
+	touch $@
+
+$(TOX): constraints.txt
+	$(PYTHON) -m venv .tox/.runner
+	.tox/.runner/bin/python $(PIP) tox
+	touch $@
