@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from truthrange.cli import demo, listing, results, run, score, show, simulate
+from truthrange.cli import demo, listing, reproduce, results, run, score, show, simulate
 from truthrange.errors import InputError
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app.command()(run.run)
 app.command()(results.results)
 app.command()(results.report)
 app.command()(score.score)
+app.command()(reproduce.reproduce)
 
 
 def _print_version(asked: bool) -> None:

@@ -11,18 +11,21 @@ from truthrange.errors import InputError
 if TYPE_CHECKING:
     from truthrange.evaluation.plugins.catalogue import Kind
 
-SECTIONS = ("scenarios", "algorithms", "metrics")
+SECTIONS = ("scenarios", "algorithms", "metrics", "studies")
 
 
 def listing(
-    what: Annotated[str | None, typer.Argument(metavar="[scenarios|algorithms|metrics]")] = None,
+    what: Annotated[
+        str | None, typer.Argument(metavar="[scenarios|algorithms|metrics|studies]")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """List the scenarios, algorithms and metrics."""
+    """List the scenarios, algorithms, metrics and ready studies."""
     sources = {
         "scenarios": _components("scenario"),
         "algorithms": _components("algorithm"),
         "metrics": metric_rows(),
+        "studies": _studies(),
     }
     asked = SECTIONS if what is None else (choice("list", what, SECTIONS),)
     sections = {name: list(sources[name]) for name in asked}
@@ -33,7 +36,7 @@ def listing(
     from truthrange.evaluation.report.terminal import new_table, output, plain
 
     for name, rows in sections.items():
-        table = new_table(name.removesuffix("s"), *list(rows[0])[1:])
+        table = new_table(name, *list(rows[0])[1:])
         table.columns[0].no_wrap = True
         for row in rows:
             table.add_row(*map(plain, row.values()))
@@ -56,6 +59,14 @@ def metric_rows() -> Iterator[dict[str, Any]]:
                 "better": m.better,
                 "summary": m.meaning,
             }
+
+
+def _studies() -> Iterator[dict[str, Any]]:
+    from truthrange.evaluation.plugins.catalogue import studies
+
+    for name, file in studies().items():
+        title = file.read_text(encoding="utf-8").partition("\n")[0]
+        yield {"name": name, "summary": title.removeprefix("# ")}
 
 
 def _components(kind: "Kind") -> Iterator[dict[str, Any]]:

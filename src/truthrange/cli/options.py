@@ -10,6 +10,7 @@ from truthrange.errors import InputError, suggest
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of a run.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Worker processes [one a core].")]
 Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Set a parameter. May be repeated."),

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from truthrange.cli.options import Out, Set, settings_from
+from truthrange.cli.options import Jobs, Out, Set, settings_from
 from truthrange.evaluation import api
 
 
@@ -20,9 +20,7 @@ def run(
     seeds: Annotated[int | None, typer.Option(metavar="N", help="How many seeds [10].")] = None,
     first_seed: Annotated[int | None, typer.Option(metavar="N", help="Start here [0].")] = None,
     assignments: Set = None,
-    jobs: Annotated[
-        int | None, typer.Option(metavar="N", help="Worker processes [one a core].")
-    ] = None,
+    jobs: Jobs = None,
     timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Time limit of a trial [600].")
     ] = None,

@@ -9,16 +9,20 @@ from truthrange.errors import InputError, suggest
 
 
 def show(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="A scenario, algorithm or metric.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="A scenario, algorithm, metric or ready study.")
+    ],
 ) -> None:
     """Print parameters, units and defaults, as YAML to copy into a study."""
-    from truthrange.evaluation.plugins.catalogue import names
+    from truthrange.evaluation.plugins.catalogue import names, studies
     from truthrange.evaluation.plugins.component import find
     from truthrange.evaluation.plugins.describe import describe
 
     scenarios, algorithms = names("scenario"), names("algorithm")
     if name in scenarios or name in algorithms:
         print(describe(find("scenario" if name in scenarios else "algorithm", name)))
+    elif name in studies():
+        print(studies()[name].read_text(encoding="utf-8"), end="")
     elif ":" in name or name.endswith(".py"):
         plug_in = find("algorithm", name)
         print(describe(find("scenario", name) if hasattr(plug_in.found, "generate") else plug_in))
@@ -27,6 +31,6 @@ def show(
 
         metrics = list(metric_rows())
         if not (rows := [row for row in metrics if row["name"] == name]):
-            known = [*scenarios, *algorithms, *(row["name"] for row in metrics)]
+            known = [*scenarios, *algorithms, *studies(), *(row["name"] for row in metrics)]
             raise InputError(f"unknown name '{name}'. {suggest(name, known)}")
         print(format_yaml(rows), end="")

@@ -1,5 +1,6 @@
 """Names: the built-in ones, and those that installed packages offer as entry points."""
 
+from pathlib import Path
 from typing import Literal
 
 from truthrange import algorithms, scenarios
@@ -12,6 +13,12 @@ BUILT_IN: dict[Kind, dict[str, str]] = {
     "algorithm": algorithms.CATALOGUE,
     "task": judges.CATALOGUE,
 }
+
+
+def studies() -> dict[str, Path]:
+    """The ready studies that ship with the package."""
+    files = sorted((Path(__file__).parents[2] / "studies").glob("*.yaml"))
+    return {f"studies/{file.stem}": file for file in files}
 
 
 def names(kind: Kind) -> dict[str, str]:

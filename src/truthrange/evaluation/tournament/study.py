@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator, model_validator
 
-from truthrange.errors import InputError, Key
+from truthrange.errors import InputError, Key, suggest
+from truthrange.evaluation.plugins.catalogue import studies
 from truthrange.files.documents import Document, read_document
 from truthrange.parameters import Parameters, check
 
@@ -101,6 +102,10 @@ class Request:
 def read_request(source: Any, overrides: Mapping[str, Any]) -> Request:
     """The study that `source` gives: a YAML file, a mapping of the same shape, or one scenario."""
     overrides = {key: value for key, value in overrides.items() if value is not None}
+    if isinstance(source, str) and source.startswith("studies/") and not Path(source).suffix:
+        if source not in (ready := studies()):
+            raise InputError(f"unknown study '{source}'. {suggest(source, ready)}")
+        source = ready[source]
     document, content = None, source
     if _names_a_study(source):
         document = read_document(Path(source))

@@ -1,3 +1,0 @@
-scenarios:
-  - fusion/one-vehicle
-seeds: 10

@@ -1,0 +1,5 @@
+"""Each published claim beside what we measure. A paper's module has `SOURCE` and `claims(lab)`."""
+
+CATALOGUE = {
+    "fusion": "truthrange.evaluation.reproduce.fusion",
+}

@@ -1,0 +1,69 @@
+"""A claim, and the verdict that the measurements give. No verdict is written by hand."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from truthrange.evaluation.report.leaderboard import Mean, mean_of
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The claim's quantity under one condition."""
+
+    condition: str
+    measured: Mean
+    holds: bool | None
+    """None if the interval lies on both sides of the claim's limit"""
+
+    @property
+    def answer(self) -> str:
+        """`holds` in a word."""
+        return {True: "holds", False: "fails", None: "unclear"}[self.holds]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a paper says, the range that would bear it out, and the measurements."""
+
+    says: str
+    quantity: str
+    measurements: dict[str, ArrayLike]
+    """by condition, one value a seed"""
+    least: float = -math.inf
+    most: float = math.inf
+    calibrated: bool = False
+    """the scene was set to give this figure, so agreement is no evidence"""
+
+    @property
+    def findings(self) -> Sequence[Finding]:
+        """A condition holds if its whole 95% interval is in range, and fails if none of it is."""
+        findings = []
+        for condition, values in self.measurements.items():
+            mean = mean_of(np.atleast_1d(values).tolist())
+            low, high = mean.value - (mean.margin or 0), mean.value + (mean.margin or 0)
+            inside = self.least <= low and high <= self.most
+            outside = high < self.least or low > self.most
+            findings.append(Finding(condition, mean, inside if inside or outside else None))
+        return findings
+
+    @property
+    def criterion(self) -> str:
+        """The quantity with its range."""
+        if math.isinf(self.least) or math.isinf(self.most):
+            limit = f"≤ {self.most:g}" if math.isinf(self.least) else f"≥ {self.least:g}"
+            return f"{self.quantity} {limit}"
+        return f"{self.quantity} from {self.least:g} to {self.most:g}"
+
+    @property
+    def verdict(self) -> str:
+        """Over all conditions."""
+        if self.calibrated:
+            return "calibrated"
+        answers = {finding.answer for finding in self.findings}
+        if len(answers) == 1:
+            return answers.pop()
+        return "depends" if "holds" in answers else "not shown"

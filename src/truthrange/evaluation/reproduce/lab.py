@@ -1,0 +1,58 @@
+"""Where a paper's experiments run: ordinary tournaments, kept in folders with their reports."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truthrange.evaluation import api
+from truthrange.evaluation.judges.base import Picture
+from truthrange.evaluation.report.leaderboard import setbacks
+from truthrange.evaluation.tournament.results import Results
+from truthrange.files.disk import replacing
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The results of one experiment."""
+
+    results: Results
+
+    def __call__(self, scenario: str, algorithm: str, metric: str) -> NDArray[np.float64]:
+        """A metric on each seed, for the entries with these labels; NaN where it has no value."""
+        (contest,) = (c for c in self.results.layout.contests if c.scenario.label == scenario)
+        (key,) = (key for key, entrant in contest.entrants.items() if entrant.label == algorithm)
+        values = (trial.scores.get(metric, "") for trial in self.results.trials[key])
+        return np.array([np.nan if isinstance(value, str) else value for value in values])
+
+
+@dataclass(frozen=True)
+class Lab:
+    """The caller's choices, for one paper."""
+
+    out: Path
+    seeds: int
+    jobs: int | None = None
+    data: Path | None = None
+    """the folder of public data sets, if there is one"""
+
+    def run(self, name: str, study: Any, **options: Any) -> Evidence:
+        """Run what is missing of a study. A claim never rests on the trials that survived."""
+        chosen: Mapping[str, Any] = {"seeds": self.seeds, "jobs": self.jobs, "retry": True}
+        results = api.run(study, self.out / name, **{**chosen, **options})
+        for setback in setbacks(results):
+            if (trial := setback.trials[0]).status != "skipped":
+                raise FailedTrials(f"{setback.algorithm} on {setback.scenario}: {trial.reason}")
+        return Evidence(results)
+
+    def save(self, picture: Picture) -> None:
+        """Keep one of the paper's figures, as our runs give it."""
+        with replacing(self.out / f"{picture.name}.png") as draft:
+            picture.figure.savefig(draft, dpi=130, metadata={"Description": picture.caption})
+
+
+class FailedTrials(Exception):
+    """An experiment has trials without a score."""
