@@ -1,5 +1,6 @@
 """Scenario 1 of the joint manifold learning fusion paper."""
 
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
@@ -18,6 +19,36 @@ from truthrange.tasks.tracking import Shape, TrackingEpisode
 
 MOST_ROWS = 5_000_000
 MOST_ROUTE_POINTS = 500_000
+
+
+@dataclass(frozen=True)
+class Drive:
+    """A car on its road."""
+
+    name: str
+    road: Road
+    car: Car
+
+    def length_m(self, duration_s: float) -> float:
+        """Enough road that the car never brakes for its end."""
+        speed_mps = self.car.top_speed_mps * (1 + self.road.variation.speed_fraction)
+        return speed_mps * duration_s + speed_mps**2 / self.car.acceleration_mps2
+
+    def start(
+        self, simulation: Simulation, streams: Streams, duration_s: float
+    ) -> tuple[Vehicle, Shape]:
+        """The vehicle, under way on a route drawn from `streams`, and that route's outline."""
+        car = self.car
+        route, pace = self.road.draw(self.length_m(duration_s), streams)
+        vehicle = Vehicle(
+            simulation, self.name, [car.carrier_hz], car.acceleration_mps2, car.cornering_mps2
+        )
+        simulation.process(
+            vehicle.drive(route, pace * car.speed_mps, car.marks(pace), rolling=True)
+        )
+        for silence in car.silences:
+            simulation.process(vehicle.emitters[0].off(silence.duration_s, silence.start_s))
+        return vehicle, Shape("road", route.outline_m(pace * car.top_speed_mps * duration_s))
 
 
 class OneVehicle(Simulated):
@@ -45,12 +76,14 @@ class OneVehicle(Simulated):
     def _refuse_oversize(self) -> Self:
         camera_rows_per_s = (self.ir.rate_hz or self.rate_hz) * (1 + self.ir.false_alarms)
         rows = self._duration_s * (camera_rows_per_s + self.doppler.rows_per_s(self.rate_hz))
+        rows *= len(self.drives)
         if rows > MOST_ROWS:
             raise ValueError(
-                f"the scene would have {rows:,.0f} measurements, and the limit is {MOST_ROWS:,}; "
+                f"the scene could have {rows:,.0f} measurements, and the limit is {MOST_ROWS:,}; "
                 "lower frames, a sensor's rate_hz or its false_alarms"
             )
-        if (points := self.route.points(self._road_m)) > MOST_ROUTE_POINTS:
+        points = max(drive.road.points(drive.length_m(self._duration_s)) for drive in self.drives)
+        if points > MOST_ROUTE_POINTS:
             raise ValueError(
                 f"the route would have {points:,.0f} points, and the limit is "
                 f"{MOST_ROUTE_POINTS:,}; lower frames or vehicle.speed_mps, or raise "
@@ -58,34 +91,25 @@ class OneVehicle(Simulated):
             )
         return self
 
+    @property
+    def drives(self) -> tuple[Drive, ...]:
+        """The cars, in the order of their ids in the truth."""
+        return (Drive("vehicle", self.route, self.vehicle),)
+
     def simulate(self, streams: Streams) -> TrackingEpisode:
-        simulation, car = Simulation(streams), self.vehicle
-        route, pace = self.route.draw(self._road_m, streams)
-        vehicle = Vehicle(
-            simulation, "vehicle", [car.carrier_hz], car.acceleration_mps2, car.cornering_mps2
-        )
-        simulation.process(
-            vehicle.drive(route, pace * car.speed_mps, car.marks(pace), rolling=True)
-        )
-        for silence in car.silences:
-            simulation.process(vehicle.emitters[0].off(silence.duration_s, silence.start_s))
-        world = World(
-            [vehicle],
-            [occluder.build() for occluder in self.occluders],
-            [Shape("road", route.outline_m(pace * car.top_speed_mps * self._duration_s))],
-        )
+        simulation = Simulation(streams)
+        started = [
+            drive.start(simulation, streams.within(drive.name) if i else streams, self._duration_s)
+            for i, drive in enumerate(self.drives)
+        ]
+        vehicles, roads = zip(*started, strict=True)
+        world = World(vehicles, [occluder.build() for occluder in self.occluders], roads)
         sensors = [
             self.ir.build(simulation, self.rate_hz),
-            *self.doppler.build(simulation, self.rate_hz, car.carrier_hz),
+            *self.doppler.build(simulation, self.rate_hz, self.vehicle.carrier_hz),
         ]
         return record(simulation, world, sensors, np.arange(self.frames) / self.rate_hz)
 
     @property
     def _duration_s(self) -> float:
         return self.frames / self.rate_hz
-
-    @property
-    def _road_m(self) -> float:
-        """Enough road that the vehicle never brakes for its end."""
-        speed_mps = self.vehicle.top_speed_mps * (1 + self.route.variation.speed_fraction)
-        return speed_mps * self._duration_s + speed_mps**2 / self.vehicle.acceleration_mps2
