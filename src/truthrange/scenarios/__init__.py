@@ -3,5 +3,6 @@
 CATALOGUE = {
     "fusion/one-vehicle": "truthrange.scenarios.fusion:OneVehicle",
     "fusion/two-vehicles": "truthrange.scenarios.fusion.two_vehicles:TwoVehicles",
+    "fusion/traffic": "truthrange.scenarios.fusion.traffic:Traffic",
     "recorded/tracking": "truthrange.scenarios.recorded.tracking:RecordedTracking",
 }

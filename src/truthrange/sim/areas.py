@@ -1,12 +1,23 @@
 """Areas on the ground: fields of view, and what hides a vehicle from above."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from truthrange.sim.routes import Point
 from truthrange.tasks.tracking import Floats, Shape
+
+
+class Cover(Protocol):
+    """What hides vehicles from above."""
+
+    def covers(self, xy_m: Floats, times_s: Floats) -> NDArray[np.bool_]:
+        """(..., t) whether each of the points (..., t, 2) is under it at its time."""
+
+    def shapes(self) -> list[Shape]:
+        """What to draw of it on a map."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,34 @@ class Area(Shape):
         near: NDArray[np.bool_] = (x_m >= west) & (x_m <= east) & (y_m >= south) & (y_m <= north)
         near[near.copy()] = _inside(self.outline_m, x_m[near], y_m[near])
         return near
+
+    def shapes(self) -> list[Shape]:
+        return [Shape(self.kind, self.outline_m)]
+
+
+@dataclass(frozen=True)
+class Canopies:
+    """Discs, at most one in each cell of a k × k grid, so that their number costs no time."""
+
+    corner_m: float
+    """x and y of the grid's south-west corner"""
+    cell_m: float
+    centres_m: Floats
+    """(k, k, 2) by column from the west and row from the south"""
+    radii_m: Floats
+    """(k, k) zero where a cell has none. A disc lies within its cell."""
+
+    def covers(self, xy_m: Floats, times_s: Floats) -> NDArray[np.bool_]:
+        cells = np.nan_to_num((xy_m - self.corner_m) / self.cell_m).clip(0, len(self.radii_m) - 1)
+        column, row = cells[..., 0].astype(int), cells[..., 1].astype(int)
+        offset_m = xy_m - self.centres_m[column, row]
+        squared_m2 = offset_m[..., 0] ** 2 + offset_m[..., 1] ** 2
+        return np.asarray(squared_m2 < self.radii_m[column, row] ** 2)
+
+    def shapes(self) -> list[Shape]:
+        grown = self.radii_m > 0
+        discs = zip(self.centres_m[grown].tolist(), self.radii_m[grown].tolist(), strict=True)
+        return [Shape("canopy", ellipse(centre_m, (2 * r, 2 * r))) for centre_m, r in discs]
 
 
 def rectangle(centre_m: Point, size_m: Point) -> Floats:

@@ -1,7 +1,10 @@
 """Runs a scene and records it as an episode of the tracking task."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +17,7 @@ from truthrange.tasks.episode import Episode, Event
 from truthrange.tasks.tracking import (
     MEASURED,
     Floats,
+    Ints,
     Observation,
     Scans,
     Shape,
@@ -22,51 +26,92 @@ from truthrange.tasks.tracking import (
     Truth,
 )
 
+Mask = NDArray[np.bool_]
+
 
 def record(
-    simulation: Simulation, world: World, sensors: Sequence[Sensor], times_s: Floats
+    simulation: Simulation,
+    world: World,
+    sensors: Sequence[Sensor],
+    times_s: Floats,
+    window_s: float = math.inf,
 ) -> TrackingEpisode:
-    """Run `simulation` to the last of the rising `times_s` (t,), at which tracks are scored."""
-    names = [sensor.name for sensor in sensors]
-    if twice := [name for name in names if names.count(name) > 1]:
+    """Run `simulation` to the last of the rising `times_s` (t,), at which tracks are scored.
+
+    The world is sampled `window_s` at a time, without the vehicles that are absent then. Where
+    many come and go, a finite window keeps memory in proportion to the rows that are recorded.
+    """
+    names = Counter(sensor.name for sensor in sensors)
+    if twice := [name for name, count in names.items() if count > 1]:
         raise InputError(f"two sensors are named '{twice[0]}'; each needs a name of its own.")
     until_s = float(times_s[-1])
     simulation.run(math.nextafter(until_s, math.inf))
 
-    states = world.at(times_s)
-    readings = []
-    for sensor in sensors:
-        due_s = sensor.scan_times_s(until_s)
-        readings.append(sensor.read(states if np.array_equal(due_s, times_s) else world.at(due_s)))
+    due_s = [sensor.scan_times_s(until_s) for sensor in sensors]
+    edges_s = [-math.inf, *(window_s * (k + 1) for k in range(int(until_s / window_s))), math.inf]
+    readings: list[tuple[int, Readings]] = []
+    rows, events = [], list(simulation.events)
+    was_hidden = np.zeros(len(world.vehicles), dtype=bool)
+    for window, spell_s in enumerate(pairwise(edges_s)):
+        ids = _cast(world, spell_s) if len(edges_s) > 2 else np.arange(len(world.vehicles))
+        part = replace(world, vehicles=[world.vehicles[i] for i in ids])
+        states = part.at(_during(times_s, spell_s), window)
+        for i, sensor in enumerate(sensors):
+            readings.append((i, _read(sensor, states, _during(due_s[i], spell_s))))
+        present = ~np.isnan(states.xy_m[..., 0])
+        hidden = _hidden(states, sensors) & present
+        events += _sightings(states, hidden, present, was_hidden[ids])
+        if len(states.times_s):
+            was_hidden[ids] = hidden[:, -1]
+        frames, who = present.T.nonzero()
+        x_m, y_m = (values[present.T] for values in states.xy_m.T)
+        rows.append((states.times_s[frames], ids[who], x_m, y_m, hidden.T[present.T]))
+
+    time_s, ids, x_m, y_m, hidden = map(np.concatenate, zip(*rows, strict=True))
+    rows.clear()
+    truth = Truth(Tracks(time_s, ids, x_m, y_m), times_s, hidden, _scenery(world, sensors))
     stated = tuple(sensor.stated() for sensor in sensors)
     observation = Observation(_merged(sensors, readings), stated, times_s)
+    return Episode("tracking", observation, truth, tuple(sorted(events, key=lambda e: e.time_s)))
 
-    present = ~np.isnan(states.xy_m[..., 0])
-    hidden = _hidden(states, sensors) & present
-    rows = present.T
-    frames, ids = rows.nonzero()
-    tracks = Tracks(times_s[frames], ids.copy(), states.xy_m.T[0][rows], states.xy_m.T[1][rows])
-    scenery = (
+
+def _cast(world: World, spell_s: tuple[float, float]) -> Ints:
+    """The indices of the vehicles that are in the scene at some time of the spell."""
+    return np.flatnonzero([vehicle.is_present(*spell_s) for vehicle in world.vehicles])
+
+
+def _during(times_s: Floats, spell_s: tuple[float, float]) -> Floats:
+    first, last = times_s.searchsorted(spell_s)
+    return times_s[first:last]
+
+
+def _read(sensor: Sensor, states: States, due_s: Floats) -> Readings:
+    if not np.array_equal(due_s, states.times_s):
+        states = states.world.at(due_s, states.window)
+    if sensor.at is not None and sensor.reach_m < math.inf:
+        states = states.near(sensor.at[:2], sensor.reach_m)
+    return sensor.read(states)
+
+
+def _scenery(world: World, sensors: Sequence[Sensor]) -> tuple[Shape, ...]:
+    return (
         *world.roads,
-        *(Shape(area.kind, area.outline_m) for area in world.occluders),
+        *(shape for occluder in world.occluders for shape in occluder.shapes()),
         *(shape for sensor in sensors for shape in sensor.scenery()),
     )
-    truth = Truth(tracks, times_s, hidden.T[rows], scenery)
-    events = sorted([*simulation.events, *_sightings(states, hidden)], key=lambda e: e.time_s)
-    return Episode("tracking", observation, truth, tuple(events))
 
 
-def _merged(sensors: Sequence[Sensor], readings: Sequence[Readings]) -> Scans:
+def _merged(sensors: Sequence[Sensor], readings: Sequence[tuple[int, Readings]]) -> Scans:
     """Rows by time and sensor. The wide arrays are filled in place, never copied to be sorted."""
-    counts = [len(reading.time_s) for reading in readings]
-    time_s = np.concatenate([np.empty(0), *(reading.time_s for reading in readings)])
+    counts = [len(reading.time_s) for _, reading in readings]
+    time_s = np.concatenate([np.empty(0), *(reading.time_s for _, reading in readings)])
     order = time_s.argsort(kind="stable")
-    index = np.arange(len(sensors)).repeat(counts)[order]
+    index = np.array([i for i, _ in readings], dtype=np.int64).repeat(counts)[order]
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     values, first = np.full((len(order), len(MEASURED)), np.nan), 0
-    for sensor, reading, count in zip(sensors, readings, counts, strict=True):
-        for column, measured in zip(sensor.columns, reading.values.T, strict=True):
+    for (i, reading), count in zip(readings, counts, strict=True):
+        for column, measured in zip(sensors[i].columns, reading.values.T, strict=True):
             values[:, MEASURED.index(column)][places[first : first + count]] = measured
         first += count
     stands_m = [sensor.at[:2] if sensor.at else (np.nan, np.nan) for sensor in sensors]
@@ -74,7 +119,7 @@ def _merged(sensors: Sequence[Sensor], readings: Sequence[Readings]) -> Scans:
     return Scans(time_s[order], index, values, sensor_xy_m)
 
 
-def _hidden(states: States, sensors: Sequence[Sensor]) -> NDArray[np.bool_]:
+def _hidden(states: States, sensors: Sequence[Sensor]) -> Mask:
     """(n, t) no imaging sensor that has power sees the vehicle."""
     seen = np.zeros(states.xy_m.shape[:2], dtype=bool)
     for sensor in sensors:
@@ -83,10 +128,9 @@ def _hidden(states: States, sensors: Sequence[Sensor]) -> NDArray[np.bool_]:
     return ~seen
 
 
-def _sightings(states: States, hidden: NDArray[np.bool_]) -> Iterator[Event]:
+def _sightings(states: States, hidden: Mask, present: Mask, before: Mask) -> Iterator[Event]:
     """An event for the first frame of each spell out of sight, and for the first one after."""
-    changes = hidden.copy()
-    changes[:, 1:] ^= hidden[:, :-1]
+    changes = (hidden ^ np.column_stack([before, hidden])[:, :-1]) & present
     for vehicle, frame in zip(*changes.nonzero(), strict=True):
         kind = "hidden" if hidden[vehicle, frame] else "seen"
         yield Event(float(states.times_s[frame]), states.world.vehicles[vehicle].name, kind)

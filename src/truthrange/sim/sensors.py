@@ -43,6 +43,8 @@ class Sensor(ABC):
     miss_probability: float = 0.0
     false_alarms: float = 0.0
     """The mean of their Poisson number in a scan."""
+    reach_m: float = math.inf
+    """It detects nothing further than this from `at`, over the ground."""
     power: Switch = field(init=False)
     """`power.off` is the behaviour of an outage."""
 
@@ -88,11 +90,15 @@ class Sensor(ABC):
         that an outage, an occluder or another kind of error leaves all other rows as they were.
         """
         streams = self.simulation.streams.within(f"sensor {self.name}")
+        if states.window:
+            streams = streams.within(f"window {states.window}")
         exact = self.measure(states)
         values = streams("noise").standard_normal(exact.shape)
         for i, column in enumerate(self.columns):
             values[..., i] = self.noise[column] * values[..., i] + self.bias.get(column, 0.0)
         values += exact
+        if self.at is not None and self.reach_m < math.inf:
+            values[np.square(states.xy_m - self.at[:2]).sum(axis=2) > self.reach_m**2] = np.nan
         if self.miss_probability:
             values[streams("misses").random(exact.shape[:2]) < self.miss_probability] = np.nan
 

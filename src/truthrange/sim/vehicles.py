@@ -2,14 +2,25 @@
 
 import math
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
 from truthrange.errors import InputError
 from truthrange.sim.engine import Behaviour, Simulation, Switch
 from truthrange.sim.routes import Route
-from truthrange.sim.trips import Mark, Trip, plan
+from truthrange.sim.trips import Mark, plan
 from truthrange.tasks.tracking import Floats
+
+
+class Motion(Protocol):
+    """Where something is at each time from its departure."""
+
+    @property
+    def duration_s(self) -> float: ...
+
+    def at(self, times_s: Floats) -> tuple[Floats, Floats]:
+        """Positions (t, 2) and velocities (t, 2)."""
 
 
 class Emitter(Switch):
@@ -34,7 +45,8 @@ class Vehicle:
         self.simulation, self.name = simulation, name
         self.emitters = [Emitter(simulation, name, carrier_hz) for carrier_hz in carriers_hz]
         self.acceleration_mps2, self.cornering_mps2 = acceleration_mps2, cornering_mps2
-        self._trips: list[tuple[float, Trip]] = []
+        self._trips: list[tuple[float, Motion]] = []
+        self._left_s = math.inf
 
     def drive(
         self, route: Route, speed_mps: float, marks: Sequence[Mark] = (), rolling: bool = False
@@ -60,10 +72,28 @@ class Vehicle:
         yield simulation.timeout(max(departure_s + trip.duration_s - simulation.now, 0))
         simulation.log(self.name, "arrive")
 
+    def follow(self, motion: Motion) -> Behaviour:
+        """Enter the scene on a motion that has its own timing, such as a recorded drive."""
+        if self._trips:
+            raise InputError(f"{self.name}: only a vehicle's first drive can follow a motion.")
+        self._trips.append((self.simulation.now, motion))
+        self.simulation.log(self.name, "depart")
+        yield self.simulation.timeout(motion.duration_s)
+        self.simulation.log(self.name, "arrive")
+
+    def leave(self) -> None:
+        """Go out of the scene now, for good."""
+        self._left_s = self.simulation.now
+        self.simulation.log(self.name, "leave")
+
+    def is_present(self, from_s: float, until_s: float) -> bool:
+        """Whether it is in the scene at any time of that spell."""
+        return bool(self._trips) and self._trips[0][0] <= until_s and from_s < self._left_s
+
     def at(self, times_s: Floats) -> tuple[Floats, Floats]:
-        """Positions (t, 2) and velocities (t, 2) at rising times; NaN before the first drive."""
+        """Positions (t, 2) and velocities (t, 2) at rising times; NaN while not in the scene."""
         xy_m, velocity_mps = np.full((2, len(times_s), 2), np.nan)
-        edges = np.searchsorted(times_s, [*(start_s for start_s, _ in self._trips), math.inf])
+        edges = np.searchsorted(times_s, [*(start_s for start_s, _ in self._trips), self._left_s])
         for (start_s, trip), first, last in zip(self._trips, edges, edges[1:], strict=False):
             if first < last:
                 xy_m[first:last], velocity_mps[first:last] = trip.at(times_s[first:last] - start_s)

@@ -1,11 +1,13 @@
 """What there is to be sensed: vehicles among occluders."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from truthrange.sim.areas import Area
+from truthrange.sim.areas import Cover
+from truthrange.sim.routes import Point
 from truthrange.sim.vehicles import Vehicle
 from truthrange.tasks.tracking import Floats, Shape
 
@@ -15,15 +17,15 @@ class World:
     """The parts of a scene. Processes may add to its lists while the simulation runs."""
 
     vehicles: Sequence[Vehicle]
-    occluders: Sequence[Area] = ()
+    occluders: Sequence[Cover] = ()
     roads: Sequence[Shape] = ()
 
-    def at(self, times_s: Floats) -> "States":
+    def at(self, times_s: Floats, window: int = 0) -> "States":
         """The world at rising times, once the simulation has run past them."""
         xy_m, velocity_mps = np.empty((2, len(self.vehicles), len(times_s), 2))
         for i, vehicle in enumerate(self.vehicles):
             xy_m[i], velocity_mps[i] = vehicle.at(times_s)
-        return States(self, times_s, xy_m, velocity_mps)
+        return States(self, times_s, xy_m, velocity_mps, window)
 
 
 @dataclass(frozen=True)
@@ -37,3 +39,18 @@ class States:
     """(n, t, 2)"""
     velocity_mps: Floats
     """(n, t, 2)"""
+    window: int = 0
+    """Which stretch of a long recording this is. Each has its own random streams."""
+
+    def near(self, centre_m: Point, reach_m: float) -> "States":
+        """Without the vehicles that plainly never come within `reach_m` of a place."""
+        low_m, high_m = self._bounds_m
+        close = (low_m - reach_m <= centre_m) & (high_m + reach_m >= centre_m)
+        rows = np.flatnonzero(close.all(axis=1))
+        world = replace(self.world, vehicles=[self.world.vehicles[i] for i in rows])
+        return States(world, self.times_s, self.xy_m[rows], self.velocity_mps[rows], self.window)
+
+    @cached_property
+    def _bounds_m(self) -> tuple[Floats, Floats]:
+        low_m = np.fmin.reduce(self.xy_m, axis=1, initial=np.inf)
+        return low_m, np.fmax.reduce(self.xy_m, axis=1, initial=-np.inf)
