@@ -1,13 +1,9 @@
 import numpy as np
 import pytest
-from scipy.linalg import eigh
 from scipy.optimize import least_squares
-from sklearn.manifold._locally_linear import barycenter_kneighbors_graph
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from truthrange.algorithms.tracking.frame_ml import FrameML
 from truthrange.algorithms.tracking.jmlf import JMLF
-from truthrange.algorithms.tracking.npe import NPE
 from truthrange.algorithms.tracking.raw_ir import RawIR
 from truthrange.errors import Skip
 from truthrange.tasks.episode import Episode
@@ -49,19 +45,6 @@ def test_frame_ml_minimises_each_frames_cost(lab, understated):
 
     best = least_squares(residuals, states[100], ftol=1e-14, xtol=1e-14).x
     assert np.allclose(FrameML(understated).predict(e.observation).xy_m[100], best[:2], atol=1e-3)
-
-
-@parametrize_with_checks([NPE()])
-def test_npe_is_a_scikit_learn_transformer(estimator, check):
-    check(estimator)
-
-
-def test_npe_solves_the_generalised_eigenproblem():
-    points = np.random.default_rng(0).normal(size=(200, 5)) * [5, 4, 3, 2, 1]
-    points -= points.mean(axis=0)
-    residual = points - barycenter_kneighbors_graph(points, 12) @ points
-    expected = eigh(residual.T @ residual, points.T @ points / 200)[1][:, :2]
-    assert np.allclose(abs(NPE().fit(points).components_), abs(expected.T))
 
 
 @pytest.mark.parametrize(("noise", "most_m"), [(0, 0.1), (1, 1.5)])

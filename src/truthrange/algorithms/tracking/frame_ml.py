@@ -6,8 +6,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from truthrange.algorithms.tracking.filtering import one_track
-from truthrange.algorithms.tracking.frames import stack_frames
+from truthrange.algorithms.tracking.frames import Frames, as_tracks, stack_frames
 from truthrange.algorithms.tracking.least_squares import minimise
 from truthrange.algorithms.tracking.start import innovations
 from truthrange.errors import Skip
@@ -26,8 +25,11 @@ class FrameML:
     ] = 1.0
 
     def predict(self, observation: Observation) -> Tracks:
+        """Each vehicle's likeliest position in each frame."""
+        return as_tracks(observation.times_s, [self._solve(f) for f in stack_frames(observation)])
+
+    def _solve(self, frames: Frames) -> Floats:
         """argmin (y − h(s))ᵀ P⁻¹ (y − h(s)) over each frame's x, y, vx, vy, by Gauss–Newton."""
-        frames = stack_frames(observation)
         if not frames.receivers:
             raise Skip("no sensor measures doppler_hz")
         shape = len(frames.xy_m), len(frames.receivers)
@@ -45,4 +47,4 @@ class FrameML:
             return (nu**2).sum(axis=1) + miss**2 @ precision, h.mT @ h + np.diag(precision), pull
 
         states, _, _ = minimise(evaluate, measured, 1e-9)
-        return one_track(observation.times_s, states[:, :2])
+        return states[:, :2]

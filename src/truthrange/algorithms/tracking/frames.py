@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from truthrange.algorithms.tracking.association import vehicle_rows
 from truthrange.algorithms.tracking.filtering import run_filter
 from truthrange.algorithms.tracking.measurements import Measurements, pack
 from truthrange.algorithms.tracking.start import find_start
 from truthrange.errors import Skip
-from truthrange.tasks.tracking import DOPPLER, MEASURED, Floats, Observation, X, Y
+from truthrange.tasks.tracking import DOPPLER, MEASURED, Floats, Observation, Tracks, X, Y
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,28 @@ class Frames:
         return np.hstack([self.xy_m, shifts])
 
 
-def stack_frames(observation: Observation) -> Frames:
-    """The frames of a single target. The EKF's gate tells its rows from false alarms."""
+def stack_frames(observation: Observation) -> list[Frames]:
+    """The frames of each vehicle. If there is one, the EKF's gate tells it from false alarms."""
     m = pack(observation)
     placed = ~np.isnan(m.values[:, X] + m.values[:, Y])
     if not placed.any():
         raise Skip("no sensor measures x_m and y_m")
+    if several := [rows for rows in vehicle_rows(m) if placed[rows].any()]:
+        return [_stack(observation, m.take(rows[placed[rows]]), m.take(rows)) for rows in several]
     own = run_filter(m, np.unique(m.time_s), find_start(m)).used
     fixes = m.take(placed & own if (placed & own).any() else placed)
-    tones = m.take(own & ~np.isnan(m.values[:, DOPPLER]))
+    return [_stack(observation, fixes, m.take(own))]
+
+
+def as_tracks(times_s: Floats, paths_m: list[Floats]) -> Tracks:
+    """Each vehicle's positions (t, 2) as a track, numbered from 1."""
+    x_m, y_m = np.stack(paths_m, axis=1).reshape(-1, 2).T.copy()
+    ids = np.tile(np.arange(1, len(paths_m) + 1), len(times_s))
+    return Tracks(np.repeat(times_s, len(paths_m)), ids, x_m, y_m)
+
+
+def _stack(observation: Observation, fixes: Measurements, own: Measurements) -> Frames:
+    tones = own.take(~np.isnan(own.values[:, DOPPLER]))
     receivers = sorted(np.unique(tones.sensor), key=lambda s: observation.sensors[s].name)
 
     grid_s = np.union1d(observation.times_s, fixes.time_s)

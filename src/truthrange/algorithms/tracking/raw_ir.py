@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from truthrange.algorithms.tracking.filtering import one_track
-from truthrange.algorithms.tracking.frames import stack_frames
+from truthrange.algorithms.tracking.frames import as_tracks, stack_frames
 from truthrange.tasks.tracking import Observation, Tracks
 
 
@@ -15,5 +14,5 @@ class RawIR:
     task: ClassVar[str] = "tracking"
 
     def predict(self, observation: Observation) -> Tracks:
-        """The measured or propagated position at each report time."""
-        return one_track(observation.times_s, stack_frames(observation).xy_m)
+        """Each vehicle's measured or propagated position at each report time."""
+        return as_tracks(observation.times_s, [f.xy_m for f in stack_frames(observation)])

@@ -1,0 +1,1 @@
+"""Manifold learners as scikit-learn transformers. `named.Embedding` gives any of them by name."""

@@ -1,0 +1,99 @@
+"""The embeddings of the joint manifold paper, by name."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn import decomposition, manifold
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.neighbors import NeighborhoodComponentsAnalysis
+from sklearn.utils import Tags
+
+from truthrange.algorithms.tracking.embeddings.base import Learner
+from truthrange.algorithms.tracking.embeddings.diffusion import DiffusionMap
+from truthrange.algorithms.tracking.embeddings.extension import extended
+from truthrange.algorithms.tracking.embeddings.local import LLTSA, NPE
+from truthrange.algorithms.tracking.embeddings.metric import LMNN, MCML
+from truthrange.algorithms.tracking.embeddings.ppca import PPCA
+from truthrange.errors import InputError, suggest
+from truthrange.tasks.tracking import Floats
+
+# ARPACK starts at random, and fails on the singular matrices of a noise-free route.
+_LLE = partial(manifold.LocallyLinearEmbedding, eigen_solver="dense")
+
+METHODS: dict[str, Callable[[], Any]] = {
+    "npe": NPE,
+    "mcml": MCML,
+    "lda": LinearDiscriminantAnalysis,
+    "lltsa": LLTSA,
+    "nca": partial(NeighborhoodComponentsAnalysis, random_state=0),
+    "lmnn": LMNN,
+    "ppca": PPCA,
+    "fa": partial(decomposition.FactorAnalysis, svd_method="lapack"),
+    "pca": partial(decomposition.PCA, svd_solver="full"),
+    # Classical scaling is kernel PCA with the linear kernel, which also maps unseen points.
+    "mds": partial(decomposition.KernelPCA, kernel="linear", random_state=0),
+    "isomap": partial(manifold.Isomap, eigen_solver="dense"),
+    "lle": _LLE,
+    "hessian-lle": partial(_LLE, method="hessian"),
+    "ltsa": partial(_LLE, method="ltsa"),
+    "laplacian": partial(manifold.SpectralEmbedding, random_state=0),
+    "diffusion": DiffusionMap,
+}
+SUPERVISED = ("mcml", "lda", "nca", "lmnn")
+
+
+class Embedding(Learner):
+    """One of METHODS, held to the rank, the number and the classes of the points it is given.
+
+    `settings` go to the method itself, which is `estimator_` once fitted.
+    """
+
+    def __init__(
+        self,
+        method: str = "npe",
+        n_components: int = 2,
+        n_neighbors: int = 12,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.method = method
+        self.n_components = n_components
+        self.n_neighbors = n_neighbors
+        self.settings = settings
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.method in SUPERVISED
+        return tags
+
+    def _learn(self, centred: Floats, labels: Any) -> None:
+        if self.method not in METHODS:
+            raise InputError(f"unknown embedding '{self.method}'. {suggest(self.method, METHODS)}")
+        count = min(self.n_components, len(self.axes_))
+        if self.method == "lda":
+            count = min(count, labels.max())
+        self.estimator_ = None
+        if not count:
+            return
+        estimator = METHODS[self.method]().set_params(n_components=count)
+        # LMNN's neighbours are the few classmates that it pulls, not a patch of the manifold.
+        if "n_neighbors" in estimator.get_params() and self.method != "lmnn":
+            least = {"hessian-lle": count * (count + 3) // 2 + 1, "ltsa": count + 2}
+            wanted = max(self.n_neighbors, least.get(self.method, 1))
+            estimator.set_params(n_neighbors=min(wanted, len(centred) - 1))
+        estimator.set_params(**self.settings or {})
+        with warnings.catch_warnings():
+            # Separate routes make a neighbour graph in pieces; the position error tells the harm.
+            warnings.filterwarnings("ignore", ".*(connected|sparsity structure|converge)")
+            self.estimator_ = extended(estimator).fit(self._in_span(centred), labels)
+
+    def _map(self, centred: Floats) -> Floats:
+        if self.estimator_ is None:
+            return np.empty((len(centred), 0))
+        return np.asarray(self.estimator_.transform(self._in_span(centred)))
+
+    def _in_span(self, centred: Floats) -> Floats:
+        """Turned only if need be, since factor analysis depends on the axes."""
+        return centred if len(self.axes_) == centred.shape[1] else centred @ self.axes_.T
