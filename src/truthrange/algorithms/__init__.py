@@ -5,5 +5,11 @@ CATALOGUE = {
     "frame-ml": "truthrange.algorithms.tracking.frame_ml:FrameML",
     "jmlf": "truthrange.algorithms.tracking.jmlf:JMLF",
     "ekf": "truthrange.algorithms.tracking.kalman:EKF",
+    "ukf": "truthrange.algorithms.tracking.kalman:UKF",
+    "particle": "truthrange.algorithms.tracking.particle:Particle",
+    "imm": "truthrange.algorithms.tracking.imm:IMM",
     "smoother": "truthrange.algorithms.tracking.kalman:Smoother",
+    "gnn": "truthrange.algorithms.tracking.multi.causal:GNN",
+    "jpda": "truthrange.algorithms.tracking.multi.causal:JPDA",
+    "multi-smoother": "truthrange.algorithms.tracking.multi.offline:MultiSmoother",
 }

@@ -1,0 +1,1 @@
+"""Trackers of many targets in clutter."""

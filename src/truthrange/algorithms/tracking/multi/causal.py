@@ -1,0 +1,59 @@
+"""Global nearest neighbour and joint probabilistic data association."""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from truthrange.algorithms.tracking.multi.online import CONFIRMED, Scene, Tracker
+from truthrange.algorithms.tracking.multi.recording import arrange
+from truthrange.algorithms.tracking.multi.reports import Reports, carried
+from truthrange.tasks.tracking import Observation, Tracks
+
+KeepStill = Annotated[
+    bool, Field(description="Report what never moves too, instead of taking it for scenery")
+]
+
+
+@dataclass
+class GNN:
+    """Global nearest neighbour for many targets; starts and ends tracks, and tunes itself."""
+
+    task: ClassVar[str] = "tracking"
+
+    keep_still: KeepStill = False
+
+    def predict(self, observation: Observation) -> Tracks:
+        """The tracks at each report time from the scans up to it."""
+        return _follow(observation, joint=False, keep_still=self.keep_still)
+
+
+@dataclass
+class JPDA:
+    """Joint probabilistic data association; starts and ends tracks, and tunes itself."""
+
+    task: ClassVar[str] = "tracking"
+
+    keep_still: KeepStill = False
+
+    def predict(self, observation: Observation) -> Tracks:
+        """The tracks at each report time from the scans up to it."""
+        return _follow(observation, joint=True, keep_still=self.keep_still)
+
+
+def _follow(observation: Observation, *, joint: bool, keep_still: bool) -> Tracks:
+    reports, times_s = Reports(), observation.times_s
+    if (r := arrange(observation, causal=True)) is None:
+        return reports.tracks()
+    tracker = Tracker(r, joint, Scene())
+    due = np.append(np.searchsorted(times_s, r.time_s), len(times_s)).tolist()
+    for scan in range(len(r.time_s)):
+        tracker.step(scan)
+        for time_s in times_s[due[scan] : due[scan + 1]]:
+            shown = tracker.shown(keep_still)
+            states = tracker.states[shown, 0]
+            if time_s > tracker.now_s:
+                states = carried(states, time_s - tracker.now_s, tracker.scene.density_m2ps3)
+            reports.add(time_s, tracker.book[CONFIRMED, shown], states)
+    return reports.tracks()

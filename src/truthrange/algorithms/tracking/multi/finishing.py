@@ -1,0 +1,64 @@
+"""The last smoothing of settled tracks, with each sensor weighed by how its errors behave."""
+
+import numpy as np
+
+from truthrange.algorithms.tracking.multi.paths import Fitter
+from truthrange.algorithms.tracking.multi.reports import Reports
+from truthrange.algorithms.tracking.start import innovations
+from truthrange.tasks.tracking import Floats, Ints, Tracks
+
+_SAMPLE_ROWS = 20_000
+
+
+def finish(fitter: Fitter, tracks: list[Ints], times_s: Floats) -> Tracks:
+    """The tracks at the report times."""
+    sample = np.cumsum([0, *map(len, tracks)])[:-1] < _SAMPLE_ROWS
+    for _ in range(3):
+        fitter.noise_scale = _noise_scale(fitter, tracks[: sample.sum()])
+    reports = Reports()
+    for number, rows in enumerate(tracks, 1):
+        for _ in range(4):
+            fitter.learn(fitter.at_rows(rows))
+        first_s, last_s = _life(fitter, rows)
+        due_s = times_s[
+            np.searchsorted(times_s, first_s) : np.searchsorted(times_s, last_s, "right")
+        ]
+        steps_s = np.concatenate([fitter.r.m.time_s[rows], due_s])
+        order = np.argsort(steps_s, kind="stable")
+        at = np.append(rows, np.full(len(due_s), -1))[order]
+        reports.add(due_s, number, fitter.fit(steps_s[order], at).states[at < 0])
+    return reports.tracks()
+
+
+def _life(fitter: Fitter, rows: Ints) -> tuple[float, float]:
+    """From half a step before the first row to as long after the last, or to the recording's ends."""
+    seen_s, scans_s = np.unique(fitter.r.m.time_s[rows]), fitter.r.time_s
+    step_s = min(np.ptp(seen_s) / max(len(seen_s) - 1, 1), fitter.period_s)
+    first_s, last_s = seen_s[0] - 0.49 * step_s, seen_s[-1] + 0.49 * step_s
+    near_s = 3 * fitter.period_s
+    return (
+        scans_s[0] - near_s if seen_s[0] - scans_s[0] <= near_s else first_s,
+        scans_s[-1] + near_s if scans_s[-1] - seen_s[-1] <= near_s else last_s,
+    )
+
+
+def _noise_scale(fitter: Fitter, tracks: list[Ints]) -> Floats:
+    """(sensors,) the long-run variance of the residuals over the stated variance, at least 1.
+
+    Errors with a correlation ρ from scan to scan average out (1 + ρ) / (1 − ρ) times more slowly.
+    """
+    m = fitter.r.m
+    sums = np.zeros((3, len(m.stated)))
+    for rows in tracks:
+        own, states = m.take(rows), fitter.at_rows(rows).states
+        step, columns, variance = own.scalars()
+        residual, _ = innovations(own, step, columns, states[step, :4])
+        channel = own.sensor[step] * 6 + columns
+        order = np.argsort(channel, kind="stable")
+        error, channel = (residual / np.sqrt(variance))[order], channel[order]
+        lagged = np.append(error[1:] * error[:-1] * (channel[1:] == channel[:-1]), 0)
+        sums += [np.bincount(channel // 6, w, len(m.stated)) for w in (None, error**2, lagged)]
+    count, squares, products = sums
+    correlation = np.clip(products / (squares + 1e-12), 0, 0.98)
+    scale: Floats = np.maximum(squares / (count + 1) * (1 + correlation) / (1 - correlation), 1)
+    return scale

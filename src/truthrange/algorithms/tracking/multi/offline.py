@@ -1,0 +1,86 @@
+"""The offline tracker: a causal pass, then rounds of joining, reassigning and pruning."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from truthrange.algorithms.tracking.multi.causal import KeepStill
+from truthrange.algorithms.tracking.multi.clutter import hindsight_density
+from truthrange.algorithms.tracking.multi.finishing import finish
+from truthrange.algorithms.tracking.multi.joining import cut, join
+from truthrange.algorithms.tracking.multi.online import Scene, Tracker
+from truthrange.algorithms.tracking.multi.paths import Fitter, grouped
+from truthrange.algorithms.tracking.multi.pruning import prune
+from truthrange.algorithms.tracking.multi.reassigning import reassign
+from truthrange.algorithms.tracking.multi.recording import Recording, arrange
+from truthrange.algorithms.tracking.multi.reports import Reports
+from truthrange.tasks.tracking import Floats, Ints, Observation, Tracks
+
+_ROUNDS = 3
+
+
+@dataclass
+class MultiSmoother:
+    """Offline tracker of many targets; joins tracks across gaps and prunes them by likelihood."""
+
+    task: ClassVar[str] = "tracking"
+
+    keep_still: KeepStill = False
+
+    def predict(self, observation: Observation) -> Tracks:
+        """The tracks at each report time from all the scans."""
+        if (r := arrange(observation, causal=False)) is None:
+            return Reports().tracks()
+        fitter = Fitter(r, Scene())
+        tracks = _causal_pass(fitter, None)
+        log_clutter, clumped = _clutter(r, [rows for rows in tracks if len(rows) > 8])
+        tracks = prune(fitter, tracks, log_clutter, clumped, self.keep_still)
+        # The second pass knows the clutter and the targets' pace from its first scan on.
+        log_clutter, clumped = _clutter(r, tracks)
+        _learn_scene(fitter, tracks)
+        tracks = _causal_pass(fitter, log_clutter)
+        for lap in range(_ROUNDS):
+            tracks = join(fitter, cut(fitter, tracks))
+            tracks = prune(fitter, tracks, log_clutter, clumped * (lap > 0), self.keep_still)
+            for _ in range(2):
+                tracks = reassign(fitter, tracks, log_clutter)
+            if lap < _ROUNDS - 1:
+                log_clutter, clumped = _clutter(r, tracks)
+        tracks = prune(fitter, join(fitter, tracks), log_clutter, clumped, self.keep_still)
+        return finish(fitter, tracks, observation.times_s)
+
+
+def _causal_pass(fitter: Fitter, log_clutter: Floats | None) -> list[Ints]:
+    """The rows of each track with three fixes or more."""
+    tracker = Tracker(fitter.r, False, replace(fitter.scene), log_clutter)
+    for scan in range(len(fitter.r.time_s)):
+        tracker.step(scan)
+    if log_clutter is None:
+        fitter.scene = tracker.scene
+    owner = tracker.owner.astype(np.int64)
+    fixes = np.bincount(owner[fitter.r.variance_m2 > 0] + 1, minlength=tracker.started + 1)
+    owner[fixes[owner + 1] < 3] = -1
+    return list(grouped(owner))
+
+
+def _clutter(r: Recording, tracks: list[Ints]) -> tuple[Floats, float]:
+    false = np.ones(len(r.m.time_s), dtype=bool)
+    for rows in tracks:
+        false[rows] = False
+    return hindsight_density(r, false)
+
+
+def _learn_scene(fitter: Fitter, tracks: list[Ints]) -> None:
+    """The mean square speed and the typical process noise of the tracks."""
+    if not tracks:
+        return
+    sums = np.zeros(3)
+    for rows in tracks:
+        path = fitter.at_rows(rows)
+        sums += len(rows), (path.states[:, 2:4] ** 2).sum(), np.log(path.densities).sum()
+    speed_m2ps2, density_m2ps3 = sums[1] / sums[0], np.exp(sums[2] / sums[0])
+    fitter.scene = replace(
+        fitter.scene, density_m2ps3=density_m2ps3, speed_m2ps2=speed_m2ps2 + 1e-6
+    )
+    fitter.log_density[:] = np.nan

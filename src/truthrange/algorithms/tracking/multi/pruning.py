@@ -1,0 +1,101 @@
+"""Tells targets from chance alignments of clutter, from scenery and from echoes of other targets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from truthrange.algorithms.tracking.multi.online import STILL_DEVIATIONS
+from truthrange.algorithms.tracking.multi.paths import Fitter
+from truthrange.algorithms.tracking.multi.reassigning import detection_chance
+from truthrange.tasks.tracking import Floats, Ints
+
+_ECHO_DEVIATIONS = 7.0
+_CLUMPED = 0.1
+"""With more than this share of the fixes in clumps of clutter, clutter is not taken for chance."""
+
+
+@dataclass(frozen=True)
+class _Case:
+    """What speaks for and against a track."""
+
+    rows: Ints
+    score: float
+    """The log-likelihood ratio of its fixes, target against clutter."""
+    fixes: int
+    noise_m: float
+    span_m: float
+    duration_s: float
+    trace: Floats
+    """(k, 3) time, x and y along the path"""
+
+
+def prune(
+    fitter: Fitter, tracks: list[Ints], log_clutter: Floats, clumped: float, keep_still: bool
+) -> list[Ints]:
+    """The tracks that are targets."""
+    # Any false fix could have begun a track, so the best of them scores about the log of their number.
+    false = np.count_nonzero(fitter.r.variance_m2) - sum(len(fitter.fixes(t)) for t in tracks)
+    bar = np.log(false + 1) + 3
+    cases = [case for rows in tracks if (case := _case(fitter, rows, log_clutter)).score > bar]
+    if cases and not keep_still:
+        cases = _moving(cases, clumped > _CLUMPED)
+    if cases and clumped > _CLUMPED:
+        # Shores and wakes repeat themselves, so they outscore chance: a target must stand out.
+        bar = min(0.15 * max(case.score for case in cases), 10 * bar)
+        cases = [case for case in cases if case.score > bar]
+    return [case.rows for case in _without_echoes(cases)]
+
+
+def _case(fitter: Fitter, rows: Ints, log_clutter: Floats) -> _Case:
+    r = fitter.r
+    scans, path = fitter.over_scans(rows)
+    fitter.learn(path)
+    fixes, hit, placing = fitter.fixes(rows), path.rows >= 0, r.placing[scans]
+    chance = detection_chance(r.sensor[scans], hit.astype(float))
+    later = hit & placing & (path.rows > fixes[0])
+    score = (path.surprise[later] - log_clutter[path.rows[later]]).sum()
+    score += np.log(np.where(hit, chance, 1 - chance))[placing].sum()
+    steps = np.unique(np.linspace(0, len(scans) - 1, 64).astype(int))
+    trace = np.column_stack([path.time_s[steps], path.states[steps, :2]])
+    span_m = np.hypot(*(trace[:, None, 1:] - trace[:, 1:]).T).max()
+    noise_m = np.sqrt(r.variance_m2[fixes].mean())
+    return _Case(rows, score, len(fixes), noise_m, span_m, trace[-1, 0] - trace[0, 0], trace)
+
+
+def _moving(cases: list[_Case], clumped: bool) -> list[_Case]:
+    """Those that travel, or were seen too briefly to; all, if none travels."""
+    spans = np.array([case.span_m / case.noise_m for case in cases])
+    speeds_mps = np.array([case.span_m / max(case.duration_s, 1e-9) for case in cases])
+    scores = np.array([case.score for case in cases])
+    travels = spans > STILL_DEVIATIONS
+    if not travels.any():
+        return cases
+    usual_mps = np.average(speeds_mps[travels], weights=(scores * spans)[travels])
+    brisk = speeds_mps > 0.4 * usual_mps
+    # The centre of a return from a shore slides as the sensor moves.
+    kept = (spans > 2.5 * STILL_DEVIATIONS) | (travels & brisk) if clumped else travels | brisk
+    return [case for case, keep in zip(cases, kept, strict=True) if keep]
+
+
+def _without_echoes(cases: list[_Case]) -> list[_Case]:
+    """Drops a track that stays beside one with far more detections: a wake, or a second return."""
+    if not cases:
+        return cases
+    low = np.array([case.trace.min(axis=0) for case in cases])
+    high = np.array([case.trace.max(axis=0) for case in cases])
+    fixes = np.array([case.fixes for case in cases])
+    kept = []
+    for case in cases:
+        reach_m = _ECHO_DEVIATIONS * case.noise_m
+        middle, margin = case.trace[len(case.trace) // 2], np.array([0, reach_m, reach_m])
+        around = ((low - margin <= middle) & (middle <= high + margin)).all(axis=1)
+        hosts = np.flatnonzero(around & (0.6 * fixes > case.fixes))
+        if not any(_beside(case.trace, cases[k].trace, reach_m) > 0.8 for k in hosts):
+            kept.append(case)
+    return kept
+
+
+def _beside(trace: Floats, host: Floats, reach_m: float) -> float:
+    """The share of `trace` that lies within reach of `host`."""
+    x_m, y_m = (np.interp(trace[:, 0], host[:, 0], host[:, k], np.inf, np.inf) for k in (1, 2))
+    return float((np.hypot(trace[:, 1] - x_m, trace[:, 2] - y_m) < reach_m).mean())
