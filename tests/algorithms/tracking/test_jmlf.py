@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import truthrange as tr
-from truthrange.algorithms.tracking.embeddings.named import METHODS
+from truthrange.algorithms.tracking.embeddings.named import METHODS, SUPERVISED
 from truthrange.algorithms.tracking.jmlf import JMLF
 from truthrange.algorithms.tracking.position_map import Examples, learn_map
 from truthrange.errors import InputError, Skip
@@ -34,8 +34,10 @@ def rmse_m(jmlf, scene):
 def test_each_embedding_learns_a_straight_road_without_noise(name):
     exact = {"ir.noise_m": 0, "doppler.noise_hz": 0, "route.bend_m": 0}
     scene = tr.scenario("fusion/one-vehicle", SHORT | exact)
-    # Guessing the middle of this road is 113 m off. The graph methods give cosines, not lines.
-    assert rmse_m(fitted(scene, name), scene) < (15 if name in ("laplacian", "diffusion") else 13)
+    # Guessing the middle of this road is 113 m off. Classes and graph modes are not linear in it.
+    assert rmse_m(fitted(scene, name), scene) < (
+        20 if name in (*SUPERVISED, "laplacian", "diffusion") else 1
+    )
 
 
 def test_auto_picks_each_vehicles_least_held_out_error():

@@ -33,7 +33,8 @@ class _Chains:
 
 
 def vehicle_rows(m: Measurements) -> list[Ints]:
-    """The rows of each vehicle; an empty list unless several vehicles show.
+    """The rows of each vehicle; an empty list if there is nothing to share out, or if a
+    lone vehicle was lost on the way.
 
     Vehicles are found one at a time, each from the earliest line among the fixes that nobody
     has claimed. Then all of them contend anew for every row.
@@ -47,6 +48,7 @@ def vehicle_rows(m: Measurements) -> list[Ints]:
     if np.bincount(lines[:, 0], minlength=1).max() > MOST_VEHICLES:
         raise Skip(_CROWDED)
     seeds, owner = np.empty((0, 6)), np.full(len(scan), -1)
+    lost = False
     for _ in range(2 * MOST_VEHICLES):
         chains = _chains(m, np.flatnonzero(free & (owner < 0)))
         if not len(chains.rows):
@@ -58,12 +60,12 @@ def vehicle_rows(m: Measurements) -> list[Ints]:
         free[chains.rows[0]] = False
         # A vehicle that never shares a scan with another is a known one, found again.
         if len(seeds) and np.isin(scan[newest], scan[others]).sum() < _CHAIN:
-            free[newest] = False
+            free[newest], lost = False, True
             continue
         seeds, owner = np.vstack([seeds, seed]), claimed
         if len(seeds) > MOST_VEHICLES:
             raise Skip(_CROWDED)
-    count = len(seeds) if len(seeds) > 1 else 0
+    count = 0 if lost and len(seeds) == 1 else len(seeds)
     return [_without_strays(m, scan, np.flatnonzero(owner == v)) for v in range(count)]
 
 

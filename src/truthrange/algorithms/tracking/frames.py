@@ -33,13 +33,13 @@ class Frames:
 
 
 def stack_frames(observation: Observation) -> list[Frames]:
-    """The frames of each vehicle. If there is one, the EKF's gate tells it from false alarms."""
+    """The frames of each vehicle. Where association has no answer, the EKF's gate picks one."""
     m = pack(observation)
     placed = ~np.isnan(m.values[:, X] + m.values[:, Y])
     if not placed.any():
         raise Skip("no sensor measures x_m and y_m")
-    if several := [rows for rows in vehicle_rows(m) if placed[rows].any()]:
-        return [_stack(observation, m.take(rows[placed[rows]]), m.take(rows)) for rows in several]
+    if vehicles := [rows for rows in vehicle_rows(m) if placed[rows].any()]:
+        return [_stack(observation, m.take(rows[placed[rows]]), m.take(rows)) for rows in vehicles]
     own = run_filter(m, np.unique(m.time_s), find_start(m)).used
     fixes = m.take(placed & own if (placed & own).any() else placed)
     return [_stack(observation, fixes, m.take(own))]

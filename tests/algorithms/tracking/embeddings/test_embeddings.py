@@ -98,7 +98,7 @@ def test_a_diffusion_map_of_a_circle_is_a_circle_however_it_is_sampled():
     # The heat kernel's first modes are √2 cos and √2 sin, with the eigenvalue exp(−ε/4).
     assert np.allclose(1 - fitted.eigenvalues_, fitted.epsilon_ / 4, rtol=0.02)
     assert np.allclose(abs(found), 2**0.5, rtol=0.01)
-    assert np.allclose(abs(np.angle(found[1:] / found[:-1])), even[1], rtol=0.02)
+    assert np.allclose(abs(np.unwrap(np.angle(found / found[0]))), even, atol=0.02)
 
 
 def test_mds_is_torgersons_scaling_of_the_distances():

@@ -83,6 +83,9 @@ class Embedding(Learner):
             least = {"hessian-lle": count * (count + 3) // 2 + 1, "ltsa": count + 2}
             wanted = max(self.n_neighbors, least.get(self.method, 1))
             estimator.set_params(n_neighbors=min(wanted, len(centred) - 1))
+        if self.method == "fa":
+            # From its default of 1, all of a small variance is taken for noise, and stays so.
+            estimator.set_params(noise_variance_init=self._in_span(centred).var(axis=0) / 2)
         estimator.set_params(**self.settings or {})
         with warnings.catch_warnings():
             # Separate routes make a neighbour graph in pieces; the position error tells the harm.
