@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from scipy.spatial import KDTree
 
-from truthrange.algorithms.tracking.claims import STATE, claim_rows
+from truthrange.algorithms.tracking.claims import SETTLING_S, STATE, claim_rows
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.errors import Skip
 from truthrange.tasks.tracking import DOPPLER, Floats, Ints, X, Y
@@ -14,8 +14,6 @@ from truthrange.tasks.tracking import DOPPLER, Floats, Ints, X, Y
 MOST_VEHICLES = 4
 _CHAIN = 8
 """How many fixes in a line reveal a vehicle."""
-_SETTLING_S = 2.0
-"""How long a new vehicle follows fixes alone, until its velocity can tell its tones."""
 _JERK_DENSITIES_M2PS5 = (0.01, 0.1, 1.0, 10.0, 100.0)
 _WIDENINGS = (1.0, 10.0)
 _FIRST_LOOK = 20_000
@@ -43,30 +41,33 @@ def vehicle_rows(m: Measurements) -> list[Ints]:
     if scan[-1] + 1 > len(scan) - _CHAIN:
         return []
     free = ~np.isnan(m.values[:, X] + m.values[:, Y])
-    head = _chains(m, np.flatnonzero(free)[:_FIRST_LOOK]).rows
+    fixes = np.flatnonzero(free)
+    head = _chains(m, fixes[:_FIRST_LOOK]).rows
     lines = np.unique(np.column_stack([scan[head[:, 0]], head[:, -1]]), axis=0)
     if np.bincount(lines[:, 0], minlength=1).max() > MOST_VEHICLES:
         raise Skip(_CROWDED)
     seeds, owner = np.empty((0, 6)), np.full(len(scan), -1)
-    lost = False
-    for _ in range(2 * MOST_VEHICLES):
+    for _ in range(MOST_VEHICLES + 2):
         chains = _chains(m, np.flatnonzero(free & (owner < 0)))
         if not len(chains.rows):
             break
         first = chains.rows[0, 0]
         seed = [m.time_s[first], m.variance[m.sensor[first], :2].max(), *chains.states[0]]
         claimed = _contend(m, np.vstack([seeds, seed]))
-        newest, others = claimed == len(seeds), (claimed >= 0) & (claimed < len(seeds))
         free[chains.rows[0]] = False
-        # A vehicle that never shares a scan with another is a known one, found again.
-        if len(seeds) and np.isin(scan[newest], scan[others]).sum() < _CHAIN:
-            free[newest], lost = False, True
+        # Unless some scans hold a row for each, the newest is a known vehicle, found again.
+        if (np.bincount(scan[claimed >= 0]) > len(seeds)).sum() < _CHAIN:
+            free[claimed == len(seeds)] = False
             continue
         seeds, owner = np.vstack([seeds, seed]), claimed
         if len(seeds) > MOST_VEHICLES:
             raise Skip(_CROWDED)
-    count = 0 if lost and len(seeds) == 1 else len(seeds)
-    return [_without_strays(m, scan, np.flatnonzero(owner == v)) for v in range(count)]
+    unexplained = len(np.unique(_chains(m, fixes[owner[fixes] < 0]).rows))
+    if unexplained > 0.2 * (owner[fixes] >= 0).sum():
+        if len(seeds) > 1:
+            raise Skip("the vehicles come and go, or their rows cannot be told apart")
+        return []
+    return [_without_strays(m, scan, np.flatnonzero(owner == v)) for v in range(len(seeds))]
 
 
 def _chains(m: Measurements, fixes: Ints) -> _Chains:
@@ -98,7 +99,7 @@ def _contend(m: Measurements, seeds: Floats) -> Ints:
     `seeds` (k, 6) hold a time, the variance of a fix, and x, y, vx, vy. The filters run forward
     from there, and backward from the moment when all have settled.
     """
-    turn_s = min(seeds[:, 0].max() + 2 * _SETTLING_S, m.time_s[-1])
+    turn_s = min(seeds[:, 0].max() + 3 * SETTLING_S, m.time_s[-1])
     turn = int(np.searchsorted(m.time_s, turn_s, "right"))
     early, late = m.take(slice(turn)), m.take(slice(turn, None))
     past, flip = early.reversed(), np.array([1.0, 1, -1, -1, 1, 1])
@@ -106,7 +107,7 @@ def _contend(m: Measurements, seeds: Floats) -> Ints:
     for density, widening in product(_JERK_DENSITIES_M2PS5, _WIDENINGS):
         means = np.pad(seeds[:, 2:], ((0, 0), (0, STATE - 4)))
         covariances = np.array([np.diag(np.repeat([v, 100, 1], 2)) for v in seeds[:, 1]])
-        clocks_s, hearing_s = seeds[:, 0].copy(), seeds[:, 0] + _SETTLING_S
+        clocks_s, hearing_s = seeds[:, 0].copy(), seeds[:, 0] + SETTLING_S
         claim_rows(early, means, covariances, clocks_s, hearing_s, density, widening)
         # The backward filters meet the same rows again, so they are made less sure.
         mirrored = means * flip, 2 * covariances * np.outer(flip, flip), -clocks_s, -clocks_s

@@ -11,7 +11,10 @@ from truthrange.tasks.tracking import DOPPLER, Floats, Ints
 
 STATE = 6
 """x, y, vx, vy, ax, ay. The acceleration carries a tone's slope through a crossing."""
+SETTLING_S = 1.5
+"""How long a vehicle follows fixes alone, until its velocity can tell its tones."""
 _GATE = 25.0
+_FORGETTING = 0.2
 _MOST_DOUBT = 8.0
 """A cap on log(S / R), so that a long-lost vehicle can still claim a row."""
 
@@ -29,12 +32,14 @@ def claim_rows(
     """Each row's vehicle or −1, and −2 log likelihood against claiming none.
 
     `means` (k, 6) and `covariances` (k, 6, 6) are at `clocks_s` (k,); all three move on in place.
-    A vehicle takes no tone before `hearing_s` (k,). `widening` multiplies the stated variances.
+    A vehicle takes no tone before `hearing_s` (k,), which is put off whenever it strays.
+    `widening` multiplies the stated variances.
     """
     count, size = len(means), len(m.time_s)
     owner, total, first = np.full(size, -1), 0.0, 0
     # A vehicle's options in a scan are no row, its likeliest and its second likeliest.
     rows, costs, cross = np.full((count, 3), -1), np.zeros((count, 3)), np.zeros(STATE)
+    drift = np.zeros((count, 2))
     while first < size:
         end, now_s = first + 1, m.time_s[first]
         while end < size and m.time_s[end] == now_s and m.sensor[end] == m.sensor[first]:
@@ -59,9 +64,34 @@ def claim_rows(
             row = rows[v, best // 3**v % 3]
             if row >= 0:
                 owner[row] = v
+                if _strays(m, row, means[v], covariances[v], widening, drift[v]):
+                    hearing_s[v] = now_s + SETTLING_S
                 total += _weigh(m, row, means[v], covariances[v], widening, cross, True)
         first = end
     return owner, total
+
+
+@njit(cache=True)
+def _strays(
+    m: Measurements, row: int, mean: Floats, p: Floats, widening: float, drift: Floats
+) -> bool:
+    """Have the fixes kept to one side, as they do after a wrong tone? Then loosen the state.
+
+    `drift` (2,) is the moving average of their normalised innovations.
+    """
+    if np.isnan(m.values[row, 0] + m.values[row, 1]):
+        return False
+    for i in range(2):
+        deviation_m = (widening * m.variance[m.sensor[row], i] + p[i, i]) ** 0.5
+        drift[i] += _FORGETTING * ((m.values[row, i] - mean[i]) / deviation_m - drift[i])
+    if drift[0] ** 2 + drift[1] ** 2 < 18 * _FORGETTING / (2 - _FORGETTING):
+        return False
+    for i in range(2):
+        drift[i] = 0.0
+        p[i, i] += 9 * m.variance[m.sensor[row], i]
+        p[i + 2, i + 2] += 25.0
+        p[i + 4, i + 4] += 4.0
+    return True
 
 
 @njit(cache=True)
