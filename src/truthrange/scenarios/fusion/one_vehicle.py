@@ -1,7 +1,9 @@
 """Scenario 1 of the joint manifold learning fusion paper."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -11,11 +13,24 @@ from truthrange.scenarios.base import Simulated
 from truthrange.scenarios.fusion.driving import Car, Road
 from truthrange.scenarios.fusion.quantities import Rate
 from truthrange.scenarios.fusion.sensing import Camera, Doppler, Occluder
+from truthrange.scenarios.fusion.signals import (
+    DEFAULT_VIEW_M,
+    Baseband,
+    Video,
+    refuse_oversize_video,
+    refuse_unfit_baseband,
+    refuse_unused_errors,
+)
+from truthrange.sim.doppler import DopplerReceiver
 from truthrange.sim.engine import Simulation
 from truthrange.sim.recording import record
+from truthrange.sim.sensors import Sensor
+from truthrange.sim.signals.extracted import Extracting
+from truthrange.sim.signals.radio import SamplingReceiver
+from truthrange.sim.signals.video import VideoCamera
 from truthrange.sim.vehicles import Vehicle
 from truthrange.sim.world import World
-from truthrange.tasks.tracking import Shape, TrackingEpisode
+from truthrange.tasks.tracking import Shape, TrackingEpisode, doppler_hz_per_mps
 
 MOST_ROWS = 5_000_000
 MOST_ROUTE_POINTS = 500_000
@@ -29,9 +44,14 @@ class Drive:
     road: Road
     car: Car
 
+    @property
+    def top_speed_mps(self) -> float:
+        """In any episode."""
+        return self.car.top_speed_mps * (1 + self.road.variation.speed_fraction)
+
     def length_m(self, duration_s: float) -> float:
         """Enough road that the car never brakes for its end."""
-        speed_mps = self.car.top_speed_mps * (1 + self.road.variation.speed_fraction)
+        speed_mps = self.top_speed_mps
         return speed_mps * duration_s + speed_mps**2 / self.car.acceleration_mps2
 
     def start(
@@ -57,6 +77,8 @@ class OneVehicle(Simulated):
     task: ClassVar[str] = "tracking"
     entrants: ClassVar[tuple[str, ...]] = ("raw-ir", "frame-ml", "jmlf", "ekf", "smoother")
 
+    level: Literal["measurement", "signal", "ir-signal"] = "measurement"
+    """Add noise to exact values, or extract them from raw signals: all, or the camera's alone."""
     frames: int = Field(599, ge=1, le=1_000_000)
     """The number of times at which the position is scored."""
     rate_hz: Rate = 20.0
@@ -71,6 +93,10 @@ class OneVehicle(Simulated):
     """The Doppler receivers."""
     occluders: tuple[Occluder, ...] = Field((), max_length=1000)
     """Such as [{kind: canopy, centre_m: [0, 0], size_m: [60, 80]}]."""
+    video: Video = Video()
+    """The camera's frames, at the levels `signal` and `ir-signal`."""
+    iq: Baseband = Baseband()
+    """The receivers' snapshots, at the level `signal`."""
 
     @model_validator(mode="after")
     def _refuse_oversize(self) -> Self:
@@ -91,6 +117,23 @@ class OneVehicle(Simulated):
             )
         return self
 
+    @model_validator(mode="after")
+    def _match_settings_to_level(self) -> Self:
+        usual = {name: field.default for name, field in type(self).model_fields.items()}
+        filmed, sampled = self.level != "measurement", self.level == "signal"
+        for name, used in (("video", filmed), ("iq", sampled)):
+            if not used and getattr(self, name) != usual[name]:
+                raise ValueError(f"level '{self.level}' does not use {name}; set level to signal")
+        if filmed:
+            refuse_unused_errors("ir", self.ir, usual["ir"], "video.noise_k")
+            refuse_oversize_video(self.video, self.ir, self.rate_hz, self._duration_s)
+        if sampled:
+            refuse_unused_errors("doppler", self.doppler, usual["doppler"], "iq.snr_db")
+            speed_mps = max(drive.top_speed_mps for drive in self.drives)
+            shift_hz = -doppler_hz_per_mps(self.vehicle.carrier_hz) * speed_mps
+            refuse_unfit_baseband(self.iq, self.doppler, self.rate_hz, self._duration_s, shift_hz)
+        return self
+
     @property
     def drives(self) -> tuple[Drive, ...]:
         """The cars, in the order of their ids in the truth."""
@@ -104,11 +147,21 @@ class OneVehicle(Simulated):
         ]
         vehicles, roads = zip(*started, strict=True)
         world = World(vehicles, [occluder.build() for occluder in self.occluders], roads)
-        sensors = [
-            self.ir.build(simulation, self.rate_hz),
-            *self.doppler.build(simulation, self.rate_hz, self.vehicle.carrier_hz),
-        ]
-        return record(simulation, world, sensors, np.arange(self.frames) / self.rate_hz)
+        sensors = [self._camera(simulation), *self._receivers(simulation)]
+        episode = record(simulation, world, sensors, np.arange(self.frames) / self.rate_hz)
+        raw = {sensor.name: sensor.raw for sensor in sensors if isinstance(sensor, Extracting)}
+        return replace(episode, observation=replace(episode.observation, raw=raw))
+
+    def _camera(self, simulation: Simulation) -> Sensor:
+        if self.level == "measurement":
+            return self.ir.build(simulation, self.rate_hz)
+        framed = self.ir.model_copy(update={"view_m": self.ir.view_m or DEFAULT_VIEW_M})
+        return framed.build(simulation, self.rate_hz, partial(VideoCamera, **dict(self.video)))
+
+    def _receivers(self, simulation: Simulation) -> Iterable[Sensor]:
+        sampling = partial(SamplingReceiver, **dict(self.iq))
+        kind = sampling if self.level == "signal" else DopplerReceiver
+        return self.doppler.build(simulation, self.rate_hz, self.vehicle.carrier_hz, kind)
 
     @property
     def _duration_s(self) -> float:

@@ -1,6 +1,6 @@
 """The parameters of the sensors, and of what hides a vehicle from the camera."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -51,9 +51,11 @@ class Camera(Scanning):
     view_m: tuple[Extent, Extent] | None = None
     """The width and length of its view; null sees all. The paper's test 3 has [400, 295]."""
 
-    def build(self, simulation: Simulation, frame_rate_hz: float) -> Sensor:
+    def build(
+        self, simulation: Simulation, frame_rate_hz: float, kind: Callable[..., Sensor] = Infrared
+    ) -> Sensor:
         """The sensor, with its outages under way."""
-        sensor = Infrared(
+        sensor = kind(
             simulation,
             CAMERA,
             at=self.at,
@@ -115,11 +117,15 @@ class Doppler(Scanning):
         return self
 
     def build(
-        self, simulation: Simulation, frame_rate_hz: float, carrier_hz: float
+        self,
+        simulation: Simulation,
+        frame_rate_hz: float,
+        carrier_hz: float,
+        kind: Callable[..., Sensor] = DopplerReceiver,
     ) -> Iterable[Sensor]:
         """The receivers, with their outages under way."""
         for own in self.receivers:
-            sensor = DopplerReceiver(
+            sensor = kind(
                 simulation,
                 own.name,
                 at=own.at,

@@ -16,7 +16,7 @@ class TwoVehicles(OneVehicle):
 
     doppler: Doppler = Doppler(noise_hz=5.83**0.5)
     """The Doppler receivers. The paper's N(0, 5.83) is read as a variance."""
-    route_2: Road = Road(start_m=(-180.0, 214.0), heading_deg=-45.0, bend_m=-10.0)
+    route_2: Road = Road(start_m=(-180.0, 220.5), heading_deg=-45.0, bend_m=-10.0)
     """The second road, from north-west to south-east."""
     vehicle_2: Car = Car()
     """The second car and its emitter."""

@@ -24,7 +24,7 @@ class TrackingJudge(Judge):
     def score(self, episode: TrackingEpisode, estimate: Tracks) -> Scores:
         if episode.truth is None:
             raise InputError("This episode has no truth to score against.")
-        return score_tracks(episode.truth, estimate)
+        return score_tracks(episode.truth, estimate, episode.observation)
 
     def sketch(self, episode: TrackingEpisode, estimate: Tracks) -> Sketch:
         return sketch_trial(episode, estimate)
@@ -44,9 +44,11 @@ class TrackingJudge(Judge):
 
     def export(self, episode: TrackingEpisode, folder: Path) -> None:
         from truthrange.evaluation.judges.tracking.scene_map import draw_map
+        from truthrange.evaluation.judges.tracking.signal_pictures import draw_signals
         from truthrange.scenarios.recorded.tracking import export
 
         export(episode, folder)
+        draw_signals(episode.observation, folder)
         picture = draw_map(sketch_trial(episode, None), {}, {})
         with replacing(folder / "scene.png") as draft:
             picture.figure.savefig(draft, dpi=130)

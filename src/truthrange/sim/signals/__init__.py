@@ -1,0 +1,1 @@
+"""Raw signals: infrared frames and radio snapshots, and the measurements extracted from them."""

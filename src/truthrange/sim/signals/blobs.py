@@ -1,0 +1,116 @@
+"""The positions of warm, moving things in infrared frames, by background subtraction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from truthrange.errors import InputError
+from truthrange.tasks.tracking import Floats
+
+Pixels = NDArray[np.float32]
+
+_DEVIATIONS = 3.5
+"""Three pixels side by side must be this far above the noise: 10⁻¹¹ of pixels by chance."""
+_RIM = 2
+"""Pixels around those, which hold the rest of a blurred vehicle."""
+_MAD_TO_DEVIATION = 1.4826
+
+
+@dataclass(frozen=True)
+class Blobs:
+    """The b detections of one frame."""
+
+    xy_m: Floats
+    """(b, 2)"""
+    deviation_m: Floats
+    """(b,) in x and in y, from the noise of the pixels"""
+    flux: Floats
+    """(b,) the sum of the pixels' excess over the background"""
+    flux_deviation: Floats
+    """(b,)"""
+
+
+def median_background(frames: ArrayLike) -> Pixels:
+    """(h, w) the median of `frames` (f, h, w), which should be spread over the recording."""
+    stack = np.asarray(frames, dtype=np.float32)
+    if stack.ndim != 3 or not stack.size:
+        raise InputError(f"frames: expected frames × height × width, not the shape {stack.shape}.")
+    return np.sort(stack, axis=0)[len(stack) // 2].copy()
+
+
+def find_blobs(
+    pixels: ArrayLike,
+    background: ArrayLike,
+    gsd_m: float,
+    origin_m: tuple[float, float],
+    longest_m: float = 20.0,
+) -> Blobs:
+    """What is warmer in `pixels` (h, w) than in `background`, and no longer than `longest_m`.
+
+    Pixel (row, column) is centred on origin + gsd · (column, −row). A blob that the frame's edge
+    cuts is left out, since its centre is not known.
+    """
+    from scipy import ndimage
+
+    frame, ground = np.asarray(pixels, np.float32), np.asarray(background, np.float32)
+    if frame.ndim != 2 or frame.shape != ground.shape:
+        raise InputError(f"pixels {frame.shape} and background {ground.shape} must be one h × w.")
+    excess = frame - ground
+    level, noise = _level_and_noise(excess)
+    hot = excess > level + _DEVIATIONS * noise
+    core = np.zeros_like(hot)
+    core[:-1, :-1] = hot[:-1, :-1] & hot[1:, :-1] & hot[:-1, 1:]
+    # Labelling only the rows and columns that hold something spares nearly all of the frame.
+    rows, columns = (_widened(core.any(axis=axis)) for axis in (1, 0))
+    found = []
+    if len(rows):
+        near = ndimage.maximum_filter(core[rows][:, columns], 2 * _RIM + 2, origin=0)
+        labels, _ = ndimage.label(near)
+        for label, box in enumerate(ndimage.find_objects(labels), start=1):
+            down, across = np.nonzero(labels[box] == label)
+            at = np.array([rows[box[0]][down], columns[box[1]][across]])
+            first, last = at.min(axis=1), at.max(axis=1)
+            inside = first.min() > 0 and (last + 1 < frame.shape).all()
+            if inside and ((last - first).max() - 2 * _RIM) * gsd_m <= longest_m:
+                found.append(_centroid(at, frame[*at] - level, ground[*at], noise))
+    table = np.array(found).reshape(-1, 5)
+    row, column, spread, flux, flux_deviation = table[table[:, 3] > 0].T
+    xy_m = np.column_stack([column, -row]) * gsd_m + origin_m
+    return Blobs(xy_m, spread * gsd_m, flux, flux_deviation)
+
+
+def _level_and_noise(excess: Pixels) -> tuple[float, float]:
+    """The median and the deviation of a few thousand pixels, unmoved by vehicles and cloud."""
+    flat = excess.ravel()
+    stride = max(len(flat) // 2000, 1) | 1
+    sample = np.sort(flat[::stride])
+    steps = np.sort(np.abs(flat[1::stride] - flat[:-1:stride]))
+    if not (len(steps) and np.isfinite(sample[[0, -1]]).all()):
+        raise InputError("pixels: expected an image of finite numbers.")
+    noise = _MAD_TO_DEVIATION * float(steps[len(steps) // 2]) / 2**0.5
+    return float(sample[len(sample) // 2]), noise
+
+
+def _widened(occupied: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The indices near an occupied one, with a gap to spare so that blobs stay apart."""
+    reach = _RIM + 2
+    return np.flatnonzero(np.convolve(occupied, np.ones(2 * reach + 1))[reach:-reach])
+
+
+def _centroid(
+    at: NDArray[np.intp], seen: Pixels, ground: Pixels, noise: float
+) -> tuple[float, ...]:
+    """The row, column, deviation, flux and flux's deviation of the pixels `at` (2, p).
+
+    A vehicle replaces the ground, so it covers (seen − ground) / (vehicle − ground) of a pixel.
+    Weighing by that, rather than by the excess, keeps the ground's texture out of the position.
+    """
+    excess = (seen - ground).astype(float)
+    contrast = np.maximum(seen.max() - ground, excess.max() / 2)
+    cover = excess / contrast
+    if (area := cover.sum()) <= 0:
+        return (0.0,) * 5
+    centre = at @ cover / area
+    spread = noise * np.sqrt((((at - centre[:, None]) / contrast) ** 2).sum() / 2) / area
+    return *centre, spread, excess.sum(), noise * len(excess) ** 0.5

@@ -1,0 +1,105 @@
+"""A radio receiver that samples the baseband and estimates the tones in it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from truthrange.randomness import Streams
+from truthrange.sim.doppler import DopplerReceiver
+from truthrange.sim.sensors import Readings
+from truthrange.sim.signals.extracted import Extracting
+from truthrange.sim.signals.tones import Complexes, estimate_tones
+from truthrange.sim.world import States
+from truthrange.tasks.episode import Stream
+from truthrange.tasks.signals import Snapshot
+from truthrange.tasks.tracking import Floats, doppler_hz_per_mps
+
+_BATCH_SAMPLES = 2**14
+_WORST_BINS = 0.1
+"""A tone known less well than this is withheld: it belongs to a pair that was not truly parted."""
+
+
+@dataclass(kw_only=True)
+class SamplingReceiver(Extracting, DopplerReceiver):
+    """Reports the tones of its snapshots. Its bias is an offset of its oscillator."""
+
+    sample_rate_hz: float
+    samples: int
+    snr_db: float
+
+    def read(self, states: States) -> Readings:
+        tape = self._tape(states)
+        self.raw = Stream(tape.snapshots)
+        if not len(tape.times_s):
+            return Readings(tape.times_s, np.empty((0, 1)))
+        found = [estimate_tones(batch, self.sample_rate_hz) for batch in tape.batches()]
+        frequency_hz = np.concatenate([tones.frequency_hz for tones in found])
+        deviation_hz = np.concatenate([tones.deviation_hz for tones in found])
+        bin_hz = self.sample_rate_hz / self.samples
+        deviation_hz = np.hypot(deviation_hz, _blending_hz(frequency_hz, bin_hz))
+        sure = deviation_hz < _WORST_BINS * bin_hz
+        values = frequency_hz[sure][:, None]
+        return self.report(tape.times_s, sure.nonzero()[0], values, deviation_hz[sure], bin_hz)
+
+    def _tape(self, states: States) -> "_Tape":
+        streams = self.simulation.streams.within(f"sensor {self.name}")
+        times_s, offset_hz = states.times_s, self.bias.get("doppler_hz", 0.0)
+        shift_hz = self.measure(states)[..., 0] + offset_hz
+        drift = np.gradient(shift_hz, times_s, axis=1) if len(times_s) > 1 else 0 * shift_hz
+        range_m = np.sqrt(((states.xy_m - self.at[:2]) ** 2).sum(axis=2) + self.at[2] ** 2)
+        cycles = doppler_hz_per_mps(self.carrier_hz) * range_m + offset_hz * times_s
+        cycles += streams("phases").random((len(cycles), 1))
+        on = self.power.is_on(times_s)
+        phase = np.stack([cycles, shift_hz, np.nan_to_num(drift) / 2], axis=2)[:, on]
+        return _Tape(times_s[on], phase, self.sample_rate_hz, self.samples, self.snr_db, streams)
+
+
+@dataclass(frozen=True, repr=False)
+class _Tape:
+    """All that it takes to make the same snapshots again, in any process."""
+
+    times_s: Floats
+    phase: Floats
+    """(n, t, 3) each tone's cycles as a quadratic in the time from the middle; NaN if silent"""
+    sample_rate_hz: float
+    samples: int
+    snr_db: float
+    streams: Streams
+
+    def batches(self) -> Iterator[Complexes]:
+        """(s, samples) tones of unit power in circular Gaussian noise."""
+        rng, size = self.streams("receiver noise"), max(_BATCH_SAMPLES // self.samples, 1)
+        offsets_s = (np.arange(self.samples) - (self.samples - 1) / 2) / self.sample_rate_hz
+        powers = offsets_s ** np.arange(3)[:, None]
+        for first in range(0, len(self.times_s), size):
+            tones = np.nansum(
+                np.exp(2j * np.pi * (self.phase[:, first : first + size] @ powers)), 0
+            )
+            noise = rng.standard_normal((len(tones), 2 * self.samples)).view(complex)
+            yield tones + noise * np.sqrt(10 ** (-self.snr_db / 10) / 2)
+
+    def snapshots(self) -> Iterator[Snapshot]:
+        rows = (row for batch in self.batches() for row in batch)
+        for time_s, samples in zip(self.times_s.tolist(), rows, strict=True):
+            yield Snapshot(time_s, samples, self.sample_rate_hz)
+
+
+def _blending_hz(frequency_hz: Floats, bin_hz: float, reach: int = 40) -> Floats:
+    """(s, k) the error of a tone that stands for two, which its own snapshot cannot reveal.
+
+    Where one of the `reach` scans on either side shows more tones, two of them close together and
+    near this one, the error is taken as a third of the narrowest such gap.
+    """
+    counts = np.isfinite(frequency_hz).sum(axis=1)
+    gaps = np.nan_to_num(np.diff(frequency_hz, axis=1), nan=np.inf)
+    scans, closest = np.arange(len(gaps)), gaps.argmin(axis=1)
+    gap_hz = gaps[scans, closest]
+    middle_hz = frequency_hz[scans, closest] + gap_hz / 2
+    narrowest_hz = np.full(frequency_hz.shape, np.inf)
+    for shift in range(-reach, reach + 1):
+        other = (scans + shift).clip(0, len(scans) - 1)
+        paired = (counts[other] > counts) & (gap_hz[other] < bin_hz / 2)
+        near = paired[:, None] & (np.abs(frequency_hz - middle_hz[other, None]) < bin_hz / 2)
+        np.minimum(narrowest_hz, gap_hz[other, None], out=narrowest_hz, where=near)
+    return np.nan_to_num(narrowest_hz, posinf=0.0) / 3

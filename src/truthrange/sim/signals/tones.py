@@ -1,0 +1,129 @@
+"""The frequencies of an unknown number of tones in snapshots of complex white noise.
+
+Tones are added one at a time at the peak of the residual's periodogram, and all are then refined
+together by variable projection. That is the maximum-likelihood fit, so it is not bound to the
+Fourier bins and parts tones that lie well within one bin.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from truthrange.errors import InputError
+from truthrange.tasks.tracking import Floats
+
+Complexes = NDArray[np.complex128]
+
+LEAST_SAMPLES = 16
+_PADDING = 4
+_MOST_STEPS = 30
+_LOG_ODDS = 12.0
+"""Noise alone passes for a tone in about exp(−this) of the snapshots."""
+
+
+@dataclass(frozen=True)
+class Tones:
+    """A row for each of s snapshots, in rising order of frequency and padded with NaN."""
+
+    frequency_hz: Floats
+    """(s, k) at the middle of the snapshot"""
+    deviation_hz: Floats
+    """(s, k) the Cramér–Rao bound at the fitted tones and the noise that they leave"""
+
+
+def estimate_tones(samples: ArrayLike, sample_rate_hz: float, most: int = 4) -> Tones:
+    """Up to `most` tones in each row of the baseband `samples` (s, n).
+
+    One more tone is kept if n · ln(misfit before / misfit after) exceeds ln n + 12.
+    """
+    signal = np.atleast_2d(np.asarray(samples, dtype=complex))
+    if signal.ndim != 2 or signal.shape[1] < LEAST_SAMPLES or not np.isfinite(signal).all():
+        raise InputError(f"samples: expected rows of at least {LEAST_SAMPLES} finite numbers.")
+    count, n = signal.shape
+    if not (0 < sample_rate_hz < np.inf and 1 <= most <= n // 4):
+        raise InputError(f"sample_rate_hz must be above zero, and most from 1 to {n // 4}.")
+    cycles, deviation = np.full((2, count, most), np.nan)
+    threshold = np.log(n) + _LOG_ODDS
+    rows = np.flatnonzero(signal.any(axis=1))
+    signal = signal / np.abs(signal).max(axis=1, keepdims=True, initial=1e-300)
+    residual, misfit = signal[rows], _energy(signal[rows])
+    for k in range(1, most + 1):
+        power = np.abs(np.fft.fft(residual, _PADDING * n)) ** 2
+        # What a close pair leaves is spread over two lobes, so a lower peak is still worth a fit.
+        hopeful = power.max(axis=1) > 0.4 * threshold * misfit
+        rows, peak = rows[hopeful], power[hopeful].argmax(axis=1) / _PADDING
+        fitted = _refined(signal[rows], np.column_stack([cycles[rows, : k - 1], peak]))
+        residual, left, spread = _judged(signal[rows], fitted)
+        kept = (n - 2 * k) * np.log(misfit[hopeful] / left) > threshold
+        rows, residual, misfit = rows[kept], residual[kept], left[kept]
+        cycles[rows, :k], deviation[rows, :k] = fitted[kept], spread[kept]
+    cycles = (cycles + n / 2) % n - n / 2
+    order, bin_hz = cycles.argsort(axis=1), sample_rate_hz / n
+    return Tones(*(bin_hz * np.take_along_axis(a, order, axis=1) for a in (cycles, deviation)))
+
+
+def _refined(signal: Complexes, cycles: Floats) -> Floats:
+    """(s, k) Gauss–Newton from `cycles` a snapshot, halving each step that does not help."""
+    cycles, step = cycles.copy(), np.zeros_like(cycles)
+    rows, least = np.arange(len(cycles)), np.full(len(cycles), np.inf)
+    for _ in range(_MOST_STEPS):
+        residual, information, gradient = _linearised(signal[rows], cycles[rows] + step[rows], 1)
+        misfit, newton = _energy(residual), _solved(information, gradient)
+        better = misfit <= least[rows]
+        moved = rows[better]
+        cycles[moved] += step[moved]
+        least[moved] = misfit[better]
+        step[rows] /= 2
+        step[moved] = newton[better] / np.maximum(4 * np.abs(newton[better]).max(1), 1)[:, None]
+        gain = (newton * gradient).sum(axis=1)
+        rows = rows[~better | (gain > 1e-3 * misfit / signal.shape[1])]
+        if not len(rows):
+            break
+    return cycles
+
+
+def _judged(signal: Complexes, cycles: Floats) -> tuple[Complexes, Floats, Floats]:
+    """The residual (s, n), the misfit (s,) and each tone's deviation (s, k), in cycles.
+
+    The misfit leaves out what a drift of each frequency explains. A strong tone from a vehicle
+    that brakes would otherwise pass for several.
+    """
+    n, k = signal.shape[1], cycles.shape[1]
+    residual, information, gradient = _linearised(signal, cycles, 2)
+    drift = (gradient * _solved(information, gradient)).sum(axis=1)
+    misfit = np.maximum(_energy(residual) - drift, 1e-9 * _energy(signal))
+    inverse = np.linalg.inv(_ridged(information[:, :k, :k])).diagonal(axis1=1, axis2=2)
+    return residual, misfit, np.sqrt(np.abs(inverse) * misfit[:, None] / (2 * (n - 2 * k)))
+
+
+def _linearised(signal: Complexes, cycles: Floats, orders: int) -> tuple[Complexes, Floats, Floats]:
+    """r = P⊥y, Re(DᴴP⊥D) and Re(Dᴴr), where P⊥ projects off the tones.
+
+    D holds the derivatives of the fitted tones by frequency and, for two `orders`, by drift.
+    """
+    n = signal.shape[1]
+    angle = 2 * np.pi * (np.arange(n) - (n - 1) / 2) / n
+    waves = np.repeat(np.exp(2j * np.pi / n * cycles)[..., None], n, axis=2)
+    waves = waves.cumprod(axis=2)  # far cheaper than n exponentials; the amplitude takes the phase
+    duals = np.linalg.inv(_ridged(waves.conj() @ waves.mT)) @ waves.conj()
+    fitted = (duals @ signal[..., None]) * waves
+    residual = signal - fitted.sum(axis=1)
+    slopes = np.concatenate([1j * angle**p * fitted for p in range(1, orders + 1)], axis=1)
+    slopes -= (slopes @ duals.mT) @ waves
+    parts = slopes.view(float)
+    return residual, parts @ parts.mT, (parts @ residual.view(float)[..., None])[..., 0]
+
+
+def _ridged(matrices: NDArray[np.inexact]) -> NDArray[np.inexact]:
+    """Invertible even where two tones coincide."""
+    scale = np.abs(matrices).max(axis=(1, 2), keepdims=True)
+    return np.asarray(matrices + (1e-11 * scale + 1e-30) * np.eye(matrices.shape[1]))
+
+
+def _solved(information: Floats, gradient: Floats) -> Floats:
+    return np.asarray(np.linalg.solve(_ridged(information), gradient[..., None])[..., 0], float)
+
+
+def _energy(signal: Complexes) -> Floats:
+    return np.asarray(np.vecdot(signal, signal).real)
