@@ -46,7 +46,7 @@ class Route:
         half_turn = np.exp(1j * half_rad)
         sinc = np.divide(half_turn.imag, half_rad, out=np.ones_like(along_m), where=half_rad != 0)
         chord = np.exp(1j * self.headings_rad)[piece] * half_turn
-        return _pairs(self.starts_m[piece] + along_m * sinc * chord), _pairs(chord * half_turn)
+        return pairs(self.starts_m[piece] + along_m * sinc * chord), pairs(chord * half_turn)
 
     def outline_m(self, until_m: float = math.inf) -> Floats:
         """(n, 2) enough points to draw the route, as far as the first one past `until_m`."""
@@ -137,5 +137,6 @@ def _rounded(points: Complexes, corner_radius_m: float) -> Route:
     return Route(lengths_m.cumsum(), starts, np.angle(directions).repeat(2)[:-1], curvatures)
 
 
-def _pairs(points: Complexes) -> Floats:
+def pairs(points: Complexes) -> Floats:
+    """(n, 2) x and y of complex points (n,), in the same memory."""
     return points.view(np.float64).reshape(-1, 2)

@@ -2,25 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 
 from truthrange.errors import InputError
+from truthrange.sim.courses import Course, Motion
 from truthrange.sim.engine import Behaviour, Simulation, Switch
 from truthrange.sim.routes import Route
 from truthrange.sim.trips import Mark, plan
 from truthrange.tasks.tracking import Floats
-
-
-class Motion(Protocol):
-    """Where something is at each time from its departure."""
-
-    @property
-    def duration_s(self) -> float: ...
-
-    def at(self, times_s: Floats) -> tuple[Floats, Floats]:
-        """Positions (t, 2) and velocities (t, 2)."""
 
 
 class Emitter(Switch):
@@ -49,12 +39,24 @@ class Vehicle:
         self._left_s = math.inf
 
     def drive(
-        self, route: Route, speed_mps: float, marks: Sequence[Mark] = (), rolling: bool = False
+        self,
+        route: Route | Course,
+        speed_mps: float,
+        marks: Sequence[Mark] = (),
+        rolling: bool = False,
     ) -> Behaviour:
         """Follow `route` to rest at its end. With `rolling`, enter the scene already at speed.
 
         The whole drive is planned as it starts: interrupting the process does not halt the vehicle.
         """
+        if not isinstance(route, Route):
+            if marks:
+                raise InputError(
+                    f"{self.name}: this kind of route has its own timing, so it takes no stops "
+                    "or speed_changes."
+                )
+            yield from self.follow(route.motion(speed_mps))
+            return
         simulation, departure_s = self.simulation, self.simulation.now
         self._refuse_impossible(route, speed_mps, marks, rolling)
         limits_mps2 = self.acceleration_mps2, self.cornering_mps2

@@ -5,6 +5,7 @@ from typing import Any
 
 CATALOGUE = {
     "NotApplicable": "reasons",
+    "acceleration_intensity": "information",
     "box_overlaps": "overlaps",
     "clear_mot": "identity",
     "gospa": "set_distances",
@@ -13,6 +14,7 @@ CATALOGUE = {
     "nees": "consistency",
     "ospa": "set_distances",
     "point_overlaps": "overlaps",
+    "position_bounds": "bounds",
 }
 
 __all__ = list(CATALOGUE)

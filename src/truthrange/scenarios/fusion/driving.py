@@ -1,6 +1,7 @@
 """The parameters of a road and of the vehicle on it."""
 
 import math
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from truthrange.parameters import Parameters
 from truthrange.randomness import Streams
 from truthrange.scenarios.fusion.quantities import Amount, Position, Spell
 from truthrange.sim import routes
+from truthrange.sim.courses import Course, WhiteNoise
 from truthrange.sim.trips import Mark
 
 Speed = Annotated[float, Field(ge=0.01, le=1000)]
@@ -42,14 +44,14 @@ class Variation(Parameters):
 
 
 class Road(Parameters):
-    """The route. Only one of waypoints has an end: the others go on as far as the vehicle does."""
+    """The route. Waypoints and a drive have an end: the others go on as far as the vehicle."""
 
-    kind: Literal["bent", "straight", "waypoints", "random"] = "bent"
-    """A sine wave, a line, a path by way of `waypoints_m`, or random legs and turns."""
+    kind: Literal["bent", "straight", "waypoints", "random", "drive", "white-noise"] = "bent"
+    """A sine wave, a line, `waypoints_m`, random turns, a real drive, or random acceleration."""
     start_m: Position = (0.0, 191.5)
     """Where it starts, unless it has waypoints."""
     heading_deg: float = Field(-90.0, ge=-360, le=360)
-    """Its direction, counter-clockwise from east, unless it has waypoints; −90 is south."""
+    """Its direction, counter-clockwise from east; −90 is south. Not for waypoints or a drive."""
     shift_m: Position = (0.0, 0.0)
     """Moves the whole route east and north. The paper's test 2 has [100, 100]."""
     bend_m: float = Field(15.0, ge=-1e4, le=1e4)
@@ -64,15 +66,23 @@ class Road(Parameters):
     """The mean length of a random route's legs."""
     turn_deg: float = Field(90.0, ge=0, le=180)
     """The sharpest turn of a random route."""
+    path: Path | None = None
+    """The table of a `drive`: time_s, with latitude and longitude or with x_m and y_m."""
+    intensity_m2ps3: float = Field(1.0, ge=0, le=1e6)
+    """The power spectral density of `white-noise` acceleration on each axis."""
     variation: Variation = Variation()
     """Differences between episodes, for training on several routes. The paper has none."""
 
     @model_validator(mode="after")
-    def _match_waypoints_to_kind(self) -> Self:
+    def _match_settings_to_kind(self) -> Self:
         if self.kind == "waypoints" and len(set(self.waypoints_m)) < 2:
             raise ValueError("kind 'waypoints' needs at least two different points in waypoints_m")
         if self.kind != "waypoints" and self.waypoints_m:
             raise ValueError(f"kind '{self.kind}' does not use waypoints_m; set kind to waypoints")
+        if self.kind == "drive" and self.path is None:
+            raise ValueError("kind 'drive' needs the path of a table of times and places")
+        if self.kind != "drive" and self.path is not None:
+            raise ValueError(f"kind '{self.kind}' does not use path; set kind to drive")
         return self
 
     def points(self, length_m: float) -> float:
@@ -80,13 +90,20 @@ class Road(Parameters):
         per_m = {"bent": routes.POINTS_PER_WAVE / self.wavelength_m, "random": 4 / self.leg_m}
         return len(self.waypoints_m) + length_m * per_m.get(self.kind, 0)
 
-    def draw(self, length_m: float, streams: Streams) -> tuple[routes.Route, float]:
+    def draw(self, length_m: float, streams: Streams) -> tuple[routes.Route | Course, float]:
         """One episode's route, of at least `length_m` if it has no end, and its speed factor."""
         shift, turn_rad, more_bend_m, pace = self.variation.draw(streams)
         first = complex(*(self.waypoints_m[0] if self.waypoints_m else self.start_m))
         start = first + complex(*self.shift_m) + shift
         line = (start.real, start.imag), math.radians(self.heading_deg) + turn_rad, length_m
+        if self.path is not None:
+            from truthrange.scenarios.fusion.real_drive import read_drive
+
+            return read_drive(self.path).placed(start, turn_rad, pace), pace
+        route: routes.Route | Course
         match self.kind:
+            case "white-noise":
+                route = WhiteNoise(start, line[1], self.intensity_m2ps3, streams("route"))
             case "bent":
                 route = routes.bent(*line, self.bend_m + more_bend_m, self.wavelength_m)
             case "straight":

@@ -1,6 +1,7 @@
 """Many vehicles that come and go on a grid of streets."""
 
 import math
+from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from truthrange.randomness import Streams
 from truthrange.scenarios.base import Simulated
 from truthrange.scenarios.fusion.quantities import Probability, Rate
 from truthrange.scenarios.fusion.traffic_sensing import BearingMasts, DopplerMasts, WideCamera
+from truthrange.sim.courses import Curve
 from truthrange.sim.engine import Behaviour, Simulation
 from truthrange.sim.recording import record
 from truthrange.sim.streets import Streets
@@ -41,6 +43,32 @@ class Journeys(Parameters):
     """The chance of a stop before a junction."""
     stop_s: float = Field(8.0, ge=0, le=1e4)
     """The mean length of a stop."""
+    path: Path | None = None
+    """The table of a real drive: time_s, with latitude and longitude or with x_m and y_m."""
+    real_fraction: Probability = 0.5
+    """With a `path`, the share of journeys that replay a stretch of it, off the streets."""
+
+    def real_drive(self) -> Curve | None:
+        """The drive that `path` names."""
+        if self.path is None:
+            return None
+        from truthrange.scenarios.fusion.real_drive import read_drive
+
+        return read_drive(self.path)
+
+    def replay(
+        self, vehicle: Vehicle, drive: Curve, side_m: float, rng: np.random.Generator
+    ) -> Behaviour:
+        """A random stretch, placed and turned at random. It ends early at the district's edge."""
+        first = int(rng.integers(len(drive.times_s) - 1))
+        until_s = drive.times_s[first] + rng.exponential(self.length_m / self.speed_mps)
+        stretch = drive.stretch(first, max(int(drive.times_s.searchsorted(until_s)), first + 1))
+        start_m = complex(*rng.uniform(-side_m / 2, side_m / 2, 2))
+        stretch = stretch.placed(start_m, rng.uniform(0, 2 * math.pi))
+        outside = np.abs(stretch.outline_m()).max(axis=1) > side_m / 2
+        return vehicle.follow(
+            stretch.stretch(0, int(outside.argmax())) if outside.any() else stretch
+        )
 
     def drive(
         self, vehicle: Vehicle, streets: Streets, rng: np.random.Generator, rolling: bool
@@ -104,8 +132,10 @@ class Traffic(Simulated):
     def simulate(self, streams: Streams) -> TrackingEpisode:
         simulation, streets = Simulation(streams), self._streets
         vehicles: list[Vehicle] = []
+        real = self.journeys.real_drive()
         for place in range(self.vehicles):
-            simulation.process(self._succession(simulation, vehicles, streams(f"place {place}")))
+            rng = streams(f"place {place}")
+            simulation.process(self._succession(simulation, vehicles, real, rng))
         canopies = streets.canopies(streams("canopies"), self.canopy_probability)
         sensors = [
             self.ir.build(simulation, self.rate_hz, self._view_m),
@@ -118,15 +148,22 @@ class Traffic(Simulated):
         return record(simulation, world, sensors, times_s, window_s)
 
     def _succession(
-        self, simulation: Simulation, vehicles: list[Vehicle], rng: np.random.Generator
+        self,
+        simulation: Simulation,
+        vehicles: list[Vehicle],
+        real: Curve | None,
+        rng: np.random.Generator,
     ) -> Behaviour:
         """One vehicle after another: as each leaves, the next appears somewhere else."""
-        streets = self._streets
+        streets, journeys = self._streets, self.journeys
         while True:
             carriers_hz = [] if rng.random() < self.silent_fraction else [self.doppler.carrier_hz]
             vehicle = Vehicle(simulation, f"vehicle {len(vehicles)}", carriers_hz)
             vehicles.append(vehicle)
-            yield from self.journeys.drive(vehicle, streets, rng, rolling=simulation.now == 0)
+            if real is not None and rng.random() < journeys.real_fraction:
+                yield from journeys.replay(vehicle, real, streets.side_m, rng)
+            else:
+                yield from journeys.drive(vehicle, streets, rng, rolling=simulation.now == 0)
             vehicle.leave()
 
     @property

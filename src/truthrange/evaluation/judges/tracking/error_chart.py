@@ -13,6 +13,7 @@ from truthrange.evaluation.judges.look import INK, add_legend, styled_figure
 from truthrange.tasks.tracking import Floats
 
 FLOOR_M = 1e-3
+BOUNDS = {"filtering bound": "--", "smoothing bound": ":"}
 
 
 def draw_errors(
@@ -30,6 +31,15 @@ def draw_errors(
             (name, _draw_line(axes, time_s, sketch, colours[name], rank))
             for rank, (name, sketch) in enumerate(sketches.items())
         ]
+        bounds_m = list(scene.get("bounds_m", ()))
+        for bound_m, (name, style) in zip(bounds_m, BOUNDS.items(), strict=False):
+            (line,) = axes.plot(time_s, np.maximum(bound_m, FLOOR_M), style, color=INK, lw=1.3)
+            entries.append((name, line))
+        if bounds_m:
+            caption += (
+                " The Cramér–Rao bounds limit the root mean square error over many runs, and"
+                " strictly only where acceleration is white noise; one run may dip below them."
+            )
         if any(sketch["left_out"].any() for sketch in sketches.values()):
             entries.append(("no estimate (bars at the top)", Line2D([], [], color=INK, lw=3)))
         if scene["hidden"].any():
@@ -40,7 +50,9 @@ def draw_errors(
             entries.append(("hidden" if one_target else "share of targets hidden", shade))
             caption += " Shading marks where no imaging sensor could see the target"
             caption += "." if one_target else "s; its height is the share hidden."
-        _scale(axes, np.concatenate([sketch["error_m"] for sketch in sketches.values()]))
+        _scale(
+            axes, np.concatenate([*(sketch["error_m"] for sketch in sketches.values()), *bounds_m])
+        )
         axes.set_xlabel(f"time after {origin_s:.0f} s (s)" if origin_s else "time (s)")
         axes.set_ylabel("position error (m)" if one_target else "GOSPA (m)")
         axes.margins(x=0)

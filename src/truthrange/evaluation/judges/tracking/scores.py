@@ -1,12 +1,14 @@
 """The scores of tracks in world coordinates. docs/metrics.md gives the rules."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from truthrange.evaluation.judges.base import Metric, Scores
 from truthrange.evaluation.judges.tracking.alignment import Aligned, align
+from truthrange.evaluation.judges.tracking.limits import bounds_of
 from truthrange.evaluation.metrics.consistency import nees
 from truthrange.evaluation.metrics.conventions import (
     CUTOFF_M,
@@ -17,7 +19,7 @@ from truthrange.evaluation.metrics.conventions import (
 )
 from truthrange.evaluation.metrics.reasons import NotApplicable
 from truthrange.evaluation.metrics.set_distances import Tally
-from truthrange.tasks.tracking import Floats, Ints, Tracks, Truth
+from truthrange.tasks.tracking import Floats, Ints, Observation, Tracks, Truth
 
 if TYPE_CHECKING:
     from truthrange.evaluation.metrics.overlaps import Overlaps
@@ -27,6 +29,8 @@ METRICS = (
     Metric("gospa_m", "m", "lower", "Mean GOSPA: errors, misses and false tracks", True),
     Metric("hota", "", "higher", "Detection and association accuracy together", True),
     Metric("nees", "", 2.0, "Squared error over stated variance; above 2 is too sure", True),
+    Metric("bound_ratio", "", "lower", "RMSE over the Cramér–Rao bound for a filter"),
+    Metric("smoothing_bound_ratio", "", "lower", "RMSE over the Cramér–Rao bound for a smoother"),
     Metric("ospa_m", "m", "lower", "Mean OSPA: the error for each target, cut off at 20 m"),
     Metric("gospa_localisation_m2", "m²", "lower", "Position errors' part of squared GOSPA"),
     Metric("gospa_missed_m2", "m²", "lower", "Missed targets' part of squared GOSPA"),
@@ -80,14 +84,24 @@ class Comparison:
         """Over every true row, with a charge for each that has no estimate."""
         if not len(self.truth):
             return NO_TARGET
-        squared = self.errors.squared_m2
-        if self.one_target and self.overlaps is not None:
-            squared = self.worst_m2()
-            squared = squared[~np.isnan(squared)]
-        total = float(squared.sum())
-        if missed := len(self.truth) - len(squared):
-            total += missed * self._miss_m2()
+        squared = self._charged_m2 if self.one_target else self.errors.squared_m2
+        total = float(squared.sum()) + (len(self.truth) - len(squared)) * CUTOFF_M**2
         return float(np.sqrt(total / len(self.truth)))
+
+    def bound_ratio(self, bound_m2: Floats) -> float | NotApplicable:
+        """RMSE over the root mean bound, both on the true rows (n,) at which that is finite."""
+        fixed = np.isfinite(bound_m2)
+        if not fixed.any():
+            return NotApplicable("the measurements never determine the position")
+        return float(np.sqrt(self._charged_m2[fixed].sum() / bound_m2[fixed].sum()))
+
+    @cached_property
+    def _charged_m2(self) -> Floats:
+        """(n,) what each row of the one target costs."""
+        squared = self.worst_m2()[self.truth.frame]
+        if (missed := np.isnan(squared)).any():
+            squared[missed] = self._miss_m2()
+        return squared
 
     def worst_m2(self) -> Floats:
         """(t,) the largest squared error, or NaN. Of several guesses none can then be a gain."""
@@ -97,8 +111,6 @@ class Comparison:
 
     def _miss_m2(self) -> float:
         """Where errors are not cut off, a miss costs as much as the worst guess in the scene."""
-        if not self.one_target:
-            return CUTOFF_M**2
         span_m2 = np.ptp(self.truth.tracks.x_m) ** 2 + np.ptp(self.truth.tracks.y_m) ** 2
         return float(max(CUTOFF_M**2, span_m2, self.errors.squared_m2.max(initial=0)))
 
@@ -125,20 +137,24 @@ class Comparison:
         return Errors(truth_row, estimate_row, np.array([dx, dy]).T, dx * dx + dy * dy)
 
 
-def score_tracks(truth: Truth, estimate: Tracks) -> Scores:
-    """Every metric of accepted tracks."""
+def score_tracks(truth: Truth, estimate: Tracks, observation: Observation | None = None) -> Scores:
+    """Every metric of accepted tracks. The bounds need the observation."""
     if not len(truth.times_s):
         reason = NotApplicable("the truth has no times")
         return {metric.name: reason for metric in METRICS}
     compared = Comparison(truth, estimate)
     errors, covariance = compared.errors, compared.estimate.tracks.covariance
     gospa, overlaps = compared.tally.mean_gospa(), compared.overlaps
+    bounds = bounds_of(compared.truth, observation)
+    ratios = [bounds] * 2 if isinstance(bounds, str) else list(map(compared.bound_ratio, bounds))
     return {
         "rmse_m": compared.rmse_m(),
         "gospa_m": gospa.distance,
         "nees": NO_COVARIANCE
         if covariance is None
         else nees(errors.offset_m, covariance.take(errors.estimate_row, 0)),
+        "bound_ratio": ratios[0],
+        "smoothing_bound_ratio": ratios[1],
         "ospa_m": float(compared.tally.ospa().sum()) / compared.times,
         "gospa_localisation_m2": gospa.localisation,
         "gospa_missed_m2": gospa.missed,

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truthrange.evaluation.judges.base import Sketch
+from truthrange.evaluation.judges.tracking.limits import bounds_of
 from truthrange.evaluation.judges.tracking.scores import Comparison
-from truthrange.tasks.tracking import Floats, Observation, TrackingEpisode, Tracks, Truth
+from truthrange.tasks.tracking import Floats, Ints, Observation, TrackingEpisode, Tracks, Truth
 
 LINE_POINTS = 3000
 DOTS = 1500
@@ -63,7 +64,7 @@ def sketch_trial(episode: TrackingEpisode, estimate: Tracks | None) -> Sketch:
     if truth is not None:
         sketch |= _scenery(truth)
         if estimate is not None and len(truth.times_s):
-            sketch |= _errors(truth, estimate)
+            sketch |= _errors(truth, estimate, observation)
     return sketch
 
 
@@ -161,23 +162,33 @@ def _scenery(truth: Truth) -> dict[str, NDArray[Any]]:
     }
 
 
-def _errors(truth: Truth, estimate: Tracks) -> dict[str, NDArray[Any]]:
-    """Errors in bins of time: the distance for one target, GOSPA for many."""
+def _errors(truth: Truth, estimate: Tracks, observation: Observation) -> dict[str, NDArray[Any]]:
+    """Errors in bins of time: the distance and its bounds for one target, GOSPA for many."""
     compared, times_s = Comparison(truth, estimate), truth.times_s
     tally, bins = compared.tally, np.arange(len(times_s)) // _stride(len(times_s), CHART_POINTS)
     squared_m2 = compared.worst_m2() if compared.one_target else tally.gospa() ** 2
     known = ~np.isnan(squared_m2)
     hidden_s = times_s[:0] if truth.hidden is None else truth.tracks.time_s[truth.hidden]
     hidden = np.bincount(times_s.searchsorted(hidden_s), minlength=len(times_s))[: len(times_s)]
-    with np.errstate(invalid="ignore"):
-        error_m = np.sqrt(np.bincount(bins, np.nan_to_num(squared_m2)) / np.bincount(bins, known))
-    return {
+    bounds, limits = bounds_of(compared.truth, observation), {}
+    if not isinstance(bounds, str):
+        own_bins = bins[compared.truth.frame]
+        limits["bounds_m"] = np.array([_root_mean(m2, own_bins, bins[-1] + 1) for m2 in bounds])
+    return limits | {
         "one_target": np.array([compared.one_target]),
         "time_s": np.bincount(bins, times_s) / np.bincount(bins),
-        "error_m": error_m,
+        "error_m": _root_mean(squared_m2, bins, bins[-1] + 1),
         "left_out": np.bincount(bins, ~known & (tally.targets > 0)) > 0,
         "hidden": np.bincount(bins, hidden) / np.maximum(np.bincount(bins, tally.targets), 1),
     }
+
+
+def _root_mean(squared_m2: Floats, bins: Ints, count: int) -> Floats:
+    """(count,) over the finite values in each bin; NaN where it has none."""
+    known = np.isfinite(squared_m2)
+    with np.errstate(invalid="ignore"):
+        total_m2 = np.bincount(bins[known], squared_m2[known], count)
+        return np.sqrt(total_m2 / np.bincount(bins[known], minlength=count))
 
 
 def _stride(count: int, limit: int) -> int:

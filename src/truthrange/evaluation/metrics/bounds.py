@@ -1,0 +1,133 @@
+"""The posterior Cramér–Rao bound on the position of one target with white-noise acceleration.
+
+The state is x, y, vx, vy. The recursion is that of Tichavský, Muravchik and Nehorai (1998), on
+information matrices, so that it can start from no knowledge at all.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+
+from truthrange.errors import InputError
+from truthrange.tasks.tracking import Floats
+
+_SINGULAR = 1e-10
+"""A pivot that has shrunk to this share of its diagonal entry is rounding error."""
+_FOLD_ZEROS = {"nnan", "nsz", "contract"}
+"""Lets the compiler drop the products with zero."""
+
+
+class Bounds(NamedTuple):
+    """The least mean squared distance at each time; infinite where the position is not fixed."""
+
+    filtering_m2: Floats
+    """(t,) from the measurements up to that time"""
+    smoothing_m2: Floats
+    """(t,) from all of them"""
+
+
+def position_bounds(times_s: ArrayLike, information: ArrayLike, intensity_m2ps3: float) -> Bounds:
+    """From rising times (t,) and the sum of HᵀR⁻¹H over the measurements at each, (t, 4, 4)."""
+    t, gained = (np.require(a, float, "CW") for a in (times_s, information))
+    if t.ndim != 1 or gained.shape != (len(t), 4, 4):
+        raise InputError(
+            f"position_bounds takes shapes (t,) and (t, 4, 4), not {t.shape} and {gained.shape}."
+        )
+    finite = math.isfinite(t.sum() + gained.sum())
+    if not (finite and (t[1:] >= t[:-1]).all() and 0 <= intensity_m2ps3 < math.inf):
+        raise InputError(
+            "position_bounds takes finite numbers, rising times and an intensity from 0 up."
+        )
+    bounds = Bounds(np.empty(len(t)), np.empty(len(t)))
+    _two_filters(t, gained, float(intensity_m2ps3), np.empty((len(t), 10)), *bounds)
+    return bounds
+
+
+# A symmetric matrix is the tuple of its upper triangle, row by row, which stays in registers.
+Triangle = tuple[float, float, float, float, float, float, float, float, float, float]
+
+
+@njit(cache=True, error_model="numpy")
+def _two_filters(
+    times_s: Floats, gained: Floats, q: float, past: Floats, filtering: Floats, smoothing: Floats
+) -> None:
+    """The information of the past and present, plus that of the future, is that of all."""
+    count, nothing = len(times_s), (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    j = nothing
+    for k in range(count):
+        j = _measured(_moved(j, times_s[k] - times_s[max(k - 1, 0)], q), gained, k)
+        filtering[k] = _position_m2(j)
+        for i in range(10):
+            past[k, i] = j[i]
+    j = nothing
+    for k in range(count - 1, -1, -1):
+        j = _moved(j, times_s[k] - times_s[min(k + 1, count - 1)], q)
+        p = past[k]
+        smoothing[k] = _position_m2(
+            _sum(j, (p[0], p[1], p[2], p[3], p[4], p[5], p[6], p[7], p[8], p[9]))
+        )
+        j = _measured(j, gained, k)
+
+
+@njit
+def _sum(a: Triangle, b: Triangle) -> Triangle:
+    return (
+        a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4],
+        a[5] + b[5], a[6] + b[6], a[7] + b[7], a[8] + b[8], a[9] + b[9],
+    )  # fmt: skip
+
+
+@njit
+def _measured(j: Triangle, gained: Floats, k: int) -> Triangle:
+    g = gained[k]
+    return _sum(
+        j,
+        (g[0, 0], g[0, 1], g[0, 2], g[0, 3], g[1, 1], g[1, 2], g[1, 3], g[2, 2], g[2, 3], g[3, 3]),
+    )
+
+
+@njit(error_model="numpy", fastmath=_FOLD_ZEROS)
+def _moved(j: Triangle, h: float, q: float) -> Triangle:
+    """(F J⁻¹ Fᵀ + Q)⁻¹ for a step of h seconds, which may be negative, without inverting J."""
+    xx, xy, xu, xv, yy, yu, yv, uu, uv, vv = j
+    uu, uv, vv = (
+        uu - h * (2 * xu - h * xx),
+        uv - h * (xv + yu - h * xy),
+        vv - h * (2 * yv - h * yy),
+    )
+    j = (xx, xy, xu - h * xx, xv - h * xy, yy, yu - h * xy, yv - h * yy, uu, uv, vv)
+    # On each axis, Q = q|h| · (h/2, 1)(h/2, 1)ᵀ + q|h|³/12 · (1, 0)(1, 0)ᵀ.
+    kick, sway = q * abs(h), q * abs(h) ** 3 / 12
+    j = _blurred(_blurred(j, h / 2, 0.0, 1.0, 0.0, kick), 0.0, h / 2, 0.0, 1.0, kick)
+    return _blurred(_blurred(j, 1.0, 0.0, 0.0, 0.0, sway), 0.0, 1.0, 0.0, 0.0, sway)
+
+
+@njit(inline="always")
+def _blurred(j: Triangle, x: float, y: float, u: float, v: float, variance: float) -> Triangle:
+    """Sherman and Morrison: the information once noise is added along (x, y, u, v)."""
+    xx, xy, xu, xv, yy, yu, yv, uu, uv, vv = j
+    a, b = xx * x + xy * y + xu * u + xv * v, xy * x + yy * y + yu * u + yv * v
+    c, d = xu * x + yu * y + uu * u + uv * v, xv * x + yv * y + uv * u + vv * v
+    s = variance / (1 + variance * (a * x + b * y + c * u + d * v))
+    return (
+        xx - a * a * s, xy - a * b * s, xu - a * c * s, xv - a * d * s, yy - b * b * s,
+        yu - b * c * s, yv - b * d * s, uu - c * c * s, uv - c * d * s, vv - d * d * s,
+    )  # fmt: skip
+
+
+@njit(error_model="numpy")
+def _position_m2(j: Triangle) -> float:
+    """The trace of the position block of J⁻¹, by eliminating whatever is known of the velocity."""
+    xx, xy, xu, xv, yy, yu, yv, uu, uv, vv = j
+    s = 1 / vv if vv > 0 else 0.0
+    xx, xy, yy = xx - xv * xv * s, xy - xv * yv * s, yy - yv * yv * s
+    xu, yu, uu = xu - xv * uv * s, yu - yv * uv * s, uu - uv * uv * s
+    s = 1 / uu if uu > _SINGULAR * j[7] else 0.0
+    xx, xy, yy = xx - xu * xu * s, xy - xu * yu * s, yy - yu * yu * s
+    determinant = xx * yy - xy * xy
+    if xx > _SINGULAR * j[0] and determinant > _SINGULAR * xx * j[4]:
+        return (xx + yy) / determinant
+    return math.inf

@@ -1,0 +1,147 @@
+"""Routes that bring their own timing: a replayed drive, and white-noise acceleration."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from truthrange.sim.routes import Complexes, pairs
+from truthrange.tasks.tracking import Floats
+
+BRAKING_MPS2 = 2.0
+_SAME_TIME_S = 1e-9
+
+
+class Motion(Protocol):
+    """Where something is at each time from its departure."""
+
+    @property
+    def duration_s(self) -> float: ...
+
+    def at(self, times_s: Floats) -> tuple[Floats, Floats]:
+        """Positions (t, 2) and velocities (t, 2)."""
+
+
+class Course(Protocol):
+    """A route on which a vehicle does not choose its speed."""
+
+    def motion(self, speed_mps: float) -> Motion:
+        """The motion of a vehicle that would like to go at that speed."""
+
+    def outline_m(self, until_m: float = math.inf) -> Floats:
+        """(n, 2) the road to draw."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Positions and velocities, as x + iy, at k rising times, joined by cubic Hermite pieces."""
+
+    times_s: Floats
+    points_m: Complexes
+    velocities_mps: Complexes
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.times_s[-1])
+
+    def states(self, times_s: Floats) -> tuple[Complexes, Complexes]:
+        """Positions (t,) and velocities (t,). Past the last knot it holds its velocity."""
+        first = np.maximum(self.times_s.searchsorted(times_s, side="right") - 1, 0)
+        last = np.minimum(first + 1, len(self.times_s) - 1)
+        span_s = np.where(last > first, self.times_s[last] - self.times_s[first], np.inf)
+        elapsed_s, v0 = times_s - self.times_s[first], self.velocities_mps[first]
+        gain = (self.points_m[last] - self.points_m[first]) / span_s - v0
+        change, u = self.velocities_mps[last] - v0, elapsed_s / span_s
+        square, cube = u * (3 * gain - change), u * u * (change - 2 * gain)
+        return self.points_m[first] + elapsed_s * (v0 + square + cube), v0 + 2 * square + 3 * cube
+
+    def at(self, times_s: Floats) -> tuple[Floats, Floats]:
+        points_m, velocities_mps = self.states(times_s)
+        return pairs(points_m), pairs(velocities_mps)
+
+    def motion(self, speed_mps: float) -> Motion:
+        """Its own timing, and then braking in a straight line to rest."""
+        braking_s = max(abs(self.velocities_mps[-1]) / BRAKING_MPS2, 1e-3)
+        return Curve(
+            np.append(self.times_s, self.duration_s + braking_s),
+            np.append(self.points_m, self.points_m[-1] + self.velocities_mps[-1] * braking_s / 2),
+            np.append(self.velocities_mps, 0),
+        )
+
+    def outline_m(self, until_m: float = math.inf) -> Floats:
+        return pairs(self.points_m.copy())
+
+    def stretch(self, first: int, last: int) -> "Curve":
+        """From one knot to another, with time counted from the first."""
+        part = slice(first, last + 1)
+        times_s = self.times_s[part] - self.times_s[first]
+        return Curve(times_s, self.points_m[part], self.velocities_mps[part])
+
+    def placed(self, start_m: complex, turn_rad: float, pace: float = 1.0) -> "Curve":
+        """Moved to begin at `start_m`, turned about there, and `pace` times as fast."""
+        turn = np.exp(1j * turn_rad)
+        points_m = start_m + (self.points_m - self.points_m[0]) * turn
+        return Curve(self.times_s / pace, points_m, self.velocities_mps * turn * pace)
+
+
+@dataclass(frozen=True)
+class WhiteNoise:
+    """Acceleration on each axis is white, with that power spectral density. There is no road."""
+
+    start_m: complex
+    heading_rad: float
+    intensity_m2ps3: float
+    rng: np.random.Generator
+
+    def motion(self, speed_mps: float) -> Motion:
+        velocity_mps = speed_mps * np.exp(1j * np.array([self.heading_rad]))
+        return _Wander(self, Curve(np.zeros(1), np.array([self.start_m]), velocity_mps))
+
+    def outline_m(self, until_m: float = math.inf) -> Floats:
+        return pairs(np.array([self.start_m]))
+
+    def draw(self, times_s: Floats) -> Curve:
+        """A path from rest at the origin. A step of h adds q · [[h³/3, h²/2], [h²/2, h]]."""
+        step_s = np.diff(times_s)
+        kick, sway = self.rng.standard_normal((len(step_s), 4)).view(complex).T
+        scale = np.sqrt(self.intensity_m2ps3 * step_s)
+        velocities_mps = np.append(0, np.cumsum(scale * kick))
+        moves_m = step_s * (velocities_mps[:-1] + scale * (kick / 2 + sway / math.sqrt(12)))
+        return Curve(times_s, np.append(0, np.cumsum(moves_m)), velocities_mps)
+
+
+@dataclass
+class _Wander:
+    """One path, drawn at the times that are asked for, given all that was drawn before.
+
+    So it is exact at any mix of rates, and the frames, which come first, depend on no sensor.
+    """
+
+    noise: WhiteNoise
+    known: Curve
+    duration_s: float = math.inf
+
+    def at(self, times_s: Floats) -> tuple[Floats, Floats]:
+        known_s = self.known.times_s
+        nearest_s = np.append(known_s, np.inf)[known_s.searchsorted(times_s - _SAME_TIME_S)]
+        if len(new_s := times_s[nearest_s > times_s + _SAME_TIME_S]):
+            self._refine(np.union1d(known_s, new_s))
+        return self.known.at(times_s)
+
+    def _refine(self, times_s: Floats) -> None:
+        """Matheron's rule: the conditional mean, plus a free path less its own conditional mean.
+
+        For this process the mean, given the states at some knots, is the Hermite curve.
+        """
+        known, free = self.known, self.noise.draw(times_s)
+        knots = times_s.searchsorted(known.times_s)
+        points_m, velocities_mps = replace(
+            known,
+            points_m=known.points_m - free.points_m[knots],
+            velocities_mps=known.velocities_mps - free.velocities_mps[knots],
+        ).states(times_s)
+        points_m += free.points_m
+        velocities_mps += free.velocities_mps
+        points_m[knots], velocities_mps[knots] = known.points_m, known.velocities_mps
+        self.known = Curve(times_s, points_m, velocities_mps)
