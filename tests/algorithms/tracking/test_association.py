@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import truthrange as tr
 from truthrange.algorithms.tracking.frame_ml import FrameML
 from truthrange.algorithms.tracking.raw_ir import RawIR
 from truthrange.errors import Skip
@@ -62,3 +63,12 @@ def test_traffic_is_skipped(lab, stagger_m):
     starts = [(30 * lane, 30 + stagger_m * lane, 0, -13) for lane in range(6)]
     with pytest.raises(Skip, match="up to 4 vehicles"):
         RawIR().predict(scene(lab, starts, view_m=40)[0])
+
+
+@pytest.mark.parametrize("seed", [1000, 1001, 1003])
+def test_a_wrong_tone_in_a_turn_makes_no_new_vehicle(seed):
+    turning = {"route.kind": "random", "route_2.kind": "random"}
+    episode = tr.scenario("fusion/two-vehicles", turning).generate(seed)
+    tracks = RawIR().predict(episode.observation)
+    assert len(np.unique(tracks.id)) == 2
+    assert tr.score(episode, tracks)["rmse_m"] == pytest.approx(1.1 * 2**0.5, rel=0.06)

@@ -46,7 +46,7 @@ def test_auto_picks_each_vehicles_least_held_out_error():
         assert list(learnt.held_out_rmse_m) == list(METHODS)
         assert learnt.held_out_rmse_m[name] == min(learnt.held_out_rmse_m.values())
     assert jmlf.maps_[0].held_out_rmse_m != jmlf.maps_[1].held_out_rmse_m
-    assert rmse_m(jmlf, TWO) == rmse_m(fitted(TWO, jmlf.chosen_), TWO)
+    assert rmse_m(jmlf, TWO) < 1.05 * rmse_m(fitted(TWO, "npe"), TWO)
 
 
 @pytest.mark.parametrize("episodes", [1, 6])

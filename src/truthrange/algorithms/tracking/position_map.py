@@ -1,5 +1,6 @@
 """The paper's Φ: an embedding of one vehicle's stacked frames, and a regression to position."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -50,29 +51,26 @@ class PositionMap:
 
 
 def learn_map(candidates: Candidates, examples: Examples, bins: int, most: int) -> PositionMap:
-    """W* = argmin Σ |X − Φ_W(Y)|² over held-out frames; the winner then learns from them too."""
-    errors_m = _held_out_errors(candidates, examples, bins, most) if len(candidates) > 1 else {}
-    name = min(candidates, key=lambda name: errors_m.get(name, 0.0))
-    lesson = examples.take(slice(None), most)
-    fitted = _fit(name, candidates[name], lesson, _classes(lesson.xy_m, bins))
-    return replace(fitted, held_out_rmse_m=errors_m)
+    """The only candidate, or W* = argmin Σ |X − Φ_W(Y)|² over frames that are held out.
 
-
-def _held_out_errors(
-    candidates: Candidates, examples: Examples, bins: int, most: int
-) -> dict[str, float]:
-    """Every third episode is held out, or every third frame if there is one episode."""
+    Those are every third episode, or every third frame if there is one episode. The winner is
+    kept as it was judged, since several methods end elsewhere when they are fitted again.
+    """
     episode = np.unique(examples.episode, return_inverse=True)[1]
     held = (episode if episode.any() else np.arange(len(episode))) % 3 == 1
-    lesson, exam = examples.take(~held, most), examples.take(held, most)
-    classes, errors_m = _classes(lesson.xy_m, bins), {}
+    lesson = examples.take(~held if len(candidates) > 1 else slice(None), most)
+    classes = _classes(lesson.xy_m, bins)
+    if len(candidates) == 1:
+        return _fit(*next(iter(candidates.items())), lesson, classes)
+    exam, maps, errors_m = examples.take(held, most), [], dict.fromkeys(candidates, np.inf)
     for name, transformer in candidates.items():
-        try:
-            miss_m = _fit(name, transformer, lesson, classes)(exam.points) - exam.xy_m
+        with suppress(Skip):
+            maps.append(_fit(name, transformer, lesson, classes))
+            miss_m = maps[-1](exam.points) - exam.xy_m
             errors_m[name] = float(np.sqrt((miss_m**2).sum(axis=1).mean()))
-        except Skip:
-            errors_m[name] = np.inf
-    return errors_m
+    if not maps:
+        raise Skip(f"no embedding can learn from these {len(classes)} frames")
+    return replace(min(maps, key=lambda m: errors_m[m.name]), held_out_rmse_m=errors_m)
 
 
 def _fit(name: str, transformer: Any, lesson: Examples, classes: Ints) -> PositionMap:
