@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from truthrange.algorithms.tracking.multi.echoes import with_extra_returns
 from truthrange.algorithms.tracking.multi.paths import Fitter
 from truthrange.algorithms.tracking.multi.reports import Reports
 from truthrange.algorithms.tracking.start import innovations
@@ -12,9 +13,9 @@ _SAMPLE_ROWS = 20_000
 
 def finish(fitter: Fitter, tracks: list[Ints], times_s: Floats) -> Tracks:
     """The tracks at the report times."""
-    sample = np.cumsum([0, *map(len, tracks)])[:-1] < _SAMPLE_ROWS
-    for _ in range(3):
-        fitter.noise_scale = _noise_scale(fitter, tracks[: sample.sum()])
+    free = fitter.unclaimed(tracks)
+    tracks = [with_extra_returns(fitter, rows, free) for rows in tracks]
+    weigh_sensors(fitter, tracks)
     reports = Reports()
     for number, rows in enumerate(tracks, 1):
         for _ in range(4):
@@ -28,6 +29,13 @@ def finish(fitter: Fitter, tracks: list[Ints], times_s: Floats) -> Tracks:
         at = np.append(rows, np.full(len(due_s), -1))[order]
         reports.add(due_s, number, fitter.fit(steps_s[order], at).states[at < 0])
     return reports.tracks()
+
+
+def weigh_sensors(fitter: Fitter, tracks: list[Ints]) -> None:
+    """Set how much each sensor counts, from the residuals of a sample of the tracks."""
+    sample = np.cumsum([0, *map(len, tracks)])[:-1] < _SAMPLE_ROWS
+    for _ in range(3):
+        fitter.noise_scale = _noise_scale(fitter, tracks[: sample.sum()])
 
 
 def _life(fitter: Fitter, rows: Ints) -> tuple[float, float]:

@@ -7,13 +7,13 @@ import numpy as np
 
 from truthrange.algorithms.tracking.multi.causal import KeepStill
 from truthrange.algorithms.tracking.multi.clutter import hindsight_density
-from truthrange.algorithms.tracking.multi.finishing import finish
+from truthrange.algorithms.tracking.multi.finishing import finish, weigh_sensors
 from truthrange.algorithms.tracking.multi.joining import cut, join
 from truthrange.algorithms.tracking.multi.online import Scene, Tracker
 from truthrange.algorithms.tracking.multi.paths import Fitter, grouped
 from truthrange.algorithms.tracking.multi.pruning import prune
 from truthrange.algorithms.tracking.multi.reassigning import reassign
-from truthrange.algorithms.tracking.multi.recording import Recording, arrange
+from truthrange.algorithms.tracking.multi.recording import arrange
 from truthrange.algorithms.tracking.multi.reports import Reports
 from truthrange.tasks.tracking import Floats, Ints, Observation, Tracks
 
@@ -34,10 +34,14 @@ class MultiSmoother:
             return Reports().tracks()
         fitter = Fitter(r, Scene())
         tracks = _causal_pass(fitter, None)
-        log_clutter, clumped = _clutter(r, [rows for rows in tracks if len(rows) > 8])
+        log_clutter, clumped = hindsight_density(
+            r, fitter.unclaimed([t for t in tracks if len(t) > 8])
+        )
         tracks = prune(fitter, tracks, log_clutter, clumped, self.keep_still)
         # The second pass knows the clutter and the targets' pace from its first scan on.
-        log_clutter, clumped = _clutter(r, tracks)
+        log_clutter, clumped = hindsight_density(r, fitter.unclaimed(tracks))
+        weigh_sensors(fitter, tracks)
+        fitter.noise_scale[r.sensor[r.placing]] = 1
         _learn_scene(fitter, tracks)
         tracks = _causal_pass(fitter, log_clutter)
         for lap in range(_ROUNDS):
@@ -46,7 +50,7 @@ class MultiSmoother:
             for _ in range(2):
                 tracks = reassign(fitter, tracks, log_clutter)
             if lap < _ROUNDS - 1:
-                log_clutter, clumped = _clutter(r, tracks)
+                log_clutter, clumped = hindsight_density(r, fitter.unclaimed(tracks))
         tracks = prune(fitter, join(fitter, tracks), log_clutter, clumped, self.keep_still)
         return finish(fitter, tracks, observation.times_s)
 
@@ -54,7 +58,9 @@ class MultiSmoother:
 def _causal_pass(fitter: Fitter, log_clutter: Floats | None) -> list[Ints]:
     """The rows of each track with three fixes or more."""
     tracker = Tracker(fitter.r, False, replace(fitter.scene), log_clutter)
-    for scan in range(len(fitter.r.time_s)):
+    r = fitter.r
+    # Bearings or tones whose errors persist would drag a filter that trusts each one afresh.
+    for scan in np.flatnonzero(r.placing | (fitter.noise_scale[r.sensor] < 3)).tolist():
         tracker.step(scan)
     if log_clutter is None:
         fitter.scene = tracker.scene
@@ -62,13 +68,6 @@ def _causal_pass(fitter: Fitter, log_clutter: Floats | None) -> list[Ints]:
     fixes = np.bincount(owner[fitter.r.variance_m2 > 0] + 1, minlength=tracker.started + 1)
     owner[fixes[owner + 1] < 3] = -1
     return list(grouped(owner))
-
-
-def _clutter(r: Recording, tracks: list[Ints]) -> tuple[Floats, float]:
-    false = np.ones(len(r.m.time_s), dtype=bool)
-    for rows in tracks:
-        false[rows] = False
-    return hindsight_density(r, false)
 
 
 def _learn_scene(fitter: Fitter, tracks: list[Ints]) -> None:

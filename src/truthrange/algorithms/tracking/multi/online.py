@@ -77,18 +77,22 @@ class Tracker:
     def shown(self, keep_still: bool) -> NDArray[np.bool_]:
         """(k,) the tracks to report now."""
         book = self.book
-        shown: NDArray[np.bool_] = (book[CONFIRMED] > 0) & (book[EXISTS] > 0.4)
+        shown: NDArray[np.bool_] = (book[CONFIRMED] > 0) & (book[EXISTS] > 0.4) & ~self._vague()
         if self.any_moved and not keep_still:
             shown &= (book[MOVED] > 0) | (book[HITS] < _STILL_HITS)
         return shown
+
+    def _vague(self) -> NDArray[np.bool_]:
+        """(k,) the tracks that have coasted so long that their position says little."""
+        return self.states[:, 0, XX] + self.states[:, 0, YY] > 100 * self.book[NOISE_M2]
 
     def _associate(self, scan: int, sensor: int, rows: slice, placing: bool) -> Floats:
         """JIPDA (Mušicki and Evans, 2004). Returns the chance that each row is no track's."""
         book, count, width = self.book, len(self.states), rows.stop - rows.start
         scans = np.full(count, scan)
         if not placing:
-            # A bearing or a tone cannot tell a new track from clutter: it serves confirmed ones.
-            scans[book[CONFIRMED] == 0] = -1
+            # A bearing or a tone cannot tell a new track from clutter: it serves sure ones.
+            scans[(book[CONFIRMED] == 0) | (book[EXISTS] < 0.3) | self._vague()] = -1
         starts, found, logs = pairs = gaussians.candidates(self.r, self.states, scans)
         track, columns = np.arange(count).repeat(starts[1:] - starts[:-1]), found - rows.start
         exists, detection = book[EXISTS], book[DETECTION + sensor]
@@ -100,7 +104,8 @@ class Tracker:
             taken = chance > 0.5
         else:
             # Without this allowance, no new track would outbid the clutter for its second row.
-            chosen = best_pairs(starts, columns, np.log(weight / exists[track] ** 0.7), width)
+            allowance = np.where(book[CONFIRMED], 1, exists**-0.7)
+            chosen = best_pairs(starts, columns, np.log(weight * allowance[track]), width)
             taken = np.zeros(len(weight), dtype=bool)
             taken[chosen[chosen >= 0]] = True
             chance = taken * weight / (1 + weight)
@@ -110,7 +115,11 @@ class Tracker:
         gaussians.update(self.r.m, self.states, pairs, shares, self._work, self._notes)
         self.owner[found[taken]] = book[ID, track[taken]]
         self._learn_detection(sensor, np.bincount(track, shares, count), placing)
-        book[EXISTS] = after * _SURVIVAL if placing else np.clip(after, exists, _supported(exists))
+        if placing:
+            book[EXISTS] = after * _SURVIVAL
+        else:
+            # Their errors persist from scan to scan, so they count for less.
+            book[EXISTS] = np.minimum(exists + 0.5 * (after - exists), _SURVIVAL)
         return 1 - np.bincount(columns, chance, width).astype(float)
 
     def _density(self, sensor: int, rows: slice) -> Floats:
@@ -122,9 +131,13 @@ class Tracker:
         """Each track has its own rate, since it may be hidden, silent or out of range."""
         book = self.book
         detection = book[DETECTION + sensor]
-        detection += 0.15 * (0.08 + 0.89 * hit - detection)
         if placing:
+            detection += 0.15 * (0.08 + 0.89 * hit - detection)
             book[HITS] += hit
+        else:
+            # Only a track that is well placed shows whether this sensor really hears its target.
+            placed = self.states[:, 0, XX] + self.states[:, 0, YY] < 4 * book[NOISE_M2]
+            detection += 0.15 * np.where(placed, 1, 1 - hit) * (0.02 + 0.93 * hit - detection)
         sure = book[EXISTS] > _CONFIRM
         if count := np.count_nonzero(sure):
             rate = count / (count + 20)
@@ -172,8 +185,3 @@ class Tracker:
         book[DETECTION + sensor] = self.detection[sensor]
         self.states = np.concatenate([self.states, states])
         self.book, self.started = np.concatenate([self.book, book], axis=1), self.started + count
-
-
-def _supported(exists: Floats) -> Floats:
-    """The most that one bearing or tone may raise existence to: it doubles the odds."""
-    return np.maximum(np.minimum(2 * exists / (1 + exists), _SURVIVAL), exists)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from truthrange.algorithms.tracking.multi import gaussians
 from truthrange.algorithms.tracking.multi.gaussians import SIZE, UU, VV, WEIGHT, XX, YY
@@ -49,6 +50,13 @@ class Fitter:
     def fixes(self, rows: Ints) -> Ints:
         """Those of the rows that give a position."""
         return rows[self.r.variance_m2[rows] > 0]
+
+    def unclaimed(self, tracks: list[Ints]) -> NDArray[np.bool_]:
+        """(n,) the rows of no track."""
+        free = np.ones(len(self.scan), dtype=bool)
+        for rows in tracks:
+            free[rows] = False
+        return free
 
     def over_scans(self, rows: Ints, margin_s: float = 0.0) -> tuple[Ints, Path]:
         """The scans from before the track's first row to after its last, and its path at them."""

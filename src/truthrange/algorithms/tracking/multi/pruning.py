@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from truthrange.algorithms.tracking.multi.echoes import without_echoes
 from truthrange.algorithms.tracking.multi.online import STILL_DEVIATIONS
 from truthrange.algorithms.tracking.multi.paths import Fitter
 from truthrange.algorithms.tracking.multi.reassigning import detection_chance
 from truthrange.tasks.tracking import Floats, Ints
 
-_ECHO_DEVIATIONS = 7.0
 _CLUMPED = 0.1
 """With more than this share of the fixes in clumps of clutter, clutter is not taken for chance."""
 
@@ -21,7 +21,6 @@ class _Case:
     rows: Ints
     score: float
     """The log-likelihood ratio of its fixes, target against clutter."""
-    fixes: int
     noise_m: float
     span_m: float
     duration_s: float
@@ -43,7 +42,7 @@ def prune(
         # Shores and wakes repeat themselves, so they outscore chance: a target must stand out.
         bar = min(0.15 * max(case.score for case in cases), 10 * bar)
         cases = [case for case in cases if case.score > bar]
-    return [case.rows for case in _without_echoes(cases)]
+    return without_echoes(fitter, [case.rows for case in cases], [case.trace for case in cases])
 
 
 def _case(fitter: Fitter, rows: Ints, log_clutter: Floats) -> _Case:
@@ -59,7 +58,7 @@ def _case(fitter: Fitter, rows: Ints, log_clutter: Floats) -> _Case:
     trace = np.column_stack([path.time_s[steps], path.states[steps, :2]])
     span_m = np.hypot(*(trace[:, None, 1:] - trace[:, 1:]).T).max()
     noise_m = np.sqrt(r.variance_m2[fixes].mean())
-    return _Case(rows, score, len(fixes), noise_m, span_m, trace[-1, 0] - trace[0, 0], trace)
+    return _Case(rows, score, noise_m, span_m, trace[-1, 0] - trace[0, 0], trace)
 
 
 def _moving(cases: list[_Case], clumped: bool) -> list[_Case]:
@@ -73,29 +72,6 @@ def _moving(cases: list[_Case], clumped: bool) -> list[_Case]:
     usual_mps = np.average(speeds_mps[travels], weights=(scores * spans)[travels])
     brisk = speeds_mps > 0.4 * usual_mps
     # The centre of a return from a shore slides as the sensor moves.
-    kept = (spans > 2.5 * STILL_DEVIATIONS) | (travels & brisk) if clumped else travels | brisk
+    far = spans > max(2.5 * STILL_DEVIATIONS, 0.4 * spans[scores.argmax()])
+    kept = far | (travels & brisk) if clumped else travels | brisk
     return [case for case, keep in zip(cases, kept, strict=True) if keep]
-
-
-def _without_echoes(cases: list[_Case]) -> list[_Case]:
-    """Drops a track that stays beside one with far more detections: a wake, or a second return."""
-    if not cases:
-        return cases
-    low = np.array([case.trace.min(axis=0) for case in cases])
-    high = np.array([case.trace.max(axis=0) for case in cases])
-    fixes = np.array([case.fixes for case in cases])
-    kept = []
-    for case in cases:
-        reach_m = _ECHO_DEVIATIONS * case.noise_m
-        middle, margin = case.trace[len(case.trace) // 2], np.array([0, reach_m, reach_m])
-        around = ((low - margin <= middle) & (middle <= high + margin)).all(axis=1)
-        hosts = np.flatnonzero(around & (0.6 * fixes > case.fixes))
-        if not any(_beside(case.trace, cases[k].trace, reach_m) > 0.8 for k in hosts):
-            kept.append(case)
-    return kept
-
-
-def _beside(trace: Floats, host: Floats, reach_m: float) -> float:
-    """The share of `trace` that lies within reach of `host`."""
-    x_m, y_m = (np.interp(trace[:, 0], host[:, 0], host[:, k], np.inf, np.inf) for k in (1, 2))
-    return float((np.hypot(trace[:, 1] - x_m, trace[:, 2] - y_m) < reach_m).mean())

@@ -1,10 +1,11 @@
 """Hands out all detections afresh to the smoothed tracks, which may grow or shrink at their ends."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from truthrange.algorithms.tracking.multi import gaussians
 from truthrange.algorithms.tracking.multi.association import best_pairs
-from truthrange.algorithms.tracking.multi.paths import Fitter
+from truthrange.algorithms.tracking.multi.paths import Fitter, Path
 from truthrange.tasks.tracking import Floats, Ints
 
 _REACH = 8
@@ -60,10 +61,25 @@ def _bids(
     slot = np.repeat(np.arange(len(scans)), np.diff(starts))
     odds = np.log(chance / (1 - chance))
     gain = logs - log_clutter[found] + np.where(r.placing[scans], np.maximum(odds, 0), odds)[slot]
-    good = gain > 0
+    good = (gain > 0) & (r.placing[scans] | _heard(fitter, scans, path))[slot]
     counts = np.bincount(slot[good], minlength=len(scans)).astype(np.int8)
     missed = np.log1p(-chance).astype(np.float32)
     return counts, found[good].astype(np.int32), gain[good].astype(np.float32), (scans[0], missed)
+
+
+def _heard(fitter: Fitter, scans: Ints, path: Path) -> NDArray[np.bool_]:
+    """(t,) where bearings and tones may be taken.
+
+    Far from its fixes, a track would bend to fit those of other targets. There it takes them only
+    from sensors that mostly detect it where it does have fixes.
+    """
+    hit, sensor = path.rows >= 0, fitter.r.sensor[scans]
+    fixes_s = fitter.r.m.time_s[fitter.fixes(path.rows[hit])]
+    early, late = (np.searchsorted(fixes_s, path.time_s + k * fitter.period_s) for k in (-1.1, 1.1))
+    placed = late > early
+    rate = np.bincount(sensor, hit & placed) / (np.bincount(sensor, placed) + 2)
+    heard: NDArray[np.bool_] = rate[sensor] > np.where(placed, -1, 0.6)
+    return heard
 
 
 def _best_stretch(worth: Floats) -> slice:
