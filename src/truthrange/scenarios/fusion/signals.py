@@ -28,7 +28,7 @@ class Video(Parameters):
 class Baseband(Parameters):
     """Each receiver's snapshots, after mixing down and decimation."""
 
-    snr_db: float = Field(30.0, ge=-30, le=50)
+    snr_db: float = Field(30.0, ge=-30, le=40)
     """The power of each tone over that of the noise, in one sample."""
     sample_rate_hz: float = Field(1280.0, ge=1, le=1e9)
     """Complex samples a second."""

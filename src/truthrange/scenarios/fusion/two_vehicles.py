@@ -12,7 +12,7 @@ from truthrange.scenarios.fusion.sensing import Doppler
 class TwoVehicles(OneVehicle):
     """Two cars on crossing roads and one carrier; no detection or tone says whose it is."""
 
-    entrants: ClassVar[tuple[str, ...]] = ("raw-ir", "frame-ml", "jmlf")
+    entrants: ClassVar[tuple[str, ...]] = ("raw-ir", "frame-ml", "jmlf", "gnn", "multi-smoother")
 
     doppler: Doppler = Doppler(noise_hz=5.83**0.5)
     """The Doppler receivers. The paper's N(0, 5.83) is read as a variance."""

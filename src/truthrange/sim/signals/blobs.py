@@ -29,6 +29,8 @@ class Blobs:
     """(b,) the sum of the pixels' excess over the background"""
     flux_deviation: Floats
     """(b,)"""
+    peak: Floats
+    """(b,) the largest excess of a pixel"""
 
 
 def median_background(frames: ArrayLike) -> Pixels:
@@ -36,7 +38,7 @@ def median_background(frames: ArrayLike) -> Pixels:
     stack = np.asarray(frames, dtype=np.float32)
     if stack.ndim != 3 or not stack.size:
         raise InputError(f"frames: expected frames × height × width, not the shape {stack.shape}.")
-    return np.sort(stack, axis=0)[len(stack) // 2].copy()
+    return np.array(np.sort(stack, axis=0)[len(stack) // 2])
 
 
 def find_blobs(
@@ -62,7 +64,7 @@ def find_blobs(
     core = np.zeros_like(hot)
     core[:-1, :-1] = hot[:-1, :-1] & hot[1:, :-1] & hot[:-1, 1:]
     # Labelling only the rows and columns that hold something spares nearly all of the frame.
-    rows, columns = (_widened(core.any(axis=axis)) for axis in (1, 0))
+    rows, columns = (_widened(np.asarray(core.any(axis=axis))) for axis in (1, 0))
     found = []
     if len(rows):
         near = ndimage.maximum_filter(core[rows][:, columns], 2 * _RIM + 2, origin=0)
@@ -73,11 +75,13 @@ def find_blobs(
             first, last = at.min(axis=1), at.max(axis=1)
             inside = first.min() > 0 and (last + 1 < frame.shape).all()
             if inside and ((last - first).max() - 2 * _RIM) * gsd_m <= longest_m:
-                found.append(_centroid(at, frame[*at] - level, ground[*at], noise))
-    table = np.array(found).reshape(-1, 5)
-    row, column, spread, flux, flux_deviation = table[table[:, 3] > 0].T
+                seen, under = frame[*at] - level, ground[*at]
+                if _stands_out(seen, under):
+                    found.append(_centroid(at, seen, under, noise))
+    table = np.array(found).reshape(-1, 6)
+    row, column, spread, flux, flux_deviation, peak = table[table[:, 3] > 0].T
     xy_m = np.column_stack([column, -row]) * gsd_m + origin_m
-    return Blobs(xy_m, spread * gsd_m, flux, flux_deviation)
+    return Blobs(xy_m, spread * gsd_m, flux, flux_deviation, peak)
 
 
 def _level_and_noise(excess: Pixels) -> tuple[float, float]:
@@ -98,10 +102,17 @@ def _widened(occupied: NDArray[np.bool_]) -> NDArray[np.intp]:
     return np.flatnonzero(np.convolve(occupied, np.ones(2 * reach + 1))[reach:-reach])
 
 
+def _stands_out(seen: Pixels, ground: Pixels) -> bool:
+    """Is it warm in the frame itself? A trace that cloud left in the background is not."""
+    order, quarter = (seen - ground).argsort(), len(seen) // 4
+    rim, top = order[:-quarter], order[-quarter:]
+    return bool(seen[top].mean() - seen[rim].mean() > 0.6 * (seen[top] - ground[top]).mean())
+
+
 def _centroid(
     at: NDArray[np.intp], seen: Pixels, ground: Pixels, noise: float
 ) -> tuple[float, ...]:
-    """The row, column, deviation, flux and flux's deviation of the pixels `at` (2, p).
+    """The row, column, deviation, flux, flux's deviation and peak of the pixels `at` (2, p).
 
     A vehicle replaces the ground, so it covers (seen − ground) / (vehicle − ground) of a pixel.
     Weighing by that, rather than by the excess, keeps the ground's texture out of the position.
@@ -110,7 +121,7 @@ def _centroid(
     contrast = np.maximum(seen.max() - ground, excess.max() / 2)
     cover = excess / contrast
     if (area := cover.sum()) <= 0:
-        return (0.0,) * 5
+        return (0.0,) * 6
     centre = at @ cover / area
     spread = noise * np.sqrt((((at - centre[:, None]) / contrast) ** 2).sum() / 2) / area
-    return *centre, spread, excess.sum(), noise * len(excess) ** 0.5
+    return *centre, spread, excess.sum(), noise * len(excess) ** 0.5, excess.max()

@@ -102,4 +102,4 @@ def _blending_hz(frequency_hz: Floats, bin_hz: float, reach: int = 40) -> Floats
         paired = (counts[other] > counts) & (gap_hz[other] < bin_hz / 2)
         near = paired[:, None] & (np.abs(frequency_hz - middle_hz[other, None]) < bin_hz / 2)
         np.minimum(narrowest_hz, gap_hz[other, None], out=narrowest_hz, where=near)
-    return np.nan_to_num(narrowest_hz, posinf=0.0) / 3
+    return np.where(np.isfinite(narrowest_hz), narrowest_hz / 3, 0.0)

@@ -83,7 +83,8 @@ def veil(grid: Grid, area: Area, time_s: float, texture: Pixels) -> tuple[Window
     grain = texture.take(rows[:, 0] - down, 0, mode="wrap").take(columns[0] - right, 1, mode="wrap")
     if area.kind == "building":
         depth_m = np.minimum((1 - abs(across)) * half_m[0], (1 - abs(up)) * half_m[1])
-        kelvin += 0.8 * np.tanh((east_m if half_m[0] < half_m[1] else -north_m) / edge_m)  # a ridge
+        ridge = np.tanh((east_m if half_m[0] < half_m[1] else -north_m) / edge_m)
+        grain = grain + 5 * ridge.astype(np.float32)
     else:
         depth_m = (1 - np.sqrt(across**2 + up**2)) * float(min(half_m)) + 0.15 * edge_m * grain
     return window, (depth_m / edge_m + 0.5).clip(0, 1), kelvin + variation * grain
@@ -114,4 +115,4 @@ def _paved(grid: Grid, roads: Sequence[Shape]) -> Floats:
         line = np.vstack([line[0] + onward[0], line, line[-1] + onward[1]])
         width = max(round(fine * _ROAD_M / grid.gsd_m), 1)
         ImageDraw.Draw(canvas).line(line.ravel().tolist(), 255, width, joint="curve")
-    return np.asarray(canvas.reduce(fine)) / 255
+    return np.asarray(canvas.reduce(fine), dtype=float) / 255

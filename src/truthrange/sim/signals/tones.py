@@ -54,10 +54,10 @@ def estimate_tones(samples: ArrayLike, sample_rate_hz: float, most: int = 4) -> 
         hopeful = power.max(axis=1) > 0.4 * threshold * misfit
         rows, peak = rows[hopeful], power[hopeful].argmax(axis=1) / _PADDING
         fitted = _refined(signal[rows], np.column_stack([cycles[rows, : k - 1], peak]))
-        residual, left, spread = _judged(signal[rows], fitted)
+        residual, left, shift, spread = _judged(signal[rows], fitted)
         kept = (n - 2 * k) * np.log(misfit[hopeful] / left) > threshold
         rows, residual, misfit = rows[kept], residual[kept], left[kept]
-        cycles[rows, :k], deviation[rows, :k] = fitted[kept], spread[kept]
+        cycles[rows, :k], deviation[rows, :k] = (fitted + shift)[kept], spread[kept]
     cycles = (cycles + n / 2) % n - n / 2
     order, bin_hz = cycles.argsort(axis=1), sample_rate_hz / n
     return Tones(*(bin_hz * np.take_along_axis(a, order, axis=1) for a in (cycles, deviation)))
@@ -83,18 +83,26 @@ def _refined(signal: Complexes, cycles: Floats) -> Floats:
     return cycles
 
 
-def _judged(signal: Complexes, cycles: Floats) -> tuple[Complexes, Floats, Floats]:
-    """The residual (s, n), the misfit (s,) and each tone's deviation (s, k), in cycles.
+def _judged(signal: Complexes, cycles: Floats) -> tuple[Complexes, Floats, Floats, Floats]:
+    """The residual (s, n), the misfit (s,), and each tone's correction and deviation (s, k).
 
     The misfit leaves out what a drift of each frequency explains. A strong tone from a vehicle
-    that brakes would otherwise pass for several.
+    that brakes would otherwise pass for several. Where the drift is significant, the correction
+    removes its pull on neighbouring tones, and the deviation allows for its being unknown.
     """
     n, k = signal.shape[1], cycles.shape[1]
     residual, information, gradient = _linearised(signal, cycles, 2)
-    drift = (gradient * _solved(information, gradient)).sum(axis=1)
+    step = _solved(information, gradient)
+    drift = (gradient * step).sum(axis=1)
     misfit = np.maximum(_energy(residual) - drift, 1e-9 * _energy(signal))
-    inverse = np.linalg.inv(_ridged(information[:, :k, :k])).diagonal(axis1=1, axis2=2)
-    return residual, misfit, np.sqrt(np.abs(inverse) * misfit[:, None] / (2 * (n - 2 * k)))
+    variance = misfit[:, None] / (2 * (n - 2 * k))
+    drifts = drift[:, None] > (_LOG_ODDS + 2 * k) * variance
+    steady, drifting = (
+        np.linalg.inv(_ridged(part)).diagonal(axis1=1, axis2=2)[:, :k]
+        for part in (information[:, :k, :k], information)
+    )
+    deviation = np.sqrt(np.abs(np.where(drifts, drifting, steady)) * variance)
+    return residual, misfit, np.where(drifts, step[:, :k].clip(-0.25, 0.25), 0.0), deviation
 
 
 def _linearised(signal: Complexes, cycles: Floats, orders: int) -> tuple[Complexes, Floats, Floats]:

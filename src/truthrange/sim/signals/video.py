@@ -44,13 +44,14 @@ class VideoCamera(Extracting, Infrared):
         background = median_background([frame.kelvin for frame in film.frames(spread)])
         found = [find_blobs(f.kelvin, background, f.gsd_m, f.origin_m) for f in self.raw]
         scans = np.arange(count).repeat([len(blobs.flux) for blobs in found])
-        xy_m, deviation_m, flux, flux_deviation = (
+        xy_m, deviation_m, flux, flux_deviation, peak = (
             np.concatenate([getattr(blobs, name) for blobs in found])
-            for name in ("xy_m", "deviation_m", "flux", "flux_deviation")
+            for name in ("xy_m", "deviation_m", "flux", "flux_deviation", "peak")
         )
         # A blob much fainter or brighter than most is part of a vehicle, or two: its centre is off.
-        usual = np.median(flux) if len(flux) else 0.0
+        usual, usual_peak = np.median([flux, peak], axis=1) if len(flux) else (0.0, 0.0)
         whole = np.abs(flux - usual) < _FLUX_TOLERANCE * usual + 3 * flux_deviation
+        whole &= peak > 0.7 * usual_peak
         return self.report(film.times_s, scans[whole], xy_m[whole], deviation_m[whole], self.gsd_m)
 
     def _film(self, states: States) -> "_Film":
@@ -64,7 +65,8 @@ class VideoCamera(Extracting, Infrared):
         ground = paint_ground(grid, states.world.roads, blur_m, rng)
         leaves, billows = mottle(grid, 3, rng), mottle(grid, 14, rng) + 0.4 * mottle(grid, 5, rng)
         clear = np.ones_like(ground)
-        for area in states.world.occluders:
+        areas = [area for area in states.world.occluders if isinstance(area, Area)]
+        for area in areas:
             if area.kind != "cloud":
                 window, opacity, kelvin = veil(grid, area, 0.0, leaves)
                 ground[window] += opacity * (kelvin - ground[window])
@@ -75,8 +77,8 @@ class VideoCamera(Extracting, Infrared):
             (west_m + self.bias.get("x_m", 0.0), north_m + self.bias.get("y_m", 0.0)),
             ground,
             clear,
-            tuple(area for area in states.world.occluders if area.kind == "cloud"),
-            billows,
+            tuple(area for area in areas if area.kind == "cloud"),
+            np.pad(billows, ((0, height), (0, width)), "symmetric"),  # wraps without a seam
             states.times_s[on],
             states.xy_m[:, on],
             _headings_rad(states.velocity_mps)[:, on],
