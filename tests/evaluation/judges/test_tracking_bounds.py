@@ -23,7 +23,7 @@ def off_by(episode, offset_m):
     return replace(episode.truth.tracks, x_m=episode.truth.tracks.x_m + offset_m)
 
 
-@pytest.mark.parametrize(("name", "ratio"), zip(("ekf", "smoother"), RATIOS, strict=True))
+@pytest.mark.parametrize(("name", "ratio"), [("ekf", RATIOS[0]), ("smoother", RATIOS[1])])
 def test_the_default_trackers_reach_their_bounds_with_consistent_nees(name, ratio):
     rows = []
     for seed in range(60):

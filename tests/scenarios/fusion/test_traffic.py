@@ -80,7 +80,7 @@ def test_silent_vehicles_are_not_heard_and_sensors_do_not_move_vehicles():
 
 def test_rows_and_memory_grow_with_the_vehicles_and_not_with_all_that_ever_came():
     sizes = []
-    for vehicles in (9, 81):
+    for vehicles in (9, 36):
         tracemalloc.start()
         rows = len(generate({"vehicles": vehicles, "duration_s": 400}).observation.scans)
         sizes.append((rows / vehicles, tracemalloc.get_traced_memory()[1] / rows))

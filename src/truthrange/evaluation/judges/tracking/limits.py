@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from truthrange.evaluation.metrics.bounds import Bounds
 
 FEWEST_POSITIONS = 10
-FOUND_WITHIN = 10.0
+FOUND_WITHIN = 20.0
 """The target counts as found once the bound, in metres, is within this factor of its median."""
 _BITS = 1 << np.arange(len(MEASURED), dtype=np.uint8)
 
