@@ -17,7 +17,8 @@ COLUMNS = 9
 def manifolds(count):
     """By name: points (count, 3), and the coordinate along the surface that colours them."""
     rng = np.random.default_rng(0)
-    height, turn = rng.uniform(-1, 0.7, count), rng.uniform(0, 2 * np.pi, count)
+    # An even disc, wrapped around the sphere by inverse stereographic projection.
+    height, turn = 1 - 2 / (1 + rng.uniform(0, 6, count)), rng.uniform(0, 2 * np.pi, count)
     radius = np.sqrt(1 - height**2)
     sphere = np.column_stack([radius * np.cos(turn), radius * np.sin(turn), height])
     angle = np.linspace(-np.pi / 4, 7 * np.pi / 4, count)
@@ -42,7 +43,7 @@ def draw(count):
         # The supervised methods take eight bands of the colour as their classes.
         classes = np.digitize(colour, np.quantile(colour, np.arange(1, 8) / 8))
         for place, name in enumerate(METHODS, start=2):
-            flat = Embedding(name, n_neighbors=10).fit_transform(points, classes)
+            flat = Embedding(name, n_neighbors=8).fit_transform(points, classes)
             axes = panel.add_subplot(rows, COLUMNS, place, title=name, xticks=[], yticks=[])
             axes.scatter(*flat.T, c=colour, s=3)
     return figure
