@@ -9,6 +9,7 @@ from truthrange.algorithms.tracking.start import innovations
 from truthrange.tasks.tracking import Floats, Ints, Tracks
 
 _SAMPLE_ROWS = 20_000
+_LAGS = 100
 
 
 def finish(fitter: Fitter, tracks: list[Ints], times_s: Floats) -> Tracks:
@@ -34,8 +35,20 @@ def finish(fitter: Fitter, tracks: list[Ints], times_s: Floats) -> Tracks:
 def weigh_sensors(fitter: Fitter, tracks: list[Ints]) -> None:
     """Set how much each sensor counts, from the residuals of a sample of the tracks."""
     sample = np.cumsum([0, *map(len, tracks)])[:-1] < _SAMPLE_ROWS
-    for _ in range(3):
-        fitter.noise_scale = _noise_scale(fitter, tracks[: sample.sum()])
+    tracks, r = tracks[: sample.sum()], fitter.r
+    fitter.noise_scale = np.ones(len(r.m.stated))
+    _, correlation, _ = _residual_moments(fitter, tracks)
+    # A path follows errors that persist and so hides them: judge such a sensor by a path without it.
+    persistent = correlation > 0.4
+    persistent[r.sensor[r.placing]] = False
+    if persistent.any():
+        fitter.noise_scale[persistent] = 1e6
+        for rows in tracks * 3:
+            fitter.learn(fitter.at_rows(rows))
+    variance, correlation, lasting = _residual_moments(fitter, tracks)
+    # Errors with a correlation ρ from scan to scan average out (1 + ρ) / (1 − ρ) times more slowly.
+    long_run = variance * (1 + correlation) / (1 - correlation)
+    fitter.noise_scale = np.maximum(np.maximum(long_run, lasting * persistent), 1)
 
 
 def _life(fitter: Fitter, rows: Ints) -> tuple[float, float]:
@@ -50,13 +63,10 @@ def _life(fitter: Fitter, rows: Ints) -> tuple[float, float]:
     )
 
 
-def _noise_scale(fitter: Fitter, tracks: list[Ints]) -> Floats:
-    """(sensors,) the long-run variance of the residuals over the stated variance, at least 1.
-
-    Errors with a correlation ρ from scan to scan average out (1 + ρ) / (1 − ρ) times more slowly.
-    """
+def _residual_moments(fitter: Fitter, tracks: list[Ints]) -> tuple[Floats, Floats, Floats]:
+    """Each sensor's residuals, in stated deviations: variance, correlation, long-run variance."""
     m = fitter.r.m
-    sums = np.zeros((3, len(m.stated)))
+    sums = np.zeros((4, len(m.stated)))
     for rows in tracks:
         own, states = m.take(rows), fitter.at_rows(rows).states
         step, columns, variance = own.scalars()
@@ -65,8 +75,20 @@ def _noise_scale(fitter: Fitter, tracks: list[Ints]) -> Floats:
         order = np.argsort(channel, kind="stable")
         error, channel = (residual / np.sqrt(variance))[order], channel[order]
         lagged = np.append(error[1:] * error[:-1] * (channel[1:] == channel[:-1]), 0)
-        sums += [np.bincount(channel // 6, w, len(m.stated)) for w in (None, error**2, lagged)]
-    count, squares, products = sums
-    correlation = np.clip(products / (squares + 1e-12), 0, 0.98)
-    scale: Floats = np.maximum(squares / (count + 1) * (1 + correlation) / (1 - correlation), 1)
-    return scale
+        moments = None, error**2, lagged, error * _nearby_sum(error, channel)
+        sums += [np.bincount(channel // 6, weights, len(m.stated)) for weights in moments]
+    count, squares, products, lasting = sums
+    return (
+        squares / (count + 1),
+        np.clip(products / (squares + 1e-12), 0, 0.98),
+        lasting / (count + 1),
+    )
+
+
+def _nearby_sum(error: Floats, channel: Ints) -> Floats:
+    """The sum of the errors within _LAGS of each, in its own channel; `channel` is sorted."""
+    index, total = np.arange(len(error)), np.append(0, np.cumsum(error))
+    low = np.maximum(index - _LAGS, np.searchsorted(channel, channel))
+    high = np.minimum(index + _LAGS + 1, np.searchsorted(channel, channel, "right"))
+    nearby: Floats = total[high] - total[low]
+    return nearby

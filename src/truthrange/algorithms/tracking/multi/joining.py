@@ -11,17 +11,32 @@ from truthrange.tasks.tracking import Floats, Ints
 _LOOK_AHEAD = (1, 4, 10, 20, 40, 80)
 """The gaps, in scan periods, at which an ended track looks for its sequel."""
 _NEAREST = 6
+_SWERVE = np.log(20)
 _MANOEUVRES = ((1.0, 0.6), (10.0, 0.3), (100.0, 0.1))
 """Multiples of the scene's process noise during a gap, and their probabilities."""
 
 
 def cut(fitter: Fitter, tracks: list[Ints]) -> list[Ints]:
-    """The pieces between gaps of more than three scan periods, if they hold two fixes."""
+    """The pieces between gaps and sharp swerves, where a track may have changed its target."""
     time_s, pieces = fitter.r.m.time_s, []
     for rows in tracks:
-        gaps = np.flatnonzero(np.diff(time_s[rows]) > 3.5 * fitter.period_s)
+        rows = _unswerving(fitter, rows)
+        gaps = np.flatnonzero(np.diff(time_s[rows]) > 2.5 * fitter.period_s)
         pieces += np.split(rows, gaps + 1)
     return [rows for rows in pieces if len(fitter.fixes(rows)) > 1]
+
+
+def _unswerving(fitter: Fitter, rows: Ints) -> Ints:
+    """The rows, less those about each peak of process noise far above the track's median."""
+    level, time_s = fitter.log_density[rows], fitter.r.m.time_s[rows]
+    if np.isnan(level).all():
+        return rows
+    high = np.flatnonzero(level > np.nanmedian(level) + _SWERVE)
+    kept = np.ones(len(rows), dtype=bool)
+    for run in np.split(high, np.flatnonzero(np.diff(time_s[high]) > 2 * fitter.period_s) + 1):
+        if len(run):
+            kept &= abs(time_s - time_s[run[level[run].argmax()]]) > 1.3 * fitter.period_s
+    return rows[kept]
 
 
 def join(fitter: Fitter, pieces: list[Ints]) -> list[Ints]:

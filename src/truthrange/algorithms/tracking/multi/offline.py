@@ -11,7 +11,7 @@ from truthrange.algorithms.tracking.multi.finishing import finish, weigh_sensors
 from truthrange.algorithms.tracking.multi.joining import cut, join
 from truthrange.algorithms.tracking.multi.online import Scene, Tracker
 from truthrange.algorithms.tracking.multi.paths import Fitter, grouped
-from truthrange.algorithms.tracking.multi.pruning import prune
+from truthrange.algorithms.tracking.multi.pruning import CLUMPED, prune
 from truthrange.algorithms.tracking.multi.reassigning import reassign
 from truthrange.algorithms.tracking.multi.recording import arrange
 from truthrange.algorithms.tracking.multi.reports import Reports
@@ -33,13 +33,8 @@ class MultiSmoother:
         if (r := arrange(observation, causal=False)) is None:
             return Reports().tracks()
         fitter = Fitter(r, Scene())
-        tracks = _causal_pass(fitter, None)
-        log_clutter, clumped = hindsight_density(
-            r, fitter.unclaimed([t for t in tracks if len(t) > 8])
-        )
-        tracks = prune(fitter, tracks, log_clutter, clumped, self.keep_still)
+        log_clutter, clumped, tracks = self._survey(fitter)
         # The second pass knows the clutter and the targets' pace from its first scan on.
-        log_clutter, clumped = hindsight_density(r, fitter.unclaimed(tracks))
         weigh_sensors(fitter, tracks)
         fitter.noise_scale[r.sensor[r.placing]] = 1
         _learn_scene(fitter, tracks)
@@ -50,9 +45,22 @@ class MultiSmoother:
             for _ in range(2):
                 tracks = reassign(fitter, tracks, log_clutter)
             if lap < _ROUNDS - 1:
-                log_clutter, clumped = hindsight_density(r, fitter.unclaimed(tracks))
+                log_clutter, _ = hindsight_density(r, fitter.unclaimed(tracks))
         tracks = prune(fitter, join(fitter, tracks), log_clutter, clumped, self.keep_still)
         return finish(fitter, tracks, observation.times_s)
+
+    def _survey(self, fitter: Fitter) -> tuple[Floats, float, list[Ints]]:
+        """A first look: the log clutter density (n,), the share of it in clumps, and the tracks."""
+        pieces = _causal_pass(fitter, None)
+        doubtful = fitter.unclaimed([rows for rows in pieces if len(rows) > 8])
+        first = hindsight_density(fitter.r, doubtful)
+        tracks = prune(fitter, pieces, *first, self.keep_still)
+        log_clutter, clumped = hindsight_density(fitter.r, fitter.unclaimed(tracks))
+        if clumped < CLUMPED:
+            # With no scenery about, a still piece is more likely a stop on some target's way.
+            tracks = prune(fitter, join(fitter, cut(fitter, pieces)), *first, self.keep_still)
+            log_clutter, _ = hindsight_density(fitter.r, fitter.unclaimed(tracks))
+        return log_clutter, clumped, tracks
 
 
 def _causal_pass(fitter: Fitter, log_clutter: Floats | None) -> list[Ints]:

@@ -10,7 +10,7 @@ from truthrange.algorithms.tracking.multi.paths import Fitter
 from truthrange.algorithms.tracking.multi.reassigning import detection_chance
 from truthrange.tasks.tracking import Floats, Ints
 
-_CLUMPED = 0.1
+CLUMPED = 0.1
 """With more than this share of the fixes in clumps of clutter, clutter is not taken for chance."""
 
 
@@ -37,8 +37,8 @@ def prune(
     bar = np.log(false + 1) + 3
     cases = [case for rows in tracks if (case := _case(fitter, rows, log_clutter)).score > bar]
     if cases and not keep_still:
-        cases = _moving(cases, clumped > _CLUMPED)
-    if cases and clumped > _CLUMPED:
+        cases = _moving(cases, clumped > CLUMPED)
+    if cases and clumped > CLUMPED:
         # Shores and wakes repeat themselves, so they outscore chance: a target must stand out.
         bar = min(0.15 * max(case.score for case in cases), 10 * bar)
         cases = [case for case in cases if case.score > bar]
