@@ -115,4 +115,4 @@ def _paved(grid: Grid, roads: Sequence[Shape]) -> Floats:
         line = np.vstack([line[0] + onward[0], line, line[-1] + onward[1]])
         width = max(round(fine * _ROAD_M / grid.gsd_m), 1)
         ImageDraw.Draw(canvas).line(line.ravel().tolist(), 255, width, joint="curve")
-    return np.asarray(np.divide(canvas.reduce(fine), 255))
+    return np.asarray(np.asarray(canvas.reduce(fine)) / 255)
