@@ -47,7 +47,7 @@ class States:
         low_m, high_m = self._bounds_m
         close = (low_m - reach_m <= centre_m) & (high_m + reach_m >= centre_m)
         rows = np.flatnonzero(close.all(axis=1))
-        world = replace(self.world, vehicles=[self.world.vehicles[i] for i in rows])
+        world = replace(self.world, vehicles=[self.world.vehicles[i] for i in rows.tolist()])
         return States(world, self.times_s, self.xy_m[rows], self.velocity_mps[rows], self.window)
 
     @cached_property

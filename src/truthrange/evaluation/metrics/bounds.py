@@ -31,7 +31,7 @@ class Bounds(NamedTuple):
 
 def position_bounds(times_s: ArrayLike, information: ArrayLike, intensity_m2ps3: float) -> Bounds:
     """From rising times (t,) and the sum of HᵀR⁻¹H over the measurements at each, (t, 4, 4)."""
-    t, gained = (np.require(a, float, "CW") for a in (times_s, information))
+    t, gained = (np.require(a, float, ["C", "W"]) for a in (times_s, information))
     if t.ndim != 1 or gained.shape != (len(t), 4, 4):
         raise InputError(
             f"position_bounds takes shapes (t,) and (t, 4, 4), not {t.shape} and {gained.shape}."
@@ -72,7 +72,7 @@ def _two_filters(
         j = _measured(j, gained, k)
 
 
-@njit
+@njit(error_model="numpy")
 def _sum(a: Triangle, b: Triangle) -> Triangle:
     return (
         a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4],
@@ -80,7 +80,7 @@ def _sum(a: Triangle, b: Triangle) -> Triangle:
     )  # fmt: skip
 
 
-@njit
+@njit(error_model="numpy")
 def _measured(j: Triangle, gained: Floats, k: int) -> Triangle:
     g = gained[k]
     return _sum(

@@ -72,7 +72,7 @@ def _parabola(path: Floats, axis: int, middle: int, time_s: float) -> tuple[floa
     return path[axis, middle - 1] + a * (slope + b * bend), slope + (a + b) * bend
 
 
-@njit
+@njit(error_model="numpy")
 def _add(gained: Floats, k: int, h: tuple[float, float, float, float], weight: float) -> None:
     for i in range(4):
         for j in range(4):
