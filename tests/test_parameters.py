@@ -1,5 +1,7 @@
 from pathlib import Path
+from typing import Protocol
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -66,3 +68,14 @@ def test_a_plain_constructor_declares_parameters():
     for settings in ({"gain": "high"}, {"window": True}, {"rng": 1}):
         with pytest.raises(InputError):
             validate(model, settings)
+
+
+def test_arrays_come_as_lists_and_protocols_are_not_checked():
+    class Model(Protocol):
+        def step(self): ...
+
+    class Plain:
+        def __init__(self, q: np.ndarray | None = None, model: Model | None = None, copy=True): ...
+
+    parameters = validate(model_of(Plain), {"q": [[1, 2]], "model": "any", "copy": False})
+    assert (parameters.q.shape, parameters.model, parameters.copy) == ((1, 2), "any", False)

@@ -3,13 +3,16 @@
 import inspect
 import json
 import reprlib
+import warnings
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 
+import numpy as np
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     ValidationError,
     ValidatorFunctionWrapHandler,
@@ -93,15 +96,28 @@ def model_of(cls: type) -> type[BaseModel]:
         elif name != "rng" and argument.kind is not argument.VAR_POSITIONAL:
             default = ... if argument.default is argument.empty else argument.default
             guess = {bool: bool, float: float, int: int | float}.get(type(default), Any)
-            fields[name] = (hints.get(name, guess), default)
-    return create_model(
-        cls.__name__, __base__=Parameters, __cls_kwargs__={"extra": extra}, **fields
-    )
+            fields[name] = (_checkable(hints.get(name, guess)), default)
+    with warnings.catch_warnings(action="ignore"):  # an argument may be called `copy` or `json`
+        return create_model(
+            cls.__name__, __base__=Parameters, __cls_kwargs__={"extra": extra}, **fields
+        )
+
+
+def _checkable(hint: Any) -> Any:
+    """Arrays are given as lists, and no value can be checked against a protocol."""
+    options = [get_origin(option) or option for option in (hint, *get_args(hint))]
+    if np.ndarray in options:
+        return Annotated[Any, BeforeValidator(lambda v: np.array(v) if isinstance(v, list) else v)]
+    return Any if any(getattr(option, "_is_protocol", False) for option in options) else hint
 
 
 def as_json(value: Any) -> Any:
     """`value` in JSON's types, for a record that people read."""
-    return json.loads(to_json(value, fallback=repr, inf_nan_mode="strings"))
+    return json.loads(to_json(value, fallback=_shown, inf_nan_mode="strings"))
+
+
+def _shown(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else repr(value)
 
 
 def _hints(cls: type) -> dict[str, Any]:

@@ -29,7 +29,9 @@ def test_help_loads_no_heavy_library():
 def test_list_names_the_whole_catalogue(cli):
     listed = json.loads(cli("list --json").out)
     assert [row["name"] for row in listed["algorithms"]] == list(BUILT_IN["algorithm"])
-    assert all(row.get("task", "none") and row["summary"] for rows in listed.values() for row in rows)
+    assert all(
+        row.get("task", "none") and row["summary"] for rows in listed.values() for row in rows
+    )
     assert "rmse_m" in cli("list metrics").out
     assert "lower" in cli("show rmse_m").out
 

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so `--help` is instant."""
 
+import io
 import sys
 
 import typer
@@ -47,6 +48,8 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit. What the user can put right is one message, not a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(arguments, prog_name="truthrange")
     except (InputError, OSError) as error:

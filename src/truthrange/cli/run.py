@@ -69,4 +69,5 @@ def conduct(study: Any, out: Path, *, report: bool, **options: Any) -> None:
 
         print(f"Report: {out / write_report(results).name}", file=sys.stderr)
     if results.failed:
+        print("Failed trials stay as they are until you edit or pass --retry.", file=sys.stderr)
         raise typer.Exit(1)

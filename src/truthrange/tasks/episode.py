@@ -72,6 +72,12 @@ class Sealed(Generic[Value]):
             self._structure = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append)
         self._arrays = [buffer.raw().toreadonly() for buffer in buffers]
 
+    def same_data(self, other: "Sealed[Any]") -> bool:
+        """Do both hold the same arrays or, having none, the same values?"""
+        if self._arrays or other._arrays:
+            return self._arrays == other._arrays
+        return self._structure == other._structure
+
     def view(self) -> Value:
         """A copy that no other holder can change."""
         return pickle.loads(self._structure, buffers=self._arrays)  # type: ignore[no-any-return]

@@ -118,3 +118,43 @@ def test_a_newer_or_foreign_store_is_refused_and_left_alone(tracker, write):
     with pytest.raises(tr.InputError, match="not a database"):
         tr.run(SCENE, "other", algorithms=["a.py:Tracker"])
     assert foreign.read_text().startswith("my notes")
+
+
+@pytest.mark.parametrize(
+    ("body", "edited"),
+    [
+        ("shift = float(open('far/near.py').read()[8:])", "far/near.py"),
+        ("import sys; sys.path.append('far'); from near import SHIFT as shift", "far/near.py"),
+    ],
+)
+def test_an_edit_to_a_file_that_shows_only_at_run_time_counts(tracker, write, body, edited):
+    options = {"algorithms": [tracker("a.py", COUNT + body)], "seeds": 2, "jobs": 1}
+    for shift, expected_calls in ((10, 2), (10, 0), (200, 2)):
+        write(edited, f"SHIFT = {shift}")
+        assert rmse(tr.run(SCENE, "out", **options)) == pytest.approx([shift] * 2, abs=0.5)
+        assert calls() == expected_calls
+
+
+def test_an_edit_to_a_compiled_callee_counts(tracker, write):
+    top = """
+        import numba
+        from near import offset
+        @numba.njit(cache=True)
+        def kernel(): return offset()
+    """
+    use = tracker("a.py", "shift = kernel()", top=top)
+    for shift in (10, 20):
+        write("near.py", f"import numba\n@numba.njit\ndef offset(): return {shift}")
+        assert rmse(tr.run(SCENE, "out", algorithms=[use], seeds=1)) == [pytest.approx(shift, 0.05)]
+
+
+def test_the_folder_holds_no_page_or_estimate_of_another_study(tracker):
+    first = [{"use": tracker("a.py"), "name": name} for name in "ab"]
+    tr.run(SCENE, "out", algorithms=first, seeds=1, keep_estimates=True)
+    page = tr.report("out")
+    tr.run(SCENE, "out", algorithms=first, seeds=1)
+    assert page.exists()
+    tr.run(SCENE, "out", algorithms=first[:1], seeds=1, first_seed=1, keep_estimates=True)
+    assert not page.exists()
+    kept = sorted(path.parts[-2:] for path in Path("out/estimates").rglob("*.csv"))
+    assert kept == [("a", "seed-0.csv"), ("a", "seed-1.csv")]

@@ -60,8 +60,10 @@ def test_scores_do_not_depend_on_workers_or_the_order_of_entries(tracker):
     body = """
         import random
         shift = np.random.rand() + random.random() + self.rng.random() + hash("a") % 7
+        shift += SHARED.random()
     """
-    algorithms = [{"use": tracker("a.py", body), "name": name} for name in "ab"]
+    use = tracker("a.py", body, top="SHARED = np.random.default_rng(0)")
+    algorithms = [{"use": use, "name": name} for name in "ab"]
 
     def scores(out, algorithms, jobs):
         table = tr.run(SCENE, out, algorithms=algorithms, seeds=6, jobs=jobs).table

@@ -51,6 +51,8 @@ def test_training_is_other_episodes_and_follows_the_study(tracker):
 def test_a_recording_never_teaches_for_itself(tracker, cli):
     for seed, name in enumerate(["scored", "other", "copy"]):
         cli(f"simulate {SCENE} --seed {seed % 2} --out {name}")
+    with open("copy/sensors.yaml", "a") as sensors:  # noqa: PTH123
+        sensors.write("# the same recording")
     algorithms = [
         {"use": tracker("a.py", methods=LEARNER), "name": "needy"},
         {"use": tracker("b.py", methods=f"needs_training = False{LEARNER}"), "name": "hardy"},
@@ -134,3 +136,21 @@ def test_provenance_names_the_commit_of_the_study(tracker):
     (run,) = tr.run(SCENE, "out", algorithms=[use], seeds=1).provenance
     assert run["git_commit"] == commit
     assert run["versions"]["truthrange"] == tr.__version__
+
+
+def test_naming_an_algorithm_picks_the_studys_entry(tracker, write):
+    tracker("deep/a.py")
+    entries = "[ekf, {use: 'a.py:Tracker', name: mine, set: {shift: 50}}]"
+    study = write("deep/s.yaml", f"scenarios: [{SCENE}]\nalgorithms: {entries}\nseeds: 1")
+    rows = tr.run(study, "out", algorithms=["mine"]).table.query("metric == 'rmse_m'")
+    assert rows.value.item() == pytest.approx(50, abs=0.5)
+
+
+def test_a_plug_in_can_use_a_process_pool(tracker):
+    body = """
+        import multiprocessing
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            shift = pool.apply(ten)
+    """
+    use = tracker("pooled.py", body, top="def ten(): return 10")
+    assert tr.run(SCENE, "out", algorithms=[use], seeds=1, timeout=60).failed == 0

@@ -4,15 +4,18 @@ import copy
 import importlib
 import inspect
 import pickle
+import random
 import sys
 import traceback
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, reduce
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import numpy as np
 from pydantic import BaseModel
 
 from truthrange.errors import InputError, suggest
@@ -54,8 +57,12 @@ class Component:
         """Where the modules beside the plug-in are."""
         if self.file is not None:
             return self.file.parent
-        named_by_module = self.target == self.use and not self.use.startswith("truthrange.")
-        return self.base if named_by_module else None
+        return self.base if self.target == self.use and not self.is_built_in else None
+
+    @property
+    def is_built_in(self) -> bool:
+        """Is it part of this package?"""
+        return isinstance(self.target, str) and self.target.startswith("truthrange.")
 
     @cached_property
     def found(self) -> Any:
@@ -112,6 +119,14 @@ class Component:
         return self.cls(**given)
 
     @cached_property
+    def shared_generators(self) -> list[Any]:
+        """Random generators at the top of its module or class, which outlive an instance."""
+        method = getattr(self.cls, METHODS[self.kind])
+        values = [*getattr(method, "__globals__", {}).values(), *vars(self.cls).values()]
+        kinds = (np.random.Generator, np.random.RandomState, random.Random)
+        return [value for value in values if isinstance(value, kinds)]
+
+    @cached_property
     def _takes_rng(self) -> bool:
         return "rng" in inspect.signature(self.cls).parameters
 
@@ -121,7 +136,8 @@ class Component:
         try:
             if self.folder is not None:
                 FOLDERS.enter(self.folder)
-            module = FOLDERS.load(file) if file else importlib.import_module(source)
+            with redirect_stdout(sys.stderr):
+                module = FOLDERS.load(file) if file else importlib.import_module(source)
         except (Exception, SystemExit) as error:
             raise InputError(f"{self.use}: cannot be imported: {explain(error)}") from None
         try:

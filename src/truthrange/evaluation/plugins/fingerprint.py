@@ -1,8 +1,8 @@
 """A digest of all that a component's results depend on: code, parameters and data files."""
 
+import glob
 import hashlib
-import importlib.util
-import json
+import importlib
 import re
 import sys
 from collections.abc import Iterable
@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
-import numpy as np
 from pydantic import BaseModel
 
 from truthrange.evaluation.plugins.component import Component
 from truthrange.evaluation.plugins.folders import FOLDERS
 from truthrange.evaluation.plugins.imports import PACKAGE, dependencies, is_users, locate
+from truthrange.files.disk import content_digest
 
 NUMERICAL_LIBRARIES = ("numba", "numpy", "scikit-learn", "scipy", "simpy")
 
@@ -35,41 +35,39 @@ class Fingerprints:
         files = list(files)
 
         def spell(value: Any) -> Any:
-            if isinstance(value, BaseModel):
-                return dict(value)
+            if isinstance(value, BaseModel | dict):
+                return [(spell(key), spell(item)) for key, item in dict(value).items()]
+            if isinstance(value, list | tuple):
+                return [spell(item) for item in value]
             if isinstance(value, Path):
                 return "" if files and value.is_dir() else self._content(value)
-            if isinstance(value, np.ndarray | np.generic):
-                return value.tolist()
+            if isinstance(value, str | int | float | None):
+                return value
             return _pickle_digest(cloudpickle.dumps(value))
 
         if component.target not in self._code:
             self._code[component.target] = self._code_of(component)
-        parameters = json.dumps(component.parameters, default=spell)
-        return digest(_own_code(), self._code[component.target], parameters, self.contents(files))
-
-    def contents(self, files: Iterable[Path]) -> str:
-        """A digest of what is in `files`, wherever they are."""
-        return digest(*(self._content(file) for file in files))
+        parameters = spell(component.parameters)
+        return digest(_own_code(), self._code[component.target], parameters, spell(files))
 
     def _code_of(self, component: Component) -> str:
         if isinstance(component.target, bytes):
             # A class from a notebook has no file to read imports from: any loaded module counts.
             identity = _pickle_digest(component.target)
-            loaded = [vars(m).get("__file__") for m in list(sys.modules.values()) if m]
+            modules = {name: m for name, m in sys.modules.copy().items() if "_main__" not in name}
+            loaded = [getattr(m, "__dict__", {}).get("__file__") for m in modules.values()]
             start = [Path(file) for file in loaded if file and is_users(Path(file))]
             roots = []
         else:
             source, _, identity = component.target.rpartition(":")
-            if source.startswith(f"{PACKAGE.name}."):
+            if component.is_built_in:
                 return component.target
             FOLDERS.enter(component.folder)
             module = None if component.file else importlib.import_module(source)
             start = [component.file or Path(getattr(module, "__file__", ""))]
             roots = [] if is_users(start[0]) or component.file else locate(source.split(".")[0])
         files, installed = dependencies(start)
-        for file in files:
-            _drop_stale_bytecode(file)
+        _drop_stale_caches(files)
         sources = sorted(digest(file.name, self._content(file)) for file in files)
         return digest(identity, *sources, *sorted(map(_installation, installed.union(roots))))
 
@@ -79,11 +77,8 @@ class Fingerprints:
                 inside = [f for f in sorted(path.rglob("*")) if not f.is_relative_to(self._out)]
                 found = [f"{f.relative_to(path)} {self._content(f)}" for f in inside if f.is_file()]
                 self._contents[path] = digest(*found)
-            elif path.is_file():
-                with path.open("rb") as file:
-                    self._contents[path] = hashlib.file_digest(file, "sha256").hexdigest()
             else:
-                self._contents[path] = str(path)
+                self._contents[path] = content_digest(path) if path.is_file() else path.name
         return self._contents[path]
 
 
@@ -113,13 +108,16 @@ def _installation(root: Path) -> str:
 
 
 def _pickle_digest(pickled: bytes) -> str:
-    # cloudpickle tags each class with a random 32-digit id, which differs between processes.
-    return digest(re.sub(rb"\x8c\x20[0-9a-f]{32}", b"", pickled))
+    # cloudpickle tags each class with a random id, and numba each function.
+    return digest(re.sub(rb"\x8c(\x20[0-9a-f]{32}|\x24[0-9a-f-]{36})", b"", pickled))
 
 
-def _drop_stale_bytecode(file: Path) -> None:
-    """Python trusts a .pyc if the source has the same size and was saved in the same second."""
-    with suppress(OSError):
-        compiled = Path(importlib.util.cache_from_source(str(file)))
-        if compiled.stat().st_mtime_ns <= file.stat().st_mtime_ns:
-            compiled.unlink()
+def _drop_stale_caches(files: set[Path]) -> None:
+    """Python trusts a .pyc if the source has the same size and was saved in the same second, and
+    numba trusts its cache after an edit to a callee in another file."""
+    edited_ns = max((file.stat().st_mtime_ns for file in files), default=0)
+    for file in filter(is_users, files):
+        for cached in (file.parent / "__pycache__").glob(f"{glob.escape(file.stem)}.*"):
+            with suppress(OSError):
+                if cached.suffix in (".pyc", ".nbi") and cached.stat().st_mtime_ns <= edited_ns:
+                    cached.unlink()

@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+_STANDARD = sys.stdlib_module_names
+
 
 class Folders:
     """Keeps one plug-in folder on `sys.path`, and shelves the modules of the others."""
@@ -45,12 +47,17 @@ class Folders:
             sys.modules[package].__path__ = [str(file.parent)]
         name = f"{package}.{file.stem.replace('.', '_')}"
         if name not in sys.modules:
-            module = sys.modules[name] = ModuleType(name)
+            # Its own name, where that is free, lets child processes and numba's cache import it.
+            free = file.stem.isidentifier() and file.stem not in sys.modules.keys() | _STANDARD
+            names = [file.stem, name] if free else [name]
+            module = ModuleType(names[0])
+            sys.modules.update(dict.fromkeys(names, module))
             module.__file__, module.__package__ = str(file), package
             try:
                 exec(compile(file.read_bytes(), file, "exec"), vars(module))
             except BaseException:
-                del sys.modules[name]
+                for failed in names:
+                    del sys.modules[failed]
                 raise
         return sys.modules[name]
 

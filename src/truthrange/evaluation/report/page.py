@@ -7,10 +7,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from truthrange.evaluation.report.figures import colours_of, images
 from truthrange.evaluation.report.leaderboard import boards, direction, incomplete, setbacks
 from truthrange.evaluation.tournament.results import Results
+from truthrange.evaluation.tournament.store import REPORT_NAME
 from truthrange.files.disk import replacing
 from truthrange.files.documents import format_yaml
 
-FILE_NAME = "report.html"
 MAX_PICTURED = 24
 """Contests beyond this many get their tables alone: a figure takes a good part of a second."""
 MAX_SETBACKS = 200
@@ -31,7 +31,7 @@ def write_report(results: Results) -> Path:
         (board, images(results, board, colours) if index < MAX_PICTURED else [])
         for index, board in enumerate(boards(results))
     ]
-    page = templates.get_template(FILE_NAME).render(
+    page = templates.get_template(REPORT_NAME).render(
         results=results,
         sections=sections,
         colours=colours,
@@ -40,6 +40,6 @@ def write_report(results: Results) -> Path:
         max_setbacks=MAX_SETBACKS,
         max_pictured=MAX_PICTURED,
     )
-    with replacing(results.folder / FILE_NAME) as draft:
+    with replacing(results.folder / REPORT_NAME) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
-    return results.folder / FILE_NAME
+    return results.folder / REPORT_NAME

@@ -7,7 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from truthrange.evaluation.report.leaderboard import boards, incomplete, setbacks
+from truthrange.evaluation.report.leaderboard import Board, boards, incomplete, setbacks
+from truthrange.evaluation.tournament.records import SECONDS
 from truthrange.evaluation.tournament.results import Results
 
 MAX_SETBACKS = 20
@@ -36,12 +37,7 @@ def print_leaderboard(results: Results) -> None:
     """Each contest's table, then what failed."""
     console = output()
     for board in boards(results):
-        table = new_table("algorithm", "trials", *(metric.name for metric in board.headline))
-        for column in table.columns[2:]:
-            column.justify = "right"
-        for standing in board.standings:
-            cells = (standing.label, standing.tally, *map(standing.cell, board.headline))
-            table.add_row(*map(plain, cells))
+        table = _fitted(board, console.width)
         console.print(plain(board.contest.scenario.label, "bold"))
         console.print(table, plain(board.note, "dim"), "", sep="\n")
     listed = list(setbacks(results))
@@ -54,3 +50,23 @@ def print_leaderboard(results: Results) -> None:
         console.print(f"… and {len(listed) - MAX_SETBACKS:,} more in the results table.")
     if results.missing:
         console.print(plain(incomplete(results), "bold red"))
+
+
+def _fitted(board: Board, width: int) -> Table:
+    """Drops metrics from before `seconds` until the rows fit, but never the one that ranks."""
+    columns = [
+        ["algorithm", *(standing.label for standing in board.standings)],
+        ["trials", *(standing.tally for standing in board.standings)],
+        *([m.name, *(standing.cell(m) for standing in board.standings)] for m in board.headline),
+    ]
+    kept = {SECONDS.name, board.ranked_by and board.ranked_by.name}
+    for column in reversed(columns[2:]):
+        if column[0] not in kept and sum(max(map(len, c)) + 2 for c in columns) - 2 > width:
+            columns.remove(column)
+    header, *rows = zip(*columns, strict=True)
+    table = new_table(*header)
+    for numbers in table.columns[2:]:
+        numbers.justify, numbers.no_wrap = "right", True
+    for row in rows:
+        table.add_row(*map(plain, row))
+    return table

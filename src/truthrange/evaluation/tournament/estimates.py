@@ -12,20 +12,19 @@ FOLDER_NAME = "estimates"
 
 
 def write_estimates(store: Store, layout: Layout, out: Path) -> None:
-    """Make the files of the study's entries match the store, which keeps all older ones."""
+    """Make the files those of this study's entries. The store keeps all others."""
+    stale = {f for f in out.glob(f"{FOLDER_NAME}/*/*/seed-*.csv") if f.stem[5:].isdecimal()}
     scenarios = _file_names(contest.scenario.label for contest in layout.contests)
     for contest, scenario in zip(layout.contests, scenarios, strict=True):
         algorithms = _file_names(variant.label for variant in contest.entrants.values())
         for key, algorithm in zip(contest.entrants, algorithms, strict=True):
-            folder = out / FOLDER_NAME / scenario / algorithm
-            kept = store.attached(key, "estimate", contest.seeds)
-            files = {folder / f"seed-{seed}.csv": seed for seed in kept}
-            for stale in set(folder.glob("seed-*.csv")) - set(files):
-                if stale.stem.removeprefix("seed-").isdecimal():
-                    stale.unlink()
-            for path, seed in files.items():
+            for seed in store.attached(key, "estimate"):
+                path = out / FOLDER_NAME / scenario / algorithm / f"seed-{seed}.csv"
+                stale.discard(path)
                 with replacing(path) as draft:
                     draft.write_bytes(store.attachment(key, "estimate", seed))
+    for path in stale:
+        path.unlink()
 
 
 def _file_names(labels: Iterable[str]) -> list[str]:

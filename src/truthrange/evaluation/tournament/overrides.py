@@ -1,6 +1,6 @@
 """The caller's `--set` values, and which scenario or algorithm each one is for."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
@@ -23,7 +23,7 @@ class Overrides:
         """The values meant for the entry `name`."""
         model = model_of(component.cls)
         shared = set(model.model_fields) if component.kind == "scenario" else set()
-        self._offered |= shared | {f"{name}.{key}" for key in model.model_fields}
+        self._offered |= {key if shared else f"{name}.{key}" for key in _keys(model)}
         taken = {}
         for given, value in self._settings.items():
             key = given.removeprefix(f"{name}.")
@@ -35,11 +35,16 @@ class Overrides:
     def check_all_used(self) -> None:
         """Refuse a key that nothing took."""
         for key in self._unused:
-            head, dot, rest = key.partition(".")
-            choices = {c if "." in c else f"{c}{dot}{rest}" for c in self._offered}
-            exact = sorted(c for c in self._offered if c.endswith(f".{head}"))
-            hint = f"Did you mean '{exact[0]}'?" if exact else suggest(key, choices)
+            deeper = sorted((c for c in self._offered if c.endswith(f".{key}")), key=len)
+            hint = f"Did you mean '{deeper[0]}'?" if deeper else suggest(key, self._offered)
             raise InputError(f"{key}: no scenario or algorithm here has this parameter. {hint}")
+
+
+def _keys(model: type[BaseModel]) -> Iterator[str]:
+    for name, field in model.model_fields.items():
+        yield name
+        if isinstance(field.default, BaseModel):
+            yield from (f"{name}.{key}" for key in _keys(type(field.default)))
 
 
 def from_here(model: type[BaseModel], key: str, value: Any) -> Any:

@@ -60,10 +60,11 @@ class _Planner:
 
     def plan(self) -> Plan:
         study = self.request.study
-        self._check_size()
+        self._check_size(study.algorithms or [])
         scenes = self._choices("scenario", study.scenarios)
         usual = {name: Entry(use=name) for scene in scenes for name in _usual_entrants(scene)}
-        entrants = self._choices("algorithm", study.algorithms or list(usual.values()))
+        self._check_size(algorithms := study.algorithms or list(usual.values()))
+        entrants = self._choices("algorithm", algorithms)
         self.overrides.check_all_used()
         self._check_everyone_meets(scenes, entrants)
         prints = {
@@ -79,11 +80,12 @@ class _Planner:
         metrics = {c.task: [*judge_of(c.task).metrics, SECONDS] for c in contests}
         return Plan(Layout(contests, metrics, study.timeout), fixtures)
 
-    def _check_size(self) -> None:
+    def _check_size(self, algorithms: list[Entry]) -> None:
         study = self.request.study
+        meant = [self.request.resolve("algorithms", entry)[0] for entry in algorithms]
         scenes, entrants = (
             sum(math.prod(map(len, entry.sweep.values())) for entry in entries)
-            for entries in (study.scenarios, study.algorithms or [])
+            for entries in (study.scenarios, meant)
         )
         pairs = scenes * max(entrants, 1)
         trials = pairs * (study.seeds or DEFAULT_SEEDS)
@@ -107,8 +109,9 @@ class _Planner:
         return list(choices.values())
 
     def _sweep(self, kind: Kind, entry: Entry, place: tuple[str, int]) -> Iterator[_Choice]:
+        entry, base = self.request.resolve(place[0], entry)
         with self.request.at(*place, "use"):
-            found = find(kind, entry.use, self.request.base(place[0]))
+            found = find(kind, entry.use, base)
             judge_of(found.cls.task)
         name = entry.name or found.name
         forced = self.overrides.take(name, found)
@@ -193,18 +196,13 @@ class _Planner:
                     raise InputError(f"train: {source.use} is not of {scene.variant.name}'s task.")
         with self.request.at(*place, "set"):
             source = source.with_settings(train.set) if train.set else source
-            other_data = self._data_print(source) != self._data_print(scene.component)
-        # A recording has no training of its own, but may teach for another recording.
-        foreign = other_data and bool(getattr(source.cls, "repeats", False))
+            self._scene_print(source)  # so that a fault is reported here, with its line
+        # A recording has no training of its own, but may teach for another scenario.
+        foreign = source is not scene.component and bool(getattr(source.cls, "repeats", False))
         return Lessons(source, train.episodes, foreign)
 
     def _scene_print(self, scenario: Component) -> str:
         return self.fingerprint(scenario, declared_files(scenario))
-
-    def _data_print(self, scenario: Component) -> str:
-        """Equal for two scenarios that read the same files, whatever else is set."""
-        files = declared_files(scenario)
-        return self.fingerprint.contents(files) if files else self.fingerprint(scenario)
 
 
 def _usual_entrants(scene: _Choice) -> tuple[str, ...]:

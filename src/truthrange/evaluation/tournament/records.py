@@ -104,3 +104,5 @@ class Outcome:
     """an .npz of the judge's sketch"""
     estimate: bytes | None = None
     """a CSV table"""
+    inputs: dict[str, str] = field(default_factory=dict)
+    """the digest of each file that its plug-ins were seen to read"""

@@ -73,7 +73,10 @@ class Results:
     def sketches(self, contest: Contest) -> tuple[list[int], dict[str, list[Sketch]]]:
         """The seeds with the most sketches, and those sketches by the algorithm's label."""
         with open_store(self.folder) as store:
-            have = {key: store.attached(key, "sketch", contest.seeds) for key in contest.entrants}
+            have = {
+                key: [seed for seed in store.attached(key, "sketch") if seed in contest.seeds]
+                for key in contest.entrants
+            }
             counts = {s: sum(s in own for own in have.values()) for o in have.values() for s in o}
             seeds = sorted(seed for seed, n in counts.items() if n == max(counts.values()))
             return seeds, {

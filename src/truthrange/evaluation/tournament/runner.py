@@ -16,7 +16,7 @@ from truthrange.evaluation.tournament.plan import Plan
 from truthrange.evaluation.tournament.pool import TICK_S, play
 from truthrange.evaluation.tournament.provenance import provenance
 from truthrange.evaluation.tournament.records import FAILED, Layout, Outcome
-from truthrange.evaluation.tournament.store import Store, open_store
+from truthrange.evaluation.tournament.store import REPORT_NAME, Store, open_store
 from truthrange.evaluation.tournament.trial import Job
 
 MAX_JOBS = 1024
@@ -48,8 +48,11 @@ def run_plan(plan: Plan, out: Path, options: Options, origin: Path, progress: Pr
     """`origin` is the study's folder."""
     layout = plan.layout
     with _alone_in(out), open_store(out, create=True) as store:
+        store.drop_outdated(key for contest in layout.contests for key in contest.entrants)
         stored = _stored(store, layout, options)
         total = layout.trial_count - sum(map(len, stored.values()))
+        if total or store.layout() != layout:  # the page would pass for this run's
+            (out / REPORT_NAME).unlink(missing_ok=True)
         run = store.begin_run(layout, provenance(origin, options.workers))
         jobs = _jobs(layout, stored, options)
         progress(done := 0, total)
@@ -94,7 +97,7 @@ def _stored(store: Store, layout: Layout, options: Options) -> dict[str, set[int
     stored = {}
     for contest in layout.contests:
         for key in contest.entrants:
-            kept = set(store.attached(key, "estimate", contest.seeds))
+            kept = set(store.attached(key, "estimate"))
             stored[key] = {
                 seed
                 for seed, status, limit_s in store.states(key, contest.seeds)

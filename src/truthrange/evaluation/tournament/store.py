@@ -1,23 +1,26 @@
 """The results of a folder, in one SQLite file that is whole at every moment.
 
 A trial is stored under a digest of all that it depends on, so an edit makes it unreachable
-rather than wrong, and nothing is deleted. The rollback journal is used, as WAL does not work
-on network file systems.
+rather than wrong. Files that show only while it runs are listed in `inputs` and checked before
+each run. The rollback journal is used, as WAL does not work on network file systems.
 """
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
 from truthrange.errors import InputError
 from truthrange.evaluation.tournament.records import Layout, Outcome, Trial
-from truthrange.files.disk import existing
+from truthrange.files.disk import content_digest, existing
 
 FILE_NAME = "results.sqlite"
+REPORT_NAME = "report.html"
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"trng")
 
@@ -32,6 +35,7 @@ CREATE TABLE trials (
 CREATE TABLE attachments (
     key TEXT, kind TEXT, seed INTEGER, content BLOB NOT NULL, PRIMARY KEY (key, kind, seed)
 );
+CREATE TABLE inputs (key TEXT, file BLOB, digest TEXT, PRIMARY KEY (key, file, digest));
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -43,8 +47,8 @@ Attachment = Literal["sketch", "estimate"]
 class Store:
     """An open results file."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._db = connection
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self._db, self._folder = connection, folder
 
     def begin_run(self, layout: Layout, provenance: dict[str, Any]) -> int:
         """Make `layout` the study that the folder shows."""
@@ -81,6 +85,21 @@ class Store:
                     if content is not None
                 ],
             )
+            read = {(o.trial.key, *item) for o in outcomes for item in o.inputs.items()}
+            self._db.executemany(
+                "INSERT OR IGNORE INTO inputs VALUES (?, ?, ?)",
+                [(k, os.fsencode(os.path.relpath(f, self._folder)), d) for k, f, d in read],
+            )
+
+    def drop_outdated(self, keys: Iterable[str]) -> None:
+        """Forget the trials of each key that read a file which has changed since."""
+        now = cache(lambda file: content_digest(self._folder / os.fsdecode(file)))
+        with self._db:
+            for key in keys:
+                read = self._db.execute("SELECT file, digest FROM inputs WHERE key = ?", (key,))
+                if any(now(file) != then for file, then in read.fetchall()):
+                    for table in ("trials", "attachments", "inputs"):
+                        self._db.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
 
     def layout(self) -> Layout | None:
         """The study that was last run here."""
@@ -112,10 +131,10 @@ class Store:
         trials = [Trial(key, r[1], r[2], s, r[4], r[5]) for r, s in zip(rows, scores, strict=True)]
         return trials, {row[0] for row in rows}
 
-    def attached(self, key: str, kind: Attachment, seeds: range) -> list[int]:
+    def attached(self, key: str, kind: Attachment) -> list[int]:
         """The seeds that have an attachment of this kind."""
         query = "SELECT seed FROM attachments WHERE key = ? AND kind = ? ORDER BY seed"
-        return [seed for (seed,) in self._db.execute(query, (key, kind)) if seed in seeds]
+        return [seed for (seed,) in self._db.execute(query, (key, kind))]
 
     def attachment(self, key: str, kind: Attachment, seed: int) -> bytes:
         """The content of one of those."""
@@ -142,6 +161,6 @@ def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
                 raise InputError(f"{path}: not a truthrange results file.")
             if (version := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
                 raise InputError(f"{path}: format {version} needs a newer truthrange.")
-            yield Store(db)
+            yield Store(db, folder.resolve())
     except sqlite3.DatabaseError as error:
         raise InputError(f"{path}: {error}.") from None

@@ -1,6 +1,6 @@
 """The study: which algorithms meet which scenarios, on which seeds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,7 +70,7 @@ class Study(Parameters):
     @field_validator("scenarios", "algorithms", mode="before")
     @classmethod
     def _from_one_name(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str) else given
+        return [name.strip() for name in given.split(",")] if isinstance(given, str) else given
 
 
 @dataclass(frozen=True)
@@ -80,10 +80,20 @@ class Request:
     study: Study
     document: Document | None
     overridden: frozenset[str]
+    declared: Sequence[Entry] = ()
+    """the study's own algorithms, where the caller named others"""
 
     def base(self, section: str) -> Path:
         """The folder that relative paths in this section start from."""
         return self.document.path.parent if self._in_file(section) and self.document else Path()
+
+    def resolve(self, section: str, entry: Entry) -> tuple[Entry, Path]:
+        """An entry with the folder of its paths. A name from the study means its entry."""
+        if section == "algorithms" and entry.model_fields_set == {"use"}:
+            for own in self.declared:
+                if entry.use == (own.name or str(own.use).rpartition(":")[2]):
+                    return own, self.base("scenarios")
+        return entry, self.base(section)
 
     @contextmanager
     def at(self, *key: str | int) -> Iterator[None]:
@@ -116,12 +126,13 @@ def read_request(source: Any, overrides: Mapping[str, Any]) -> Request:
         content = {"scenarios": [source]}
     try:
         study = check(Study, {**content, **overrides})
+        declared = check(Study, content).algorithms if "algorithms" in overrides else None
     except InputError as error:
         key: Key = error.key
         if document is None or (key and key[0] in overrides):
             raise
         raise document.blame(error) from None
-    return Request(study, document, frozenset(overrides))
+    return Request(study, document, frozenset(overrides), declared or ())
 
 
 def _names_a_study(source: Any) -> bool:

@@ -16,6 +16,8 @@ import numpy as np
 from truthrange.errors import InputError, Skip
 from truthrange.evaluation.judges.base import Judge
 from truthrange.evaluation.plugins.component import Component, explain, judge_of
+from truthrange.evaluation.plugins.fingerprint import digest
+from truthrange.evaluation.tournament.inputs import Inputs
 from truthrange.evaluation.tournament.phases import Phase, Timer
 from truthrange.evaluation.tournament.records import SECONDS, Outcome, Trial
 from truthrange.tasks.episode import Episode, Sealed
@@ -30,15 +32,17 @@ class Lessons:
     scenario: Component
     episodes: int | None
     foreign: bool
-    """`scenario` is a recording other than the one that is scored"""
+    """`scenario` is a recording that the study names for training"""
 
-    def draw(self, seed: int) -> list[AnyEpisode]:
-        """The episodes for this seed's trials; all have their truth."""
+    def draw(self, seed: int, scored: Sealed[Any]) -> list[AnyEpisode]:
+        """The episodes for this seed's trials; all have their truth, and none is `scored`."""
         source = self.scenario.build(seed)
         count = () if self.episodes is None else (self.episodes,)
         drawn = list(source.training(seed, *count)) if hasattr(source, "training") else []
         if self.foreign and not drawn:
-            drawn = [source.generate(seed)][: self.episodes]
+            recording = source.generate(seed)
+            if not scored.same_data(Sealed(recording.observation)):
+                drawn = [recording][: self.episodes]
         return [episode for episode in drawn if episode.truth is not None]
 
 
@@ -65,28 +69,30 @@ class Job:
 class Round:
     """Plays a job. The episode and its training are made once; each trial gets a sealed copy."""
 
-    def __init__(self, fixture: Fixture, job: Job, timer: Timer) -> None:
-        self._fixture, self._job, self._timer = fixture, job, timer
+    def __init__(self, fixture: Fixture, job: Job, timer: Timer, inputs: Inputs) -> None:
+        self._fixture, self._job, self._timer, self._inputs = fixture, job, timer, inputs
 
     def play(self) -> Iterator[Outcome]:
         """An outcome for each of the job's keys, in order. Bad recorded data is raised instead."""
         self._timer.enter(Phase.GENERATING)
         try:
             episode = generate(self._fixture.scenario, self._job.seed)
-            sealed = Sealed(episode.observation)
+            self._sealed = Sealed(episode.observation)
         except InputError:
             raise
         except BaseException as error:
             yield from (self._failed(key, "the scenario", error) for key in self._job.keys)
             return
+        read = self._inputs.charge(self._fixture.scenario)
         for key in self._job.keys:
-            yield self._trial(key, replace(episode, observation=sealed.view()))
+            outcome = self._trial(key, replace(episode, observation=self._sealed.view()))
+            yield replace(outcome, inputs=read | self._inputs.charge(self._fixture.algorithms[key]))
 
     @cached_property
     def _training(self) -> Sealed[list[AnyEpisode]]:
         self._timer.enter(Phase.TRAINING)
-        _seed_global_state(self._job.seed, 1)
-        return Sealed(self._fixture.lessons.draw(self._job.seed))
+        _seed_global_state(self._fixture.lessons.scenario, self._job.seed, 1)
+        return Sealed(self._fixture.lessons.draw(self._job.seed, self._sealed))
 
     def _trial(self, key: str, episode: AnyEpisode) -> Outcome:
         component, seed = self._fixture.algorithms[key], self._job.seed
@@ -114,7 +120,7 @@ class Round:
         self, component: Component, training: list[AnyEpisode], seen: Any
     ) -> tuple[Any, float]:
         self._timer.enter(Phase.RUNNING)
-        _seed_global_state(self._job.seed, 2)
+        _seed_global_state(component, self._job.seed, 2)
         algorithm = component.build(self._job.seed)
         start_s = self._timer.cpu_s()
         if training:
@@ -146,7 +152,7 @@ class Round:
 
 def generate(scenario: Component, seed: int) -> AnyEpisode:
     """The episode of a seed, from a built-in scenario or a user's."""
-    _seed_global_state(seed, 0)
+    _seed_global_state(scenario, seed, 0)
     episode = scenario.build(seed).generate(seed)
     if not isinstance(episode, Episode):
         raise InputError(
@@ -167,10 +173,16 @@ def declared_files(scenario: Component) -> Sequence[Path]:
         raise InputError(f"{scenario.use}: cannot be built: {explain(error)}") from None
 
 
-def _seed_global_state(seed: int, purpose: int) -> None:
+def _seed_global_state(component: Component, seed: int, purpose: int) -> None:
     """Plug-ins that draw from the global generators must not depend on what ran before them."""
-    random.seed(3 * seed + purpose)
-    np.random.seed((3 * seed + purpose) % 2**32)  # noqa: NPY002
+    if component.is_built_in:
+        return
+    for index, generator in enumerate([random, np.random, *component.shared_generators]):
+        number = int(digest(seed, purpose, index)[:8], 16)
+        if isinstance(generator, np.random.Generator):
+            generator.bit_generator.state = type(generator.bit_generator)(number).state
+        else:
+            generator.seed(number)
 
 
 def _storable(value: float | str) -> float | str:

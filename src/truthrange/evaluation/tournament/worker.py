@@ -13,6 +13,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
 from truthrange.errors import InputError
+from truthrange.evaluation.tournament.inputs import Inputs
 from truthrange.evaluation.tournament.phases import Phase
 from truthrange.evaluation.tournament.trial import Fixture, Round
 
@@ -29,6 +30,7 @@ def serve(
     os.setsid()  # one group with all that a plug-in starts, out of reach of the terminal's Ctrl-C
     _end_with_parent()
     os.dup2(2, 1)  # what a plug-in prints is not data
+    multiprocessing.set_start_method(None, force=True)  # a plug-in's pools start as in a script
     os.environ.clear()
     os.environ.update(environment)
     faulthandler.enable(last_words.fileno(), all_threads=False)
@@ -39,6 +41,8 @@ def serve(
 
     threadpool_limits(1)
     clock = Clock(shared, timeout_s)
+    inputs = Inputs()
+    inputs.watch()
     known: list[Fixture] = pickle.loads(fixtures)
     home = os.getcwd()  # noqa: PTH109
     with clock.watching(), suppress(EOFError, ConnectionError):
@@ -46,7 +50,7 @@ def serve(
             clock.enter(Phase.IDLE)
             job = channel.recv()
             try:
-                for outcome in Round(known[job.fixture], job, clock).play():
+                for outcome in Round(known[job.fixture], job, clock, inputs).play():
                     clock.enter(Phase.IDLE)
                     sys.stdout.flush()
                     os.chdir(home)

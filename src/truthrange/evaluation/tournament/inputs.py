@@ -1,0 +1,49 @@
+"""The user's files that a plug-in is seen to read while it runs: weights, tables, late imports."""
+
+import importlib.util
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from truthrange.evaluation.plugins.component import Component
+from truthrange.evaluation.plugins.imports import is_users
+from truthrange.files.disk import content_digest
+
+_SYSTEM = ("/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib/", "/usr/share/")
+
+
+class Inputs:
+    """Watches a worker's `open` calls. A file that the worker also writes is no input."""
+
+    def __init__(self) -> None:
+        self._opened: set[str] = set()
+        self._written: set[str] = set()
+        self._known: dict[str | bytes, dict[str, str]] = {}
+
+    def watch(self) -> None:
+        """Begin, for the life of the process."""
+        sys.addaudithook(self._notice)
+
+    def charge(self, component: Component) -> dict[str, str]:
+        """Put the files opened since the last call down to `component`. Returns all of its files
+        with their digests, as a module may read one once and keep it for later trials."""
+        opened, self._opened = self._opened, set()
+        if component.is_built_in:  # they declare what they read
+            return {}
+        known = self._known.setdefault(component.target, {})
+        for name in opened - self._written - known.keys():
+            if not name.startswith(_SYSTEM) and is_users(Path(name)):
+                known[name] = content_digest(Path(name))
+        return dict(known)
+
+    def _notice(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "open" or isinstance(arguments[0], int):
+            return
+        name = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
+        if arguments[2] & (os.O_WRONLY | os.O_RDWR):
+            self._written.add(name)
+        elif "__pycache__" not in name:
+            self._opened.add(name)
+        elif name.endswith(f".{sys.implementation.cache_tag}.pyc"):
+            self._opened.add(importlib.util.source_from_cache(name))
