@@ -9,6 +9,7 @@ from truthrange.tasks.tracking import Floats, Ints
 _CELLS = np.array([512.0, 64.0, 12.0])
 _SLOTS = 1 << 16
 _MEMORY = 0.96
+_LAG = 2
 _NEIGHBOURS = 10
 _FURTHER_SPAN = 30.0
 """Clutter is mapped over a sensor's first two columns, and spans this many deviations in others."""
@@ -38,6 +39,7 @@ class RunningMap:
                 cells = np.floor(points / cell).astype(np.int64)
                 self.slots[level, rows] = cells[:, 0] * 40_507 + cells[:, -1] * 256 + level * 21_845
         self.counts = np.zeros((sensors, _SLOTS))
+        self.waiting: list[list[tuple[slice, Floats]]] = [[] for _ in range(sensors)]
         self.scans, self.unit = [0.0] * sensors, [1.0] * sensors
 
     def density(self, sensor: int, rows: slice) -> Floats:
@@ -57,8 +59,14 @@ class RunningMap:
             self.counts[sensor] /= self.unit[sensor]
             self.unit[sensor] = 1.0
         weights = unexplained * self.unit[sensor]
-        for slots in self.slots[:, rows]:
-            np.add.at(self.counts[sensor], slots, weights)
+        np.add.at(self.counts[sensor], self.slots[0, rows], weights)
+        # The small cells lag, or a new target's first detection would speak against its next ones.
+        waiting = self.waiting[sensor]
+        waiting.append((rows, unexplained))
+        if len(waiting) > _LAG:
+            rows, unexplained = waiting.pop(0)
+            for slots in self.slots[1:, rows]:
+                np.add.at(self.counts[sensor], slots, unexplained * self.unit[sensor])
 
 
 def hindsight_density(r: Recording, false: NDArray[np.bool_]) -> tuple[Floats, float]:

@@ -16,11 +16,11 @@ _MANOEUVRES = ((1.0, 0.6), (10.0, 0.3), (100.0, 0.1))
 """Multiples of the scene's process noise during a gap, and their probabilities."""
 
 
-def cut(fitter: Fitter, tracks: list[Ints]) -> list[Ints]:
-    """The pieces between gaps and sharp swerves, where a track may have changed its target."""
+def cut(fitter: Fitter, tracks: list[Ints], at_swerves: bool = False) -> list[Ints]:
+    """The pieces between gaps, and perhaps swerves, where a track may have changed its target."""
     time_s, pieces = fitter.r.m.time_s, []
-    for rows in tracks:
-        rows = _unswerving(fitter, rows)
+    for track in tracks:
+        rows = _unswerving(fitter, track) if at_swerves else track
         gaps = np.flatnonzero(np.diff(time_s[rows]) > 2.5 * fitter.period_s)
         pieces += np.split(rows, gaps + 1)
     return [rows for rows in pieces if len(fitter.fixes(rows)) > 1]

@@ -11,7 +11,7 @@ from truthrange.algorithms.tracking.multi.finishing import finish, weigh_sensors
 from truthrange.algorithms.tracking.multi.joining import cut, join
 from truthrange.algorithms.tracking.multi.online import Scene, Tracker
 from truthrange.algorithms.tracking.multi.paths import Fitter, grouped
-from truthrange.algorithms.tracking.multi.pruning import CLUMPED, prune
+from truthrange.algorithms.tracking.multi.pruning import CLUMPED, prune, without_drifters
 from truthrange.algorithms.tracking.multi.reassigning import reassign
 from truthrange.algorithms.tracking.multi.recording import arrange
 from truthrange.algorithms.tracking.multi.reports import Reports
@@ -40,7 +40,7 @@ class MultiSmoother:
         _learn_scene(fitter, tracks)
         tracks = _causal_pass(fitter, log_clutter)
         for lap in range(_ROUNDS):
-            tracks = join(fitter, cut(fitter, tracks))
+            tracks = join(fitter, cut(fitter, tracks, at_swerves=clumped > CLUMPED))
             tracks = prune(fitter, tracks, log_clutter, clumped * (lap > 0), self.keep_still)
             for _ in range(2):
                 tracks = reassign(fitter, tracks, log_clutter)
@@ -55,6 +55,8 @@ class MultiSmoother:
         doubtful = fitter.unclaimed([rows for rows in pieces if len(rows) > 8])
         first = hindsight_density(fitter.r, doubtful)
         tracks = prune(fitter, pieces, *first, self.keep_still)
+        if not self.keep_still:
+            tracks = without_drifters(fitter, tracks, first[0])
         log_clutter, clumped = hindsight_density(fitter.r, fitter.unclaimed(tracks))
         if clumped < CLUMPED:
             # With no scenery about, a still piece is more likely a stop on some target's way.

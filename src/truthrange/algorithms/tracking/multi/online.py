@@ -147,7 +147,7 @@ class Tracker:
         """Confirm and end tracks, and learn from those that move."""
         book, scene, whole = self.book, self.scene, self.states[:, 0]
         sure = book[EXISTS] > _CONFIRM
-        fresh = (sure & (book[CONFIRMED] == 0) & (book[HITS] > 2.5)).nonzero()[0]
+        fresh = (sure & (book[CONFIRMED] == 0) & (book[HITS] > 2.2)).nonzero()[0]
         book[CONFIRMED, fresh] = self.confirmed + 1 + np.arange(len(fresh))
         self.confirmed += len(fresh)
         scene.confirmations = 0.98 * scene.confirmations + len(fresh) + 0.02

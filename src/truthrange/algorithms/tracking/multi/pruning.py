@@ -45,6 +45,13 @@ def prune(
     return without_echoes(fitter, [case.rows for case in cases], [case.trace for case in cases])
 
 
+def without_drifters(fitter: Fitter, tracks: list[Ints], log_clutter: Floats) -> list[Ints]:
+    """If most of the tracks only drift about, they are scenery; a few may be slow targets."""
+    cases = [_case(fitter, rows, log_clutter) for rows in tracks]
+    moving = _moving(cases, clumped=True) if cases else cases
+    return [case.rows for case in moving] if len(cases) > 3 * len(moving) + 2 else tracks
+
+
 def _case(fitter: Fitter, rows: Ints, log_clutter: Floats) -> _Case:
     r = fitter.r
     scans, path = fitter.over_scans(rows)
@@ -69,9 +76,9 @@ def _moving(cases: list[_Case], clumped: bool) -> list[_Case]:
     travels = spans > STILL_DEVIATIONS
     if not travels.any():
         return cases
-    usual_mps = np.average(speeds_mps[travels], weights=(scores * spans)[travels])
-    brisk = speeds_mps > 0.4 * usual_mps
+    usual_mps = np.average(speeds_mps[travels], weights=(scores * spans**4)[travels])
+    brisk = speeds_mps > 0.3 * usual_mps
     # The centre of a return from a shore slides as the sensor moves.
-    far = spans > max(2.5 * STILL_DEVIATIONS, 0.4 * spans[scores.argmax()])
+    far = spans > max(2.5 * STILL_DEVIATIONS, 0.3 * spans[scores.argmax()])
     kept = far | (travels & brisk) if clumped else travels | brisk
     return [case for case, keep in zip(cases, kept, strict=True) if keep]

@@ -1,0 +1,146 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import truthrange as tr
+from truthrange.algorithms.tracking.multi.online import Scene
+from truthrange.algorithms.tracking.multi.paths import Fitter
+from truthrange.algorithms.tracking.multi.recording import arrange
+from truthrange.errors import Skip
+from truthrange.tasks.tracking import MEASURED, Observation, Scans, Sensor
+
+NAMES = ["gnn", "jpda", "multi-smoother"]
+CAMERA = Sensor("camera", {"x_m": 1.0, "y_m": 1.0})
+RADAR = Sensor("radar", {"range_m": 1.0, "bearing_rad": 0.005, "range_rate_mps": 0.3})
+EYE = Sensor("eye", {"bearing_rad": 0.002})
+TIMES_S = np.arange(0.2, 39, 0.7)
+WEST = np.array([[-200.0, -100, 0, 5]])
+
+
+def observe(targets, sensors=(CAMERA,), seen=lambda time_s: True, false=0):
+    """Straight targets (k, 4), seen from a platform that goes east at 2 m/s, at rising rates."""
+    rng, rows = np.random.default_rng(0), []
+    for number, sensor in enumerate(sensors):
+        for time_s in np.arange(0, 40, 0.5 / (1 + number)):
+            site = [2 * time_s, 0]
+            found = list(targets) if number or seen(time_s) else []
+            found += [[*rng.uniform(-300, 300, 2), 0, 0] for _ in range(false)]
+            for x, y, vx, vy in found:
+                dx, dy = x + (vx - 2) * time_s, y + vy * time_s
+                far = np.hypot(dx, dy)
+                exact = (
+                    dx + site[0],
+                    dy,
+                    0,
+                    far,
+                    np.arctan2(dy, dx),
+                    (dx * (vx - 2) + dy * vy) / far,
+                )
+                noise = np.array([sensor.noise.get(name, np.nan) for name in MEASURED])
+                rows.append([time_s, number, *(exact + noise * rng.normal(size=6)), *site])
+            if not found:
+                rows.append([time_s, number, *[np.nan] * 6, *site])
+    table = np.array(sorted(rows, key=lambda row: row[0]))
+    scans = Scans(table[:, 0], table[:, 1].astype(int), table[:, 2:8], table[:, 8:])
+    return Observation(scans, tuple(sensors), TIMES_S)
+
+
+def only(observation, rows):
+    return replace(observation, scans=Scans(*(c[rows] for c in vars(observation.scans).values())))
+
+
+def errors_m(tracks, target):
+    return np.hypot(*(tracks.xy_m - target[:2] - tracks.time_s[:, None] * target[2:]).T)
+
+
+def test_the_smoother_equals_gaussian_conditioning():
+    r = arrange(only(observe(WEST), slice(12)), causal=False)
+    path = Fitter(r, Scene(0.7, 50.0)).at_rows(np.arange(12))
+    early, late = np.minimum.outer(r.time_s, r.time_s), np.maximum.outer(r.time_s, r.time_s)
+    prior = 1e4 + 100 * early * late + 0.7 * early**2 * (late / 2 - early / 6)
+    gain, z = prior @ np.linalg.inv(prior + np.eye(12)), r.xy_m - r.xy_m[0]
+    assert path.states[:, :2] - r.xy_m[0] == pytest.approx(gain @ z, abs=1e-6)
+    assert path.states[:, 4] == pytest.approx(np.diag(gain), abs=1e-6)
+    left_out = z - (z - gain @ z) / (1 - np.diag(gain))[:, None]
+    assert path.without[:, :2] - r.xy_m[0] == pytest.approx(left_out, abs=1e-5)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("sensors", [(CAMERA,), (RADAR,), (CAMERA, EYE, RADAR)])
+def test_one_target_across_pi_from_a_moving_platform(name, sensors):
+    tracks = tr.algorithm(name).predict(observe(WEST, sensors, false=1))
+    assert len(set(tracks.id)) == 1
+    assert len(tracks) >= len(TIMES_S) - 4
+    assert errors_m(tracks, WEST[0]).mean() < 1.2
+    assert np.linalg.eigvalsh(tracks.covariance).min() > 0
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("false", [0, 5])
+def test_no_target_gives_no_track(name, false):
+    assert not len(tr.algorithm(name).predict(observe([], false=false)))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_empty_scans_end_a_track(name):
+    tracks = tr.algorithm(name).predict(observe(WEST, seen=lambda time_s: time_s < 20))
+    assert 19 < tracks.time_s.max() < 23
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_row_order_does_not_matter(name):
+    observation = observe([WEST[0], [-300, 0, 5, 0]], false=3)
+    shuffled = only(observation, np.random.default_rng(0).permutation(len(observation.scans)))
+    first, second = (tr.algorithm(name).predict(o) for o in (observation, shuffled))
+    assert np.sort(first.x_m) == pytest.approx(np.sort(second.x_m), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", NAMES[:2])
+def test_later_scans_change_nothing(name):
+    observation = observe([WEST[0], [-300, 0, 5, 0]], (CAMERA, RADAR), false=2)
+    whole = tr.algorithm(name).predict(observation)
+    early = tr.algorithm(name).predict(only(observation, observation.scans.time_s <= 20))
+    assert whole.xy_m[whole.time_s <= 20] == pytest.approx(early.xy_m[early.time_s <= 20])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_what_never_moves_is_scenery_unless_nothing_moves(name):
+    def at_the_end(targets, **parameters):
+        tracks = tr.algorithm(name, parameters).predict(observe(targets))
+        return np.count_nonzero(tracks.time_s == TIMES_S[-1])
+
+    post = [50, 50, 0, 0]
+    assert at_the_end([WEST[0], post]) == 1
+    assert at_the_end([WEST[0], post], keep_still=True) == 2
+    assert at_the_end([post]) == 1
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_bearings_alone_are_skipped(name):
+    with pytest.raises(Skip, match="start a track"):
+        tr.algorithm(name).predict(observe(WEST, (EYE,)))
+
+
+def test_the_smoother_joins_across_an_occlusion():
+    observation = observe(WEST, seen=lambda time_s: not 12 < time_s < 27, false=2)
+    tracks = tr.algorithm("multi-smoother").predict(observation)
+    assert (len(set(tracks.id)), len(tracks)) == (1, len(TIMES_S))
+    assert errors_m(tracks, WEST[0]).max() < 3
+
+
+@pytest.mark.parametrize("scene", ["fusion/traffic", "fusion/two-vehicles"])
+def test_the_smoother_beats_the_causal_trackers(scene):
+    episode = tr.scenario(scene).generate(seed=0)
+    *causal, offline = (
+        tr.score(episode, tr.algorithm(name).predict(episode.observation))["gospa_m"]
+        for name in NAMES
+    )
+    assert offline < 0.9 * min(causal)
+
+
+def test_harbour(data):
+    scene = tr.scenario("recorded/tracking", {"path": str(data / "tracking/harbour")})
+    episode = scene.generate(seed=0)
+    estimate = tr.algorithm("multi-smoother").predict(episode.observation)
+    assert tr.score(episode, estimate)["gospa_m"] <= 8.4
