@@ -158,3 +158,17 @@ def test_the_folder_holds_no_page_or_estimate_of_another_study(tracker):
     assert not page.exists()
     kept = sorted(path.parts[-2:] for path in Path("out/estimates").rglob("*.csv"))
     assert kept == [("a", "seed-0.csv"), ("a", "seed-1.csv")]
+
+
+def test_an_edit_to_a_class_named_in_a_parameter_counts(write):
+    source = """
+        from sklearn.preprocessing import FunctionTransformer
+        class Keep(FunctionTransformer):
+            def transform(self, points): return points[:, {}]
+    """
+    entry = "{use: jmlf, set: {embedding: 'keep:Keep'}}"
+    study = write("deep/s.yaml", f"scenarios: [{SCENE}]\nalgorithms: [{entry}]\nseeds: 1")
+    write("deep/keep.py", source.format("0:2"))
+    assert rmse(tr.run(study, "out"))[0] < 2
+    write("deep/keep.py", source.format("0:1"))
+    assert rmse(tr.run(study, "out"))[0] > 20

@@ -5,6 +5,7 @@ import importlib
 import inspect
 import pickle
 import random
+import re
 import sys
 import traceback
 from collections.abc import Mapping
@@ -57,7 +58,13 @@ class Component:
         """Where the modules beside the plug-in are."""
         if self.file is not None:
             return self.file.parent
-        return self.base if self.target == self.use and not self.is_built_in else None
+        by_module = self.target == self.use and not self.is_built_in
+        return self.base if by_module or self.named_modules else None
+
+    @cached_property
+    def named_modules(self) -> list[str]:
+        """The modules of settings such as `embedding: package.module:Class`."""
+        return re.findall(r"""['"]([^\W\d][\w.]*):[^\W\d][\w.]*['"]""", repr(self.settings))
 
     @property
     def is_built_in(self) -> bool:
@@ -83,6 +90,8 @@ class Component:
     def parameters(self) -> BaseModel:
         """The settings, checked, with every default filled in."""
         model = model_of(self.cls)
+        if self.folder is not None:
+            FOLDERS.enter(self.folder)
         try:
             return validate(model, self.settings, self.base)
         except InputError as error:

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from truthrange.evaluation.plugins.component import Component
 from truthrange.evaluation.plugins.folders import FOLDERS
-from truthrange.evaluation.plugins.imports import PACKAGE, dependencies, is_users, locate
+from truthrange.evaluation.plugins.imports import PACKAGE, along, dependencies, is_users, locate
 from truthrange.files.disk import content_digest
 
 NUMERICAL_LIBRARIES = ("numba", "numpy", "scikit-learn", "scipy", "simpy")
@@ -48,7 +48,17 @@ class Fingerprints:
         if component.target not in self._code:
             self._code[component.target] = self._code_of(component)
         parameters = spell(component.parameters)
-        return digest(_own_code(), self._code[component.target], parameters, spell(files))
+        code = [self._code[component.target], *map(self._code_of_module, component.named_modules)]
+        return digest(_own_code(), code, parameters, spell(files))
+
+    def _code_of_module(self, name: str) -> str:
+        top, *below = name.split(".")
+        if name not in self._code:
+            roots = locate(top)
+            found = [file for root in roots for file in along(root, below)]
+            own = list(filter(is_users, found))
+            self._code[name] = self._closure(name, own, [] if own else roots)
+        return self._code[name]
 
     def _code_of(self, component: Component) -> str:
         if isinstance(component.target, bytes):
@@ -66,6 +76,9 @@ class Fingerprints:
             module = None if component.file else importlib.import_module(source)
             start = [component.file or Path(getattr(module, "__file__", ""))]
             roots = [] if is_users(start[0]) or component.file else locate(source.split(".")[0])
+        return self._closure(identity, start, roots)
+
+    def _closure(self, identity: str, start: list[Path], roots: list[Path]) -> str:
         files, installed = dependencies(start)
         _drop_stale_caches(files)
         sources = sorted(digest(file.name, self._content(file)) for file in files)

@@ -31,7 +31,7 @@ def dependencies(start: Iterable[Path]) -> tuple[set[Path], set[Path]]:
             continue
         files.add(file)
         for roots, parts in _imports(file):
-            found = [f for root in roots for f in _along(root, parts)]
+            found = [f for root in roots for f in along(root, parts)]
             waiting += [f for f in found if is_users(f)]
             if any(not is_users(f) for f in found):
                 installed.update(roots)
@@ -78,7 +78,7 @@ def _imports(file: Path) -> Iterator[tuple[list[Path], list[str]]]:
                         yield locate(top) if top.isidentifier() else [], below
 
 
-def _along(root: Path, parts: list[str]) -> Iterator[Path]:
+def along(root: Path, parts: list[str]) -> Iterator[Path]:
     """The files that importing `parts` below `root` runs."""
     candidates = [root, root / "__init__.py"]
     for part in parts:

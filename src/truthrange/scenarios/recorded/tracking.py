@@ -48,11 +48,11 @@ class RecordedTracking(Scenario):
 
     def files(self) -> Sequence[Path]:
         # In any letter case, so that a folder from Windows or macOS reads the same everywhere.
-        found = {name.lower(): name for name in sorted(glob.glob("*", root_dir=self.path))}  # noqa: PTH207 - Path.glob raises on a name that is too long
+        found = {name.lower(): name for name in sorted(glob.glob("*", root_dir=existing(self.path)))}  # noqa: PTH207 - Path.glob raises on a name that is too long
         return [self.path / found.get(name, name) for name in FILES]
 
     def generate(self, seed: int = 0) -> TrackingEpisode:
-        if not existing(self.path).is_dir():
+        if existing(self.path).is_file():
             raise InputError(
                 f"{self.path}: a file, but path names the folder that holds {MEASUREMENTS} and "
                 f"{SENSORS}. Did you mean '{self.path.parent}'?"
