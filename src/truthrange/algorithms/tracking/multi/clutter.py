@@ -25,7 +25,7 @@ def _plane(r: Recording, sensor: int, rows: Ints | slice) -> tuple[Floats, float
 
 
 class RunningMap:
-    """Fading counts of unexplained detections in nested cells; each cell leans on the next larger."""
+    """Fading counts of unexplained detections in nested cells, each leaning on the next."""
 
     def __init__(self, r: Recording) -> None:
         sensors = len(r.m.stated)
@@ -90,11 +90,11 @@ def hindsight_density(r: Recording, false: NDArray[np.bool_]) -> tuple[Floats, f
             )
         logs[rows] = np.log(density * further)
         clumped += int((wrong & (density > 5 * even) & (r.variance_m2[rows] > 0)).sum())
-    return logs, clumped / max(np.count_nonzero(r.variance_m2), 1)
+    return logs, clumped / max(int(np.count_nonzero(r.variance_m2)), 1)
 
 
 def _neighbour_density(points: Floats, counted: NDArray[np.bool_]) -> Floats:
-    """(k − 1) / the volume of the ball that reaches the k-th counted point, blurred by the noise."""
+    """(k − 1) / the volume of the ball that reaches the k-th counted point."""
     from scipy.spatial import KDTree
 
     tree, dimensions = KDTree(points[counted]), points.shape[1]

@@ -38,7 +38,7 @@ def weigh_sensors(fitter: Fitter, tracks: list[Ints]) -> None:
     tracks, r = tracks[: sample.sum()], fitter.r
     fitter.noise_scale = np.ones(len(r.m.stated))
     _, correlation, _ = _residual_moments(fitter, tracks)
-    # A path follows errors that persist and so hides them: judge such a sensor by a path without it.
+    # A path follows errors that persist and hides them: judge such a sensor without its help.
     persistent = correlation > 0.4
     persistent[r.sensor[r.placing]] = False
     if persistent.any():
@@ -52,7 +52,7 @@ def weigh_sensors(fitter: Fitter, tracks: list[Ints]) -> None:
 
 
 def _life(fitter: Fitter, rows: Ints) -> tuple[float, float]:
-    """From half a step before the first row to as long after the last, or to the recording's ends."""
+    """Half a step beyond the first and last rows, or to the recording's ends if those are near."""
     seen_s, scans_s = np.unique(fitter.r.m.time_s[rows]), fitter.r.time_s
     step_s = min(np.ptp(seen_s) / max(len(seen_s) - 1, 1), fitter.period_s)
     first_s, last_s = seen_s[0] - 0.49 * step_s, seen_s[-1] + 0.49 * step_s

@@ -32,7 +32,7 @@ def _copy(source: Floats, target: Floats) -> None:
 
 
 @inner
-def _shear(s: Floats, dt: float, to: int, source: int) -> None:
+def _shear(s: Floats, dt: float, to: np.int64, source: np.int64) -> None:
     """x ← F x and P ← F P Fᵀ, where F adds dt times the pair at `source` to the pair at `to`."""
     for a in range(2):
         s[to + a] += dt * s[source + a]

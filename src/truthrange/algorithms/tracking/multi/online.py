@@ -17,10 +17,12 @@ ID, EXISTS, CONFIRMED, MOVED, HITS, FIRST_X, FIRST_Y, NOISE_M2, DETECTION = rang
 STILL_DEVIATIONS = 6.0
 """What never gets this many deviations from where it was first seen has not moved."""
 _STILL_HITS = 12
-_MODES = np.array([1 / 30, 1.0, 30.0])
+_MODES = np.array([0.1, 1.0, 10.0])
 _BIRTH_WEIGHTS = np.array([0.45, 0.5, 0.05])
 _BIRTH_SPEEDS = np.array([0.5, 1.0, 5.0])
-_SWITCH, _SURVIVAL, _CONFIRM = 0.06, 0.995, 0.95
+_SWITCH, _SURVIVAL = 0.12, 0.995
+_SURE, _REPORT, _SHOW = 0.95, 0.85, 0.4
+"""The existence at which a track is learned from, is first reported, and is still reported."""
 
 
 @dataclass
@@ -77,14 +79,19 @@ class Tracker:
     def shown(self, keep_still: bool) -> NDArray[np.bool_]:
         """(k,) the tracks to report now."""
         book = self.book
-        shown: NDArray[np.bool_] = (book[CONFIRMED] > 0) & (book[EXISTS] > 0.4) & ~self._vague()
+        shown: NDArray[np.bool_] = (book[CONFIRMED] > 0) & (book[EXISTS] > _SHOW) & ~self._vague()
         if self.any_moved and not keep_still:
             shown &= (book[MOVED] > 0) | (book[HITS] < _STILL_HITS)
         return shown
 
+    def _spread(self) -> Floats:
+        """(k,) the variance of each position, over that of a fix."""
+        spread: Floats = (self.states[:, 0, XX] + self.states[:, 0, YY]) / self.book[NOISE_M2]
+        return spread
+
     def _vague(self) -> NDArray[np.bool_]:
         """(k,) the tracks that have coasted so long that their position says little."""
-        return self.states[:, 0, XX] + self.states[:, 0, YY] > 100 * self.book[NOISE_M2]
+        return self._spread() > 100
 
     def _associate(self, scan: int, sensor: int, rows: slice, placing: bool) -> Floats:
         """JIPDA (Mušicki and Evans, 2004). Returns the chance that each row is no track's."""
@@ -114,13 +121,15 @@ class Tracker:
         shares = chance / after[track] if self.joint else taken.astype(float)
         gaussians.update(self.r.m, self.states, pairs, shares, self._work, self._notes)
         self.owner[found[taken]] = book[ID, track[taken]]
-        self._learn_detection(sensor, np.bincount(track, shares, count), placing)
+        self._learn_detection(sensor, np.bincount(track, shares, count).astype(float), placing)
         if placing:
             book[EXISTS] = after * _SURVIVAL
         else:
-            # Their errors persist from scan to scan, so they count for less.
-            book[EXISTS] = np.minimum(exists + 0.5 * (after - exists), _SURVIVAL)
-        return 1 - np.bincount(columns, chance, width).astype(float)
+            # Their errors persist from scan to scan, so they count for less, and only if heard.
+            heard = (scans >= 0) & (detection > 0.5)
+            book[EXISTS] = np.minimum(exists + 0.5 * heard * (after - exists), _SURVIVAL)
+        unexplained: Floats = 1.0 - np.bincount(columns, chance, width)
+        return unexplained
 
     def _density(self, sensor: int, rows: slice) -> Floats:
         if isinstance(self.clutter, RunningMap):
@@ -136,9 +145,9 @@ class Tracker:
             book[HITS] += hit
         else:
             # Only a track that is well placed shows whether this sensor really hears its target.
-            placed = self.states[:, 0, XX] + self.states[:, 0, YY] < 4 * book[NOISE_M2]
+            placed = self._spread() < 4
             detection += 0.15 * np.where(placed, 1, 1 - hit) * (0.02 + 0.93 * hit - detection)
-        sure = book[EXISTS] > _CONFIRM
+        sure = book[EXISTS] > _SURE
         if count := np.count_nonzero(sure):
             rate = count / (count + 20)
             self.detection[sensor] += rate * (detection @ sure / count - self.detection[sensor])
@@ -146,8 +155,10 @@ class Tracker:
     def _review(self) -> None:
         """Confirm and end tracks, and learn from those that move."""
         book, scene, whole = self.book, self.scene, self.states[:, 0]
-        sure = book[EXISTS] > _CONFIRM
-        fresh = (sure & (book[CONFIRMED] == 0) & (book[HITS] > 2.2)).nonzero()[0]
+        sure = book[EXISTS] > _SURE
+        fresh = ((book[EXISTS] > _REPORT) & (book[CONFIRMED] == 0) & (book[HITS] > 1.5)).nonzero()[
+            0
+        ]
         book[CONFIRMED, fresh] = self.confirmed + 1 + np.arange(len(fresh))
         self.confirmed += len(fresh)
         scene.confirmations = 0.98 * scene.confirmations + len(fresh) + 0.02
@@ -167,6 +178,7 @@ class Tracker:
 
     def _start(self, rows: Ints, sensor: int) -> None:
         scene, count = self.scene, len(rows)
+        chance = scene.birth_chance
         scene.births = 0.98 * scene.births + count + 0.2
         if not count:
             return
@@ -179,7 +191,7 @@ class Tracker:
         states[:, :, WEIGHT] = 1, *_BIRTH_WEIGHTS
         book = np.zeros((len(self.book), count))
         book[ID] = self.owner[rows] = self.started + np.arange(count)
-        book[EXISTS], book[HITS] = scene.birth_chance, 1
+        book[EXISTS], book[HITS] = chance, 1
         book[FIRST_X : FIRST_Y + 1], book[NOISE_M2] = xy_m.T, variance_m2
         book[DETECTION:] = np.minimum(self.detection, 0.3)[:, None]
         book[DETECTION + sensor] = self.detection[sensor]

@@ -1,4 +1,4 @@
-"""Tells targets from chance alignments of clutter, from scenery and from echoes of other targets."""
+"""Tells targets from chance alignments of clutter, from scenery and from echoes."""
 
 from dataclasses import dataclass
 
@@ -32,7 +32,7 @@ def prune(
     fitter: Fitter, tracks: list[Ints], log_clutter: Floats, clumped: float, keep_still: bool
 ) -> list[Ints]:
     """The tracks that are targets."""
-    # Any false fix could have begun a track, so the best of them scores about the log of their number.
+    # Any false fix could begin a track, so the best scores about the log of their number.
     false = np.count_nonzero(fitter.r.variance_m2) - sum(len(fitter.fixes(t)) for t in tracks)
     bar = np.log(false + 1) + 3
     cases = [case for rows in tracks if (case := _case(fitter, rows, log_clutter)).score > bar]

@@ -1,4 +1,4 @@
-"""Hands out all detections afresh to the smoothed tracks, which may grow or shrink at their ends."""
+"""Hands out all detections afresh to the smoothed tracks, which may grow or shrink."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ _UNPLACED_WORTH = 0.3
 
 
 def detection_chance(sensor: Ints, hit: Floats) -> Floats:
-    """(t,) at each of a track's scans, its rate of detection in that sensor's neighbouring scans."""
+    """(t,) at each of a track's scans, its rate of detection in that sensor's nearby scans."""
     chance, half = np.empty(len(hit)), len(_NEARBY) // 2
     for number in np.flatnonzero(np.bincount(sensor)):
         own = sensor == number
@@ -51,7 +51,9 @@ def reassign(fitter: Fitter, tracks: list[Ints], log_clutter: Floats) -> list[In
 
 def _bids(
     fitter: Fitter, rows: Ints, log_clutter: Floats
-) -> tuple[Ints, Ints, Floats, tuple[int, Floats]]:
+) -> tuple[
+    NDArray[np.int8], NDArray[np.int32], NDArray[np.float32], tuple[int, NDArray[np.float32]]
+]:
     """A track's pairs with a gain log(P_D L / λ (1 − P_D)) above 0, and the cost of each miss."""
     r = fitter.r
     scans, path = fitter.over_scans(rows, _REACH * fitter.period_s)

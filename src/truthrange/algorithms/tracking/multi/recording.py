@@ -11,7 +11,9 @@ from truthrange.errors import Skip
 from truthrange.tasks.tracking import Floats, Ints, Observation, Scans, Sensor
 
 MOST_UNPLACED = 40
-"""In a scan with more bearings or tones than this, every track finds one that fits: it is unused."""
+"""In a scan with more bearings or tones, every track finds one that fits: it is left out."""
+MOST_UNPLACED_SENSORS = 16
+"""Every track meets every scan, so with more sensors that give no fix, those are left out."""
 _CHUNK = 50_000
 
 
@@ -76,9 +78,10 @@ def _scan_table(scans: Scans, placing: NDArray[np.bool_]) -> tuple[Floats, Ints,
         opens[1:] |= ordered[1:] != ordered[:-1]
     first = np.flatnonzero(opens)
     time_s, sensor = scans.time_s[order[first]], scans.sensor[order[first]]
-    used = ~np.isnan(scans.values).all(axis=1)[order]
+    used = ~np.asarray(np.isnan(scans.values).all(axis=1))[order]
     counts = np.add.reduceat(used, first, dtype=np.int64)
-    kept = placing[sensor] | (counts <= MOST_UNPLACED)
+    few = np.count_nonzero(~placing) <= MOST_UNPLACED_SENSORS
+    kept = placing[sensor] | ((counts <= MOST_UNPLACED) & few)
     used &= np.repeat(kept, np.diff(first, append=len(order)))
     rows = None if used.all() else order[used]
     return time_s[kept].astype(float), sensor[kept].astype(np.int64), counts[kept], rows
