@@ -100,6 +100,9 @@ class Tracker:
         if not placing:
             # A bearing or a tone cannot tell a new track from clutter: it serves sure ones.
             scans[(book[CONFIRMED] == 0) | (book[EXISTS] < 0.3) | self._vague()] = -1
+            # Before its velocity is known, a track would bend to another target's tones for good.
+            unsure_m2ps2 = self.states[:, 0, UU] + self.states[:, 0, VV]
+            scans[(book[HITS] < 20) & (unsure_m2ps2 > 0.03 * self.scene.speed_m2ps2)] = -1
         starts, found, logs = pairs = gaussians.candidates(self.r, self.states, scans)
         track, columns = np.arange(count).repeat(starts[1:] - starts[:-1]), found - rows.start
         exists, detection = book[EXISTS], book[DETECTION + sensor]
