@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from truthrange.algorithms.tracking.multi.recording import Recording
 from truthrange.tasks.tracking import Floats, Ints
 
+_DENSEST_UNPLACED = 0.02
+"""A target's own tones or bearings, while unclaimed, must not pass for dense clutter."""
 _CELLS = np.array([512.0, 64.0, 12.0])
 _SLOTS = 1 << 16
 _MEMORY = 0.96
@@ -88,7 +90,8 @@ def hindsight_density(r: Recording, false: NDArray[np.bool_]) -> tuple[Floats, f
             density = np.maximum(
                 np.maximum(lasting, 2 * _neighbour_density(timed, wrong)), even / 4
             )
-        logs[rows] = np.log(density * further)
+        ceiling = np.inf if r.placing[own][0] else _DENSEST_UNPLACED
+        logs[rows] = np.log(np.minimum(density * further, ceiling))
         clumped += int((wrong & (density > 5 * even) & (r.variance_m2[rows] > 0)).sum())
     return logs, clumped / max(int(np.count_nonzero(r.variance_m2)), 1)
 

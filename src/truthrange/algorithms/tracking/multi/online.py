@@ -102,7 +102,7 @@ class Tracker:
             scans[(book[CONFIRMED] == 0) | (book[EXISTS] < 0.3) | self._vague()] = -1
             # Before its velocity is known, a track would bend to another target's tones for good.
             unsure_m2ps2 = self.states[:, 0, UU] + self.states[:, 0, VV]
-            scans[(book[HITS] < 20) & (unsure_m2ps2 > 0.03 * self.scene.speed_m2ps2)] = -1
+            scans[(book[HITS] < 30) & (unsure_m2ps2 > 0.02 * self.scene.speed_m2ps2)] = -1
         starts, found, logs = pairs = gaussians.candidates(self.r, self.states, scans)
         track, columns = np.arange(count).repeat(starts[1:] - starts[:-1]), found - rows.start
         exists, detection = book[EXISTS], book[DETECTION + sensor]
@@ -124,7 +124,8 @@ class Tracker:
         shares = chance / after[track] if self.joint else taken.astype(float)
         gaussians.update(self.r.m, self.states, pairs, shares, self._work, self._notes)
         self.owner[found[taken]] = book[ID, track[taken]]
-        self._learn_detection(sensor, np.bincount(track, shares, count).astype(float), placing)
+        share = np.bincount(track, shares, count)
+        self._learn_detection(sensor, np.where(scans < 0, detection, share), placing)
         if placing:
             book[EXISTS] = after * _SURVIVAL
         else:

@@ -46,10 +46,10 @@ def prune(
 
 
 def without_drifters(fitter: Fitter, tracks: list[Ints], log_clutter: Floats) -> list[Ints]:
-    """If most of the tracks only drift about, they are scenery; a few may be slow targets."""
+    """If many of the tracks only drift about, they are scenery; a few may be slow targets."""
     cases = [_case(fitter, rows, log_clutter) for rows in tracks]
     moving = _moving(cases, clumped=True) if cases else cases
-    return [case.rows for case in moving] if len(cases) > 3 * len(moving) + 2 else tracks
+    return [case.rows for case in moving] if len(cases) > 1.5 * len(moving) + 3 else tracks
 
 
 def _case(fitter: Fitter, rows: Ints, log_clutter: Floats) -> _Case:
