@@ -121,10 +121,10 @@ class Tracker:
             chance = taken * weight / (1 + weight)
         hit = np.bincount(track, chance, count)
         after = hit + (1 - hit) * (exists - seen) / unseen
-        shares = chance / after[track] if self.joint else taken.astype(float)
+        shares: Floats = chance / after[track] if self.joint else taken.astype(float)
         gaussians.update(self.r.m, self.states, pairs, shares, self._work, self._notes)
         self.owner[found[taken]] = book[ID, track[taken]]
-        share = np.bincount(track, shares, count)
+        share = np.bincount(track, shares, count).astype(float)
         self._learn_detection(sensor, np.where(scans < 0, detection, share), placing)
         if placing:
             book[EXISTS] = after * _SURVIVAL
