@@ -132,7 +132,7 @@ class Tracker:
             # Their errors persist from scan to scan, so they count for less, and only if heard.
             heard = (scans >= 0) & (detection > 0.5)
             book[EXISTS] = np.minimum(exists + 0.5 * heard * (after - exists), _SURVIVAL)
-        unexplained: Floats = 1.0 - np.bincount(columns, chance, width)
+        unexplained: Floats = np.ones(width) - np.bincount(columns, chance, width)
         return unexplained
 
     def _density(self, sensor: int, rows: slice) -> Floats:
