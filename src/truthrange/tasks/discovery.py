@@ -1,0 +1,111 @@
+"""Discovery: from a cue, and tracks that must be paid for, to the sites of a hidden group.
+
+Sites are numbered from 0, in an order that says nothing about them.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from truthrange.arrays import Bools, Floats, Ints
+from truthrange.tasks.episode import Episode
+
+
+@dataclass(frozen=True)
+class Trips:
+    """Tracks between sites: the edges of the graph. Times are NaN where a graph has none."""
+
+    origin: Ints
+    """(m,)"""
+    destination: Ints
+    """(m,)"""
+    depart_s: Floats
+    """(m,)"""
+    arrive_s: Floats
+    """(m,)"""
+
+    def __len__(self) -> int:
+        return len(self.origin)
+
+    def take(self, rows: Ints) -> "Trips":
+        """Those rows."""
+        return Trips(
+            self.origin[rows], self.destination[rows], self.depart_s[rows], self.arrive_s[rows]
+        )
+
+    def stop_counts(self, site_count: int) -> Ints:
+        """(n,) how many tracks start or end at each site. A round trip counts twice."""
+        return np.bincount(np.concatenate([self.origin, self.destination]), minlength=site_count)
+
+
+class Oracle:
+    """The analyst who follows vehicles: the only way to the graph. Each track costs one unit.
+
+    A site's tracks come in the order of `trips`, which the scenario has shuffled.
+    """
+
+    def __init__(self, trips: Trips, site_count: int, budget: int | None) -> None:
+        self.budget = budget
+        self._trips = trips
+        ends = np.column_stack([trips.origin, trips.destination])
+        ends[ends[:, 0] == ends[:, 1], 1] = site_count  # a round trip is listed once
+        self._rows = ends.ravel().argsort(kind="stable") // 2
+        self._starts = np.bincount(ends.ravel() + 1, minlength=site_count + 1).cumsum()
+        self._site_count = site_count
+        self._examined = bytearray(len(trips))
+        self._log: list[int] = []
+
+    @property
+    def remaining(self) -> float:
+        """How many more tracks may be examined; infinite without a budget."""
+        return math.inf if self.budget is None else self.budget - len(self._log)
+
+    @property
+    def log(self) -> Trips:
+        """All tracks examined so far, in order."""
+        return self._trips.take(np.array(self._log, dtype=np.int64))
+
+    def examine(self, site: int, count: int | None = 1) -> Trips:
+        """Up to `count` new tracks that start or end at `site`, or with None all of them.
+
+        Fewer come back when the site or the budget runs out. Only those are charged.
+        """
+        if not 0 <= site < self._site_count or (count is not None and count < 0):
+            raise ValueError(f"cannot examine {count} tracks of site {site} of {self._site_count}")
+        examined = np.frombuffer(self._examined, dtype=bool)
+        rows = self._rows[self._starts[site] : self._starts[site + 1]]
+        rows = rows[~examined[rows]][:count][: int(min(self.remaining, len(rows)))]
+        examined[rows] = True
+        self._log += rows.tolist()
+        return self._trips.take(rows)
+
+
+@dataclass(frozen=True)
+class Observation:
+    """All that an analyst starts with."""
+
+    cues: Ints
+    """(c,) sites said to belong to the group; a tip may be wrong"""
+    stop_counts: Ints
+    """(n,) each site's degree, known from clustering stops"""
+    oracle: Oracle
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The whole graph and its hidden group. Cues are never scored."""
+
+    foreground: Bools
+    """(n,)"""
+    trips: Trips
+    covert: Bools | None = None
+    """(m,) the trips made on the group's business, where that is known"""
+    xy_m: Floats | None = None
+    """(n, 2)"""
+    names: tuple[str, ...] | None = None
+    """what a recording calls each site"""
+
+
+DiscoveryEpisode = Episode[Observation, Truth]
+"""Its estimate is (n,) scores, higher for the group's sites."""
