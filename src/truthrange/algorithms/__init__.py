@@ -9,7 +9,9 @@ CATALOGUE = {
     "particle": "truthrange.algorithms.tracking.particle:Particle",
     "imm": "truthrange.algorithms.tracking.imm:IMM",
     "smoother": "truthrange.algorithms.tracking.kalman:Smoother",
+    "stonesoup": "truthrange.algorithms.tracking.stone_soup:StoneSoup",
     "gnn": "truthrange.algorithms.tracking.multi.causal:GNN",
     "jpda": "truthrange.algorithms.tracking.multi.causal:JPDA",
     "multi-smoother": "truthrange.algorithms.tracking.multi.offline:MultiSmoother",
+    "spectral": "truthrange.algorithms.discovery.entrants:Spectral",
 }

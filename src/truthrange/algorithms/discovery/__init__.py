@@ -1,0 +1,1 @@
+"""Network discovery: explorers that spend a budget of tracks, and detectors that score sites."""
