@@ -2,4 +2,5 @@
 
 CATALOGUE = {
     "tracking": "truthrange.evaluation.judges.tracking:TrackingJudge",
+    "discovery": "truthrange.evaluation.judges.discovery:DiscoveryJudge",
 }

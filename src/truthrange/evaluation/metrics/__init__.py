@@ -6,15 +6,20 @@ from typing import Any
 CATALOGUE = {
     "NotApplicable": "reasons",
     "acceleration_intensity": "information",
+    "auc": "roc_curves",
     "box_overlaps": "overlaps",
     "clear_mot": "identity",
+    "delong_interval": "roc_delong",
+    "delong_test": "roc_delong",
     "gospa": "set_distances",
     "hota": "identity",
     "idf1": "identity",
     "nees": "consistency",
     "ospa": "set_distances",
+    "pd_at": "roc_curves",
     "point_overlaps": "overlaps",
     "position_bounds": "bounds",
+    "roc": "roc_curves",
 }
 
 __all__ = list(CATALOGUE)

@@ -1,0 +1,97 @@
+"""The metrics of discovery: how well sites are ranked, and how soon the group is reached."""
+
+import numpy as np
+
+from truthrange.arrays import Bools, Floats, Ints
+from truthrange.evaluation.judges.base import Metric, Scores
+from truthrange.evaluation.metrics.reasons import NotApplicable
+from truthrange.evaluation.metrics.roc_curves import auc, roc
+from truthrange.tasks.discovery import Observation, Trips, Truth
+
+# Each scored false-alarm rate, with the names of its PD, precision and count of false sites.
+POINTS = {
+    0.015: ("pd_at_1.5pct", "precision", "false_sites"),
+    0.001: ("pd_at_0.1pct", "precision_at_0.1pct", "false_sites_at_0.1pct"),
+}
+
+
+def _point_metrics(pfa: float) -> list[Metric]:
+    pd, precision, false = POINTS[pfa]
+    allowed = f"when up to {100 * pfa:g}% of all background sites may be declared"
+    first = pfa == max(POINTS)
+    return [
+        Metric(pd, "", "higher", f"Share of the group's sites found {allowed}", True),
+        Metric(precision, "", "higher", f"Share of declared sites that are true, at {pd}", first),
+        Metric(false, "sites", "lower", f"Background sites declared to reach {pd}", first),
+    ]
+
+
+RANKING = (
+    Metric("auc", "", "higher", "Chance that a site of the group outranks a background site", True),
+    *(metric for pfa in POINTS for metric in _point_metrics(pfa)),
+)
+EFFORT = (
+    Metric(
+        "tracks_to_80pct",
+        "tracks",
+        "lower",
+        "Tracks examined until 80% of the group's sites are seen; if censored, the whole budget",
+        True,
+    ),
+    Metric(
+        "censored",
+        "",
+        "lower",
+        "1 if 80% was never seen, so that tracks_to_80pct is only a lower bound",
+        True,
+    ),
+    Metric("foreground_seen", "", "higher", "Share of the group's sites on an examined track"),
+    Metric("tracks_examined", "tracks", "lower", "Tracks that the oracle charged for"),
+)
+METRICS = (*RANKING, *EFFORT)
+
+
+def scored_sites(observation: Observation) -> Bools:
+    """(n,) all but the cues, right or wrong."""
+    scored = np.ones(len(observation.stop_counts), dtype=bool)
+    scored[observation.cues] = False
+    return scored
+
+
+def first_seen(log: Trips, site_count: int) -> Floats:
+    """(n,) how many tracks had been examined when each site was first on one; else infinity."""
+    seen = np.full(site_count, np.inf)
+    for ends in (log.origin, log.destination):
+        np.minimum.at(seen, ends, np.arange(1.0, len(log) + 1))
+    return seen
+
+
+def ranking_scores(labels: Bools, scores: Floats) -> Scores:
+    """The metrics that need only the scored sites' labels and scores, both (s,)."""
+    curve = roc(labels, scores)
+    if isinstance(curve, NotApplicable):
+        return {metric.name: curve for metric in RANKING}
+    found: Scores = {"auc": auc(labels, scores)}
+    for pfa, (pd, precision, false) in POINTS.items():
+        # A detector that finds nothing spends its allowance, or failing would look clean.
+        point = curve.within(pfa) if curve.pd_at(pfa) > 0 else curve.at(pfa)
+        found |= {pd: point.pd, precision: point.precision, false: point.false}
+    return found
+
+
+def effort_scores(observation: Observation, truth: Truth) -> Scores:
+    """The metrics of the oracle's log. An explorer that gives up is charged all it could spend."""
+    log, budget = observation.oracle.log, observation.oracle.budget
+    group: Ints = np.flatnonzero(truth.foreground & scored_sites(observation))
+    if not len(group):
+        reason = NotApplicable("the group has no site beyond the cues")
+        return {metric.name: reason for metric in EFFORT} | {"tracks_examined": float(len(log))}
+    seen = np.sort(first_seen(log, len(truth.foreground))[group])
+    needed = float(seen[-(-4 * len(seen) // 5) - 1])
+    limit = len(truth.trips) if budget is None else min(budget, len(truth.trips))
+    return {
+        "tracks_to_80pct": min(needed, float(limit)),
+        "censored": float(needed > limit),
+        "foreground_seen": float(np.isfinite(seen).mean()),
+        "tracks_examined": float(len(log)),
+    }

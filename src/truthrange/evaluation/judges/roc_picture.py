@@ -1,0 +1,89 @@
+"""Curves with bands over seeds, and the ROC picture that any task's judge can draw with them."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from truthrange.arrays import Floats
+from truthrange.evaluation.judges.base import Picture, Sketch
+from truthrange.evaluation.metrics.reasons import NotApplicable
+from truthrange.evaluation.metrics.roc_curves import roc
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+
+PFA_GRID = np.unique(np.r_[0, np.geomspace(1e-4, 1, 81), 0.015, np.linspace(0, 1, 51)].round(7))
+"""The false-alarm rates at which a sketch keeps its curve."""
+
+
+def sketch_roc(labels: ArrayLike, scores: ArrayLike) -> Sketch:
+    """What `draw_roc` needs of one trial; empty where there is no curve."""
+    curve = roc(labels, scores)
+    if isinstance(curve, NotApplicable):
+        return {}
+    return {"roc_pd": curve.pd_at(PFA_GRID).astype(np.float32)}
+
+
+def curves_of(sketches: Mapping[str, Sequence[Sketch]], key: str) -> dict[str, Floats]:
+    """(seeds, points) for each algorithm whose sketches hold `key`."""
+    held = {name: [s[key] for s in seeds if key in s] for name, seeds in sketches.items()}
+    return {name: np.array(rows, dtype=np.float64) for name, rows in held.items() if rows}
+
+
+def draw_bands(
+    axes: "Axes", x: Floats, curves: Mapping[str, Floats], colours: Mapping[str, str]
+) -> list[tuple[str, "Artist"]]:
+    """The mean of each (seeds, points) in a band that holds 80% of them. Returns the legend."""
+    entries: list[tuple[str, Artist]] = []
+    for name, rows in curves.items():
+        (line,) = axes.plot(x, rows.mean(axis=0), color=colours.get(name), linewidth=1.6)
+        if len(rows) > 1:
+            low, high = np.percentile(rows, [10, 90], axis=0)
+            axes.fill_between(x, low, high, color=line.get_color(), alpha=0.14, linewidth=0)
+        entries.append((name, line))
+    return entries
+
+
+def band_words(curves: Mapping[str, Floats]) -> str:
+    """The sentence of a caption that explains `draw_bands`."""
+    fewest, most = (pick(map(len, curves.values())) for pick in (min, max))
+    if most == 1:
+        return "Each line is one seed."
+    count = most if fewest == most else f"{fewest} to {most}"
+    return f"Lines are means over {count} seeds; bands run from the 10th to the 90th percentile."
+
+
+def draw_roc(
+    sketches: Mapping[str, Sequence[Sketch]],
+    colours: Mapping[str, str],
+    *,
+    positives: str = "Positives",
+    negatives: str = "Negatives",
+    marks: Sequence[float] = (),
+) -> list[Picture]:
+    """The picture "roc", if a sketch has a curve. `marks` are the PFAs that are scored."""
+    from truthrange.evaluation.judges.look import INK, add_legend, styled_figure
+
+    curves = {name: 100 * pd for name, pd in curves_of(sketches, "roc_pd").items()}
+    if not curves:
+        return []
+    pfa = 100 * PFA_GRID
+    with styled_figure(3.8) as figure:
+        rare, whole = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
+        for axes in (rare, whole):
+            entries = draw_bands(axes, pfa, curves, colours)
+            (chance,) = axes.plot(pfa, pfa, color="0.6", linestyle=":")
+            axes.set_xlabel(f"{negatives} declared (PFA, %)")
+        rare.set(xscale="log", xlim=(0.01, 100), ylim=(-2, 102), title="Rare false alarms")
+        rare.set_ylabel(f"{positives} found (PD, %)")
+        rare.xaxis.set_major_formatter("{x:g}")
+        whole.set(xlim=(-1, 100), title="The whole curve")
+        for mark in marks:
+            rare.axvline(100 * mark, color=INK, linewidth=0.7, linestyle="--")
+        add_legend(figure, [*entries, ("chance", chance)])
+    dashes = " Dashes mark the rates that are scored." if marks else ""
+    caption = f"Detection against false alarms; higher is better. {band_words(curves)}{dashes}"
+    return [Picture("roc", caption, figure)]

@@ -1,0 +1,136 @@
+"""ROC curves, their area and their operating points. The order of the rows never matters.
+
+`labels` (n,) are booleans or two numbers, of which the greater is positive; other labels need
+`positive`, the one that should score higher. `scores` are (n,), and may be infinite.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from truthrange.arrays import Floats, Ints
+from truthrange.errors import InputError
+from truthrange.evaluation.metrics.reasons import NotApplicable
+from truthrange.evaluation.metrics.roc_classes import Values, split
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    """What is declared at one false-alarm rate. Counts are means over the ways to break ties."""
+
+    pd: float
+    found: float
+    false: float
+
+    @property
+    def precision(self) -> float | NotApplicable:
+        """The share of what is declared that is true."""
+        declared = self.found + self.false
+        return self.found / declared if declared else NotApplicable("nothing is declared")
+
+
+@dataclass(frozen=True)
+class Roc:
+    """A curve from (0, 0) to (1, 1). Point i + 1 declares the scores of `thresholds[i]` or more."""
+
+    found: Ints
+    """(k + 1,) positives declared"""
+    false: Ints
+    """(k + 1,) negatives declared"""
+    thresholds: Values
+    """(k,) the distinct scores, highest first"""
+
+    @property
+    def pd(self) -> Floats:
+        """(k + 1,) the probability of detection"""
+        return np.divide(self.found, int(self.found[-1]), dtype=np.float64)
+
+    @property
+    def pfa(self) -> Floats:
+        """(k + 1,) the probability of false alarm"""
+        return np.divide(self.false, int(self.false[-1]), dtype=np.float64)
+
+    def pd_at(self, pfa: ArrayLike) -> Floats:
+        """PD at each PFA: along the straight line through a tie, and at the top of a step."""
+        wanted, rates, pd = _rates(pfa), self.pfa, self.pd
+        before = rates.searchsorted(wanted, side="right") - 1
+        after = np.minimum(before + 1, len(rates) - 1)
+        width = np.where(after > before, rates[after] - rates[before], 1.0)
+        return np.asarray(pd[before] + (pd[after] - pd[before]) * (wanted - rates[before]) / width)
+
+    def at(self, pfa: float) -> OperatingPoint:
+        """The point that spends the whole of the allowance `pfa`."""
+        pd = float(self.pd_at(pfa))
+        return OperatingPoint(pd, pd * int(self.found[-1]), pfa * int(self.false[-1]))
+
+    def within(self, pfa: float) -> OperatingPoint:
+        """The point with the PD of `at(pfa)` and the fewest false alarms.
+
+        Where the curve is flat, a lower threshold would add false alarms and find nothing.
+        """
+        point = self.at(pfa)
+        last = self.pfa.searchsorted(pfa, side="right") - 1
+        if point.pd > self.pd[last]:
+            return point
+        first = self.found.searchsorted(self.found[last])
+        return OperatingPoint(point.pd, float(self.found[first]), float(self.false[first]))
+
+
+def auc(labels: ArrayLike, scores: ArrayLike, *, positive: object = None) -> float | NotApplicable:
+    """The area under the ROC curve: P(positive > negative) + P(tie) / 2, Mann and Whitney's U."""
+    classes = split(labels, scores, positive)
+    if isinstance(classes, NotApplicable):
+        return classes
+    positives, negatives = classes
+    positives.sort()
+    negatives.sort()
+    halves = 2 * len(positives) * len(negatives)
+    if len(positives) <= len(negatives):
+        return _half_wins(positives, negatives) / halves
+    return (halves - _half_wins(negatives, positives)) / halves
+
+
+def roc(labels: ArrayLike, scores: ArrayLike, *, positive: object = None) -> Roc | NotApplicable:
+    """The ROC curve, with a point for each distinct score."""
+    classes = split(labels, scores, positive)
+    if isinstance(classes, NotApplicable):
+        return classes
+    levels = np.sort(np.concatenate(classes))
+    starts = np.flatnonzero(np.concatenate([[True], levels[1:] != levels[:-1]]))
+    positives, thresholds = np.sort(classes[0]), levels[starts]
+    at_level = np.bincount(thresholds.searchsorted(positives), minlength=len(thresholds))
+    found = np.concatenate([[0], at_level[::-1].cumsum()])
+    declared = np.concatenate([[0], len(levels) - starts[::-1]])
+    return Roc(found, declared - found, thresholds[::-1])
+
+
+def pd_at(
+    labels: ArrayLike, scores: ArrayLike, pfa: float, *, positive: object = None
+) -> float | NotApplicable:
+    """The probability of detection at the false-alarm rate `pfa`, interpolated through ties."""
+    _rates(pfa)
+    curve = roc(labels, scores, positive=positive)
+    return curve if isinstance(curve, NotApplicable) else float(curve.pd_at(pfa))
+
+
+def _rates(pfa: ArrayLike) -> Floats:
+    rates = np.asarray(pfa, dtype=np.float64)
+    if not ((rates >= 0) & (rates <= 1)).all():
+        raise InputError(f"A false-alarm rate is a fraction from 0 to 1, such as 0.015: {pfa}.")
+    return rates
+
+
+def _half_wins(few: Values, many: Values, block: int = 4096) -> int:
+    """Over all pairs of two sorted arrays: 2 where `few` is higher and 1 where they tie."""
+    total = 0
+    for start in range(0, len(few), block):
+        # A block's search stays within a stretch of `many` that fits in the cache.
+        keys = few[start : start + block]
+        low = int(many.searchsorted(keys[0]))
+        near = many[low : many.searchsorted(keys[-1], side="right") + 1]
+        below = near.searchsorted(keys)
+        total += 2 * (low * len(keys) + int(below.sum()))
+        if len(near) and (tied := near.take(below, mode="clip") == keys).any():
+            total += int((near.searchsorted(keys[tied], side="right") - below[tied]).sum())
+    return total
