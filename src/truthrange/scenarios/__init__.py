@@ -4,5 +4,7 @@ CATALOGUE = {
     "fusion/one-vehicle": "truthrange.scenarios.fusion:OneVehicle",
     "fusion/two-vehicles": "truthrange.scenarios.fusion.two_vehicles:TwoVehicles",
     "fusion/traffic": "truthrange.scenarios.fusion.traffic:Traffic",
+    "network/paper": "truthrange.scenarios.network.hidden_cell:Paper",
+    "network/hard": "truthrange.scenarios.network.hidden_cell:Hard",
     "recorded/tracking": "truthrange.scenarios.recorded.tracking:RecordedTracking",
 }

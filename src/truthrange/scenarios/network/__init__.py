@@ -1,0 +1,1 @@
+"""Scenes for network discovery: a city with a hidden group, and the stops that make its sites."""

@@ -1,0 +1,93 @@
+"""A city's life as a discovery episode: cues, stop counts and an oracle over its tracks."""
+
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from truthrange.arrays import Bools, Ints
+from truthrange.parameters import Parameters
+from truthrange.randomness import Streams
+from truthrange.scenarios.base import Simulated
+from truthrange.scenarios.network.track_faults import TrackFaults
+from truthrange.sim.city import City, Decoys, Group, Life
+from truthrange.sim.city.crowd import Habits
+from truthrange.sim.engine import Simulation
+from truthrange.tasks.discovery import DiscoveryEpisode, Observation, Oracle, Trips, Truth
+from truthrange.tasks.episode import Episode
+
+
+class Cues(Parameters):
+    """The tips that the analyst starts from, in an order that does not tell right from wrong."""
+
+    kind: Literal["meeting-site", "home"] = "meeting-site"
+    """What a right tip names."""
+    right: int = Field(1, ge=0, le=1000)
+    """How many name a site of the cell."""
+    wrong: int = Field(0, ge=0, le=1000)
+    """How many name an innocent site that is not a public one."""
+
+    def draw(self, rng: np.random.Generator, life: Life, foreground: Bools) -> Ints:
+        """(right + wrong,) different sites."""
+        sites = life.cell_homes if self.kind == "home" else life.cell_meeting_sites
+        innocent = np.flatnonzero(~foreground & ~life.town.public)
+        right = rng.choice(sites, self.right, replace=False)
+        return rng.permutation(np.append(right, rng.choice(innocent, self.wrong, replace=False)))
+
+
+class Paper(City, Simulated):
+    """Two days of a city's trips, with 22 people and 31 sites of a hidden cell among them."""
+
+    task: ClassVar[str] = "discovery"
+    ranked_by: ClassVar[str | None] = "pd_at_1.5pct"
+
+    budget: int | None = Field(600, ge=1, le=10**9)
+    """How many tracks the analyst may examine; null for all."""
+    cues: Cues = Cues()
+    """The tips."""
+    faults: TrackFaults = TrackFaults()
+    """Broken and swapped tracks."""
+
+    @model_validator(mode="after")
+    def _refuse_impossible_cues(self) -> Self:
+        cues, cell = self.cues, self.cell
+        most = cell.members if cues.kind == "home" else cell.meeting_sites
+        innocent = self.sites - self.public_count - cell.sites
+        if cues.right + cues.wrong == 0:
+            raise ValueError("there must be a cue; raise cues.right or cues.wrong")
+        if cues.right > most:
+            raise ValueError(f"cues.right is {cues.right}, but the cell has {most} {cues.kind}s")
+        if cues.wrong > innocent:
+            raise ValueError(f"cues.wrong is {cues.wrong}, but {innocent} sites could be named")
+        return self
+
+    def simulate(self, streams: Streams) -> DiscoveryEpisode:
+        simulation = Simulation(streams)
+        life = self.live(simulation)
+        tracks = self.faults.spoil(life.journeys, life.town.xy_m, streams)
+        order = streams("order").permutation(len(tracks))
+        trips = Trips.take(tracks, order)
+        foreground = np.zeros(self.sites, dtype=bool)
+        foreground[life.cell_homes] = foreground[life.cell_meeting_sites] = True
+        observation = Observation(
+            self.cues.draw(streams("cues"), life, foreground),
+            trips.stop_counts(self.sites),
+            Oracle(trips, self.sites, self.budget),
+        )
+        truth = Truth(foreground, trips, tracks.covert[order], life.town.xy_m)
+        return Episode(self.task, observation, truth, simulation.events)
+
+
+class Hard(Paper):
+    """The same city with decoy groups, innocent visitors, detours and a home as the cue."""
+
+    habits: Habits = Habits(friend_probability=0.2)
+    """Where ordinary people go."""
+    cell: Group = Group(detour_probability=0.3)
+    """The hidden group."""
+    decoys: Decoys = Decoys(groups=60, shared=8)
+    """Innocent groups."""
+    visitors: float = Field(6.0, ge=0, le=1000)
+    """The mean number of visits by outsiders to each meeting site. A visit makes two tracks."""
+    cues: Cues = Cues(kind="home")
+    """The tips."""

@@ -1,0 +1,190 @@
+"""A city's life for a span of time: the crowd, a hidden cell and innocent groups like it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from truthrange.arrays import Ints
+from truthrange.parameters import Parameters
+from truthrange.sim.city.crowd import HOUR_S, Crowd, Habits
+from truthrange.sim.city.groups import Group, Meeting
+from truthrange.sim.city.journeys import Journeys
+from truthrange.sim.city.meetings import SHORTEST_STAY_S, Plan, Surroundings, hold
+from truthrange.sim.city.town import PARKING_S, Town
+from truthrange.sim.engine import Simulation
+
+FEWEST_PUBLIC_SITES = 10
+MOST_MEETINGS = 50_000
+BUSIEST = 0.25
+"""The largest share of their time that people may spend on the road."""
+
+
+class Decoys(Parameters):
+    """Innocent groups that meet at quiet sites of their own, as the cell does."""
+
+    groups: int = Field(0, ge=0, le=5000)
+    """How many there are."""
+    shared: int = Field(0, ge=0, le=2000)
+    """How many of them each count one member of the cell among their own."""
+    each: Group = Group(members=6, meeting_sites=2, meetings=4, call_probability=0.3)
+    """The shape and habits of each."""
+
+
+@dataclass(frozen=True)
+class Life:
+    """What happened in a city. The numbers of sites say nothing about them."""
+
+    town: Town
+    journeys: Journeys
+    homes: Ints
+    """(actors,) the cell's members are the first actors"""
+    cell_homes: Ints
+    """(members,)"""
+    cell_meeting_sites: Ints
+    """(meeting_sites,)"""
+
+
+class City(Parameters):
+    """The size and habits of a city."""
+
+    sites: int = Field(4478, ge=20, le=500_000)
+    """Homes, public sites and meeting sites together."""
+    actors: int = Field(4623, ge=10, le=500_000)
+    """People, each with a vehicle. The cell's members are among them."""
+    tracks: int = Field(116_720, ge=100, le=6_000_000)
+    """Ordinary trips. Meetings add a few, and displace a few."""
+    duration_h: float = Field(48.0, ge=12, le=24 * 31)
+    """How long the scene lasts, from midnight."""
+    side_m: float = Field(6000.0, ge=100, le=1e5)
+    """The side of the square that the sites lie in."""
+    speed_mps: float = Field(11.0, ge=1, le=50)
+    """The mean speed of a trip."""
+    public_fraction: float = Field(0.3, gt=0, lt=1)
+    """The share of sites that are shops and places of work."""
+    habits: Habits = Habits()
+    """Where ordinary people go."""
+    cell: Group = Group()
+    """The hidden group."""
+    decoys: Decoys = Decoys()
+    """Innocent groups."""
+    visitors: float = Field(2.0, ge=0, le=1000)
+    """The mean number of visits by outsiders to each meeting site. A visit makes two tracks."""
+
+    @model_validator(mode="after")
+    def _refuse_what_cannot_be_housed(self) -> Self:
+        if self.decoys.shared > min(self.decoys.groups, self.cell.members):
+            raise ValueError("decoys.shared cannot exceed decoys.groups or cell.members")
+        if self.public_count < FEWEST_PUBLIC_SITES:
+            raise ValueError(
+                f"a city needs {FEWEST_PUBLIC_SITES} public sites; raise sites or public_fraction"
+            )
+        if self._member_count > min(self._home_count, self.actors // 2):
+            raise ValueError(
+                f"the groups' {self._member_count:,} members need a home each and as many "
+                f"outsiders, but there are {max(self._home_count, 0):,} homes and "
+                f"{self.actors:,} actors; raise sites and actors, or have smaller groups"
+            )
+        if self._home_count > self.actors:
+            raise ValueError(
+                f"{self.actors:,} actors cannot fill {self._home_count:,} homes; "
+                "raise actors or public_fraction, or lower sites"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_what_cannot_be_timed(self) -> Self:
+        trip_s = PARKING_S + SHORTEST_STAY_S + 2 / 3 * self.side_m / self.speed_mps
+        fewest, most = 4 * self.actors, int(BUSIEST * self.span_s / trip_s * self.actors)
+        if fewest > most:
+            raise ValueError("trips take too long; raise duration_h or speed_mps, or lower side_m")
+        if not fewest <= self.tracks <= most:
+            raise ValueError(
+                f"{self.actors:,} actors make from {fewest:,} to {most:,} tracks in "
+                f"{self.duration_h:g} hours, not {self.tracks:,}; change tracks with them"
+            )
+        if self.visitors * self._meeting_site_count > self.tracks / 20:
+            raise ValueError("visits would be over a twentieth of the tracks; lower visitors")
+        if sum(group.meetings for group in self._groups) > MOST_MEETINGS:
+            raise ValueError(f"the groups may hold {MOST_MEETINGS:,} meetings in all")
+        for name, group in zip(("cell", "decoys.each"), self._groups, strict=False):
+            if (needed_s := group.shortest_span_s(trip_s)) > self.span_s:
+                raise ValueError(
+                    f"the meetings of {name} need {needed_s / HOUR_S:.1f} hours; "
+                    f"raise duration_h, or lower {name}.meetings or {name}.meeting_s"
+                )
+        return self
+
+    @property
+    def span_s(self) -> float:
+        """The duration."""
+        return self.duration_h * HOUR_S
+
+    def live(self, simulation: Simulation) -> Life:
+        """Run the city. Meetings go into the simulation's log."""
+        streams, members = simulation.streams, self._member_count
+        rng = streams("town")
+        houses, venues, public = np.split(
+            rng.permutation(self.sites), [self._home_count, self.sites - self.public_count]
+        )
+        town = Town(rng.uniform(0, self.side_m, (self.sites, 2)), public, self.speed_mps)
+        homes = np.append(houses, rng.choice(houses, self.actors - len(houses)))
+        calls = venues.repeat(streams("visitors").poisson(self.visitors, len(venues)))
+        outsiders = np.arange(self.actors) >= members
+        ordinary = Crowd(town, self.habits, homes).live(
+            streams("crowd"), self.tracks, self.span_s, calls, outsiders
+        )
+        surroundings = Surroundings(0.0, self.span_s, town.trip_s, ordinary, town.public)
+        agenda = self._agenda(simulation, venues, surroundings)
+        scripted = hold(simulation, agenda, homes, _plans(ordinary, members), surroundings)
+        journeys = Journeys.join([scripted, ordinary.take(outsiders[ordinary.actor])])
+        cell = self.cell
+        return Life(town, journeys, homes, homes[: cell.members], venues[: cell.meeting_sites])
+
+    def _agenda(
+        self, simulation: Simulation, venues: Ints, surroundings: Surroundings
+    ) -> list[Meeting]:
+        """The meetings of all groups, which take their members and sites in turn."""
+        shared = simulation.streams("shared").permutation(self.cell.members)[: self.decoys.shared]
+        agenda: list[Meeting] = []
+        actor = 0
+        for index, group in enumerate(self._groups):
+            rng = simulation.streams(f"group {index}")
+            borrowed = shared[index - 1 : index] if index else shared[:0]
+            own = np.arange(actor, actor := actor + group.members - len(borrowed))
+            sites, venues = np.split(venues, [group.meeting_sites])
+            times_s = surroundings.meeting_times_s(rng, group.meetings)
+            agenda += group.agenda(rng, np.append(own, borrowed), sites, times_s, covert=not index)
+        return agenda
+
+    @property
+    def _groups(self) -> list[Group]:
+        return [self.cell, *[self.decoys.each] * self.decoys.groups]
+
+    @property
+    def _member_count(self) -> int:
+        return sum(group.members for group in self._groups) - self.decoys.shared
+
+    @property
+    def _meeting_site_count(self) -> int:
+        return sum(group.meeting_sites for group in self._groups)
+
+    @property
+    def public_count(self) -> int:
+        """How many sites are public."""
+        return round(self.public_fraction * self.sites)
+
+    @property
+    def _home_count(self) -> int:
+        return self.sites - self.public_count - self._meeting_site_count
+
+
+def _plans(ordinary: Journeys, actors: int) -> dict[int, list[Plan]]:
+    """The ordinary trips of the first `actors` actors, as intentions."""
+    bounds = np.searchsorted(ordinary.actor, np.arange(actors + 1))
+    rows = slice(bounds[-1])
+    plans = list(
+        zip(ordinary.depart_s[rows].tolist(), ordinary.destination[rows].tolist(), strict=True)
+    )
+    return {actor: plans[bounds[actor] : bounds[actor + 1]] for actor in range(actors)}

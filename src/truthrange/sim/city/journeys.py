@@ -1,0 +1,28 @@
+"""The record of who went where, and when."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from truthrange.arrays import Bools, Ints
+from truthrange.tasks.discovery import Trips
+
+
+@dataclass(frozen=True)
+class Journeys(Trips):
+    """Trips with their travellers. An actor's rows stand in the order of time."""
+
+    actor: Ints
+    """(m,)"""
+    covert: Bools
+    """(m,) made on the hidden group's business"""
+
+    def take(self, rows: Ints | Bools) -> "Journeys":
+        return Journeys(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    @staticmethod
+    def join(parts: Sequence["Journeys"]) -> "Journeys":
+        """One after another."""
+        names = [column.name for column in fields(Journeys)]
+        return Journeys(*(np.concatenate([getattr(p, name) for p in parts]) for name in names))
