@@ -1,4 +1,4 @@
-"""The EKF through `predict`, beside Stone Soup's, on one run of 20,000 frames."""
+"""The filters through `predict`, beside Stone Soup's, on one run of 20,000 frames."""
 
 from datetime import datetime, timedelta
 
@@ -9,20 +9,24 @@ from stonesoup.models.transition.linear import (
     CombinedLinearGaussianTransitionModel,
     ConstantVelocity,
 )
-from stonesoup.predictor.kalman import ExtendedKalmanPredictor
-from stonesoup.types.array import StateVector
+from stonesoup.predictor.kalman import ExtendedKalmanPredictor, KalmanPredictor
+from stonesoup.predictor.particle import ParticlePredictor
+from stonesoup.resampler.particle import ESSResampler
+from stonesoup.types.array import StateVector, StateVectors
 from stonesoup.types.detection import Detection
 from stonesoup.types.hypothesis import SingleHypothesis
-from stonesoup.types.state import GaussianState
-from stonesoup.updater.kalman import ExtendedKalmanUpdater
+from stonesoup.types.state import GaussianState, ParticleState
+from stonesoup.updater.kalman import ExtendedKalmanUpdater, UnscentedKalmanUpdater
+from stonesoup.updater.particle import ParticleUpdater
 
-from truthrange.algorithms.tracking.kalman import EKF
+from truthrange.algorithms.tracking.kalman import EKF, UKF
+from truthrange.algorithms.tracking.particle import Particle
 from truthrange.tasks.tracking import Observation, Scans, Sensor, doppler_hz_per_mps
 
 FRAMES, STEP_S, NOISE, CARRIER_HZ = 20_000, 0.05, 1.1, 1.7478e9
 SITES = np.array([[150.0, 600, 0], [0, 0, 1000], [-600, 0, 0]])
 GAIN = doppler_hz_per_mps(CARRIER_HZ)
-GIVEN = EKF(0.5, (200, 0, 0, 13), (10, 10, 10, 10))
+GIVEN = (0.5, (200, 0, 0, 13), (10, 10, 10, 10))
 
 
 def geometry(state):
@@ -69,22 +73,57 @@ def circuit():
     return Observation(scans, sensors, times), frames, states[:, ::2]
 
 
-@pytest.mark.parametrize("ekf", [EKF(), GIVEN], ids=["defaults", "given"])
-def test_ekf(versus, circuit, ekf):
-    observation, frames, truth = circuit
-    model = Frame(ndim_state=4, mapping=(0, 2), noise_covar=NOISE**2 * np.eye(5))
-    stamps = [datetime(2020, 1, 1) + timedelta(seconds=t) for t in observation.times_s]
-    detections = [Detection(z, t, model) for z, t in zip(frames, stamps, strict=True)]
-    motion = CombinedLinearGaussianTransitionModel([ConstantVelocity(0.5)] * 2)
-    predictor, updater = ExtendedKalmanPredictor(motion), ExtendedKalmanUpdater(model)
+class Frames(Frame):
+    """The same for many states at once, as sigma points and particles need."""
 
-    def theirs():
-        state, path = GaussianState([200.0, 0, 0, 13], 100 * np.eye(4), stamps[0]), []
+    def function(self, state, noise=False, **kwargs):
+        x, vx, y, vy = np.asarray(state.state_vector, dtype=float)
+        dx, dy = x - SITES[:, :1], y - SITES[:, 1:2]
+        rate = (dx * vx + dy * vy) / np.sqrt(dx**2 + dy**2 + SITES[:, 2:] ** 2)
+        return StateVectors(np.vstack([x, y, GAIN * rate]))
+
+
+def stone_soup(kind, frames):
+    """The peer's filter of that kind, ready to run over `frames`."""
+    model = (Frame if kind is EKF else Frames)(4, (0, 2), NOISE**2 * np.eye(5))
+    stamps = [datetime(2020, 1, 1) + timedelta(seconds=k * STEP_S) for k in range(len(frames))]
+    detections = [Detection(z, t, model) for z, t in zip(frames, stamps, strict=True)]
+    motion = CombinedLinearGaussianTransitionModel([ConstantVelocity(0.5)] * 2, seed=0)
+    prior = GaussianState([200.0, 0, 0, 13], 100 * np.eye(4), stamps[0])
+    predictor, updater = {
+        EKF: (ExtendedKalmanPredictor(motion), ExtendedKalmanUpdater(model)),
+        UKF: (KalmanPredictor(motion), UnscentedKalmanUpdater(model)),
+        Particle: (ParticlePredictor(motion), ParticleUpdater(model, ESSResampler())),
+    }[kind]
+    if kind is Particle:
+        cloud = StateVectors(np.random.default_rng(0).normal(prior.mean, 1, (4, 1000)))
+        prior = ParticleState(cloud, log_weight=np.full(1000, -np.log(1000)), timestamp=stamps[0])
+
+    def run():
+        state, path = prior, []
         for detection in detections:
             prediction = predictor.predict(state, timestamp=detection.timestamp)
             state = updater.update(SingleHypothesis(prediction, detection))
-            path.append(state.state_vector)
+            path.append(state.mean)
         return np.array(path, dtype=float)[:, ::2, 0]
 
-    ours, peer = versus(lambda: ekf.predict(observation), theirs, peer="Stone Soup", target=500)
-    assert np.linalg.norm(ours.xy_m - truth) < 1.1 * np.linalg.norm(peer - truth)
+    return run
+
+
+@pytest.mark.parametrize("settings", [(), GIVEN], ids=["defaults", "given"])
+@pytest.mark.parametrize(
+    ("kind", "target", "scale"),
+    [(EKF, 500, 1), (UKF, 200, 5), (Particle, 10, 10)],
+    ids=["ekf", "ukf", "particle"],
+)
+def test_filter(versus, circuit, kind, target, scale, settings):
+    observation, frames, truth = circuit
+    head = slice(FRAMES // scale)
+    ours, peer = versus(
+        lambda: kind(*settings).predict(observation),
+        stone_soup(kind, frames[head]),
+        peer="Stone Soup",
+        target=target,
+        scale=scale,
+    )
+    assert np.linalg.norm((ours.xy_m - truth)[head]) < 1.1 * np.linalg.norm(peer - truth[head])

@@ -1,4 +1,4 @@
-"""The compiled measurement model, and a bank of extended Kalman filters that share it.
+"""A compiled bank of Kalman filters, extended or unscented, that share one linearisation.
 
 The bank is an interacting multiple model filter whose models differ only in the density q of
 their white acceleration. Its filters lie side by side in one flat array, field by field, so
@@ -6,15 +6,15 @@ that each loop over them compiles to vector instructions. A state is x, y, vx, v
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from truthrange.algorithms.tracking.compiling import entry, inner
 from truthrange.algorithms.tracking.measurements import Measurements
-from truthrange.tasks.tracking import BEARING, DOPPLER, RANGE, Floats, Ints, X, Y
+from truthrange.algorithms.tracking.sensing import Gradient, unscent
+from truthrange.algorithms.tracking.sensing import innovation as innovation
+from truthrange.tasks.tracking import BEARING, RANGE, Floats, Y
 
 LANES = 16
 # Offsets of the fields: the mean, the covariance's upper triangle, q, the weight, the evidence
@@ -23,65 +23,18 @@ LANES = 16
 (DENSITY, WEIGHT, MISFIT, SHARPNESS, DISTANCE, SIZE) = range(14 * LANES, 20 * LANES, LANES)
 SWITCH = 2e-3
 """The chance, at each measured time, that q is drawn anew."""
-
-Gradient = tuple[float, float, float, float]
-_FAST = {"contract", "reassoc", "arcp", "nsz"}
-_entry = numba.njit(cache=True, error_model="numpy", fastmath=_FAST)
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+(VALUE, VARIANCE, ROW, COLUMN, ADAPTED, UNSURE, LOG_WIDTH) = range(4, 11)
+"""A line of the log: a taken value's gradient (4), itself as linearised, and these. ADAPTED and
+UNSURE are the bank's mean q and its Pvx + Pvy, once it has seen that time's values."""
 
 
-def _inner(function: _Function) -> _Function:
-    """Compiled to be inlined, and without reference counts, which outweigh the arithmetic."""
-    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-    options |= {"no_cfunc_wrapper": True}
-    return cast("_Function", numba.njit(error_model="numpy", fastmath=_FAST, **options)(function))
-
-
-@_inner
+@inner
 def _count(b: Floats) -> int:
     """LANES, hidden from the compiler, which would unroll the loops and not vectorise them."""
     return len(b) // (SIZE // LANES)
 
 
-@_inner
-def innovation(
-    m: Measurements, row: int, column: int, x: float, y: float, vx: float, vy: float
-) -> tuple[float, Gradient, float]:
-    """z − h(state), the gradient of h, and the distance over which h bends (inf if linear)."""
-    z = m.values[row, column]
-    if column == X:
-        return z - x, (1.0, 0.0, 0.0, 0.0), math.inf
-    if column == Y:
-        return z - y, (0.0, 1.0, 0.0, 0.0), math.inf
-    dx, dy = x - m.site[row, 0], y - m.site[row, 1]
-    ground_m2 = dx * dx + dy * dy + 1e-18
-    if column == BEARING:
-        turn = z - math.atan2(dy, dx)
-        turn -= 2 * math.pi * np.rint(turn / (2 * math.pi))
-        return turn, (-dy / ground_m2, dx / ground_m2, 0.0, 0.0), math.sqrt(ground_m2)
-    height_m = m.height_m[m.sensor[row]]
-    range_m = math.sqrt(ground_m2 + height_m * height_m)
-    ux, uy = dx / range_m, dy / range_m
-    if column == RANGE:
-        return z - range_m, (ux, uy, 0.0, 0.0), range_m
-    dvx, dvy = vx - m.site[row, 2], vy - m.site[row, 3]
-    rate = ux * dvx + uy * dvy
-    gain = m.hz_per_mps[m.sensor[row]] if column == DOPPLER else 1.0
-    across = gain / range_m
-    gradient = (across * (dvx - rate * ux), across * (dvy - rate * uy), gain * ux, gain * uy)
-    return z - gain * rate, gradient, range_m
-
-
-@_entry
-def linearise(m: Measurements, rows: Ints, columns: Ints, states: Floats, out: Floats) -> None:
-    """Fill `out` (k, 5) with the gradient and the innovation of each value at its state (k, 4)."""
-    for i in range(len(rows)):
-        x, y, vx, vy = states[i, 0], states[i, 1], states[i, 2], states[i, 3]
-        out[i, 4], h, _ = innovation(m, rows[i], columns[i], x, y, vx, vy)
-        out[i, 0], out[i, 1], out[i, 2], out[i, 3] = h
-
-
-@_inner
+@inner
 def _spread(b: Floats, j: int, h: Gradient) -> tuple[float, float, float, float, float]:
     """P hᵀ and h P hᵀ of lane j."""
     k0 = b[P00 + j] * h[0] + b[P01 + j] * h[1] + b[P02 + j] * h[2] + b[P03 + j] * h[3]
@@ -91,14 +44,14 @@ def _spread(b: Floats, j: int, h: Gradient) -> tuple[float, float, float, float,
     return k0, k1, k2, k3, k0 * h[0] + k1 * h[1] + k2 * h[2] + k3 * h[3]
 
 
-@_inner
+@inner
 def _offset(b: Floats, j: int, h: Gradient, at: Gradient) -> float:
     """h · (lane j's mean − the point of linearisation)."""
     along = h[0] * (b[X0 + j] - at[0]) + h[1] * (b[X1 + j] - at[1])
     return float(along + h[2] * (b[X2 + j] - at[2]) + h[3] * (b[X3 + j] - at[3]))
 
 
-@_inner
+@inner
 def _predict(b: Floats, dt: float) -> None:
     """x ← F x and P ← F P Fᵀ + Q, for white acceleration."""
     for j in range(_count(b)):
@@ -116,7 +69,7 @@ def _predict(b: Floats, dt: float) -> None:
         b[P33 + j] += q
 
 
-@_inner
+@inner
 def _update(
     b: Floats, nu: float, h: Gradient, at: Gradient, noise: float, gate: float, reference: float
 ) -> None:
@@ -146,7 +99,7 @@ def _update(
         b[P33 + j] -= g3 * k3
 
 
-@_inner
+@inner
 def _nearest(b: Floats, lead: int, m: Measurements, first: int, end: int) -> tuple[int, float]:
     """The row of a scan nearest to the leading lane, and the runner-up's squared distance."""
     chosen, least, second = first, math.inf, math.inf
@@ -164,7 +117,7 @@ def _nearest(b: Floats, lead: int, m: Measurements, first: int, end: int) -> tup
     return chosen, second
 
 
-@_inner
+@inner
 def _curvature(b: Floats, j: int, column: int, h: Gradient, bend_m: float) -> float:
     """The variance of the second-order term that linearisation drops, roughly."""
     angle2 = (b[P00 + j] + b[P11 + j]) / (2 * bend_m * bend_m)
@@ -175,7 +128,7 @@ def _curvature(b: Floats, j: int, column: int, h: Gradient, bend_m: float) -> fl
     return float(angle2 * (b[P22 + j] + b[P33 + j]) / 2 * (h[2] * h[2] + h[3] * h[3]))
 
 
-@_inner
+@inner
 def _doubt(work: Floats, sensor: int, column: int, surprise: float) -> None:
     """Keep a running log of how far a stated variance is too small; it counts beyond 1.
 
@@ -186,11 +139,17 @@ def _doubt(work: Floats, sensor: int, column: int, surprise: float) -> None:
     work[7 + sensor, column], work[7 + sensor, 6 + column] = surprise, max(doubt, 0.0)
 
 
-@_inner
-def _absorb(
-    b: Floats, lead: int, m: Measurements, row: int, second: float, robust: bool, work: Floats
-) -> bool:
-    """Gate one row and update with it, lane by lane. Returns whether the leading lane took it."""
+@inner
+def _linearise(
+    b: Floats,
+    lead: int,
+    m: Measurements,
+    row: int,
+    robust: bool,
+    work: Floats,
+    sigma: Floats | None,
+) -> tuple[Gradient, int]:
+    """Put a row's values in `work`. Returns the point of linearisation and their number."""
     x, y = b[X0 + lead], b[X1 + lead]
     range_m, bearing = m.values[row, RANGE], m.values[row, BEARING]
     polar = robust and not math.isnan(range_m + bearing)
@@ -202,9 +161,7 @@ def _absorb(
         x = m.site[row, 0] + ground_m * math.cos(bearing)
         y = m.site[row, 1] + ground_m * math.sin(bearing)
     at = (x, y, b[X2 + lead], b[X3 + lead])
-    for j in range(_count(b)):
-        b[DISTANCE + j] = 0.0
-    count = 0
+    count, curved = 0, False
     for column in range(6):
         if math.isnan(m.values[row, column]):
             continue
@@ -212,22 +169,48 @@ def _absorb(
         noise = m.variance[m.sensor[row], column]
         if robust and work[7 + m.sensor[row], 6 + column] > 1:
             noise *= math.exp(work[7 + m.sensor[row], 6 + column] - 1)
-        if robust and column > Y and not (vague and RANGE <= column <= BEARING):
-            noise += _curvature(b, lead, column, h, bend_m)
+        if column > Y and not (vague and RANGE <= column <= BEARING):
+            curved = True
+            if robust:  # sigma points, too, miss the product of errors in position and velocity
+                noise += _curvature(b, lead, column, h, bend_m)
+        work[count, 0], work[count, 1], work[count, 2], work[count, 3] = h
+        work[count, 4], work[count, 5], work[count, 7] = nu, noise, column
+        count += 1
+    if sigma is not None and curved and not vague:
+        fields = (P00, P02, P22, P01, P12, P11, P03, P23, P13, P33)
+        for r in range(4):
+            for c in range(r + 1):
+                sigma[r, c] = b[fields[r * (r + 1) // 2 + c] + lead]
+        unscent(m, row, at, sigma, work, count)
+    return at, count
+
+
+@inner
+def _absorb(
+    b: Floats,
+    lead: int,
+    sensor: int,
+    at: Gradient,
+    count: int,
+    second: float,
+    robust: bool,
+    work: Floats,
+) -> bool:
+    """Gate one row and update with it, lane by lane. Returns whether the leading lane took it."""
+    for j in range(_count(b)):
+        b[DISTANCE + j] = 0.0
+    for i in range(count):
+        h, nu, noise = (work[i, 0], work[i, 1], work[i, 2], work[i, 3]), work[i, 4], work[i, 5]
         for j in range(_count(b)):
             own = nu - _offset(b, j, h, at)
             b[DISTANCE + j] += own * own / (_spread(b, j, h)[4] + noise)
-        work[count, 0], work[count, 1], work[count, 2], work[count, 3] = h
-        work[count, 4], work[count, 5] = nu, noise
-        work[count, 6] = _spread(b, lead, h)[4] + noise
-        work[count, 7] = column
-        count += 1
+        work[i, 6] = _spread(b, lead, h)[4] + noise
     gate = 22.0 + 3 * count if robust else math.inf
     if robust and second < math.inf:  # the runner-up tells how dense the false alarms are
         gate = min(gate, count * math.log(second + 1) + 10)
     for i in range(count):
         if b[DISTANCE + lead] <= 4 * gate:
-            _doubt(work, m.sensor[row], int(work[i, 7]), work[i, 4] / math.sqrt(work[i, 6]))
+            _doubt(work, sensor, int(work[i, 7]), work[i, 4] / math.sqrt(work[i, 6]))
         h = (work[i, 0], work[i, 1], work[i, 2], work[i, 3])
         _update(b, work[i, 4], h, at, work[i, 5], gate, work[i, 6])
     for j in range(_count(b)):
@@ -235,7 +218,7 @@ def _absorb(
     return bool(b[DISTANCE + lead] <= gate)
 
 
-@_inner
+@inner
 def _reweigh(b: Floats) -> int:
     """Bayes' rule on the lanes' weights. Returns the heaviest lane."""
     least = b[MISFIT]
@@ -259,7 +242,7 @@ def _reweigh(b: Floats) -> int:
     return lead
 
 
-@_inner
+@inner
 def _mix(b: Floats, lead: int, mixed: Floats) -> None:
     """Put the mixture's moments and mean q in `mixed`, then let a share of it into each lane.
 
@@ -293,7 +276,7 @@ def _mix(b: Floats, lead: int, mixed: Floats) -> None:
         b[WEIGHT + j] += SWITCH / 8 * b[DENSITY + lead] / (b[DENSITY + lead] + b[DENSITY + j])
 
 
-@_inner
+@inner
 def _report(p: Floats, dt: float, out: Floats, k: int) -> None:
     """Write the mixture `p`, predicted by dt, to row k: x, y, vx, vy, Pxx, Pxy, Pyx, Pyy."""
     drift = p[14] * abs(dt) / 3
@@ -303,7 +286,20 @@ def _report(p: Floats, dt: float, out: Floats, k: int) -> None:
     out[k, 7] = p[8] + dt * (2 * p[10] + dt * (p[13] + drift))
 
 
-@_entry
+@inner
+def _note(work: Floats, count: int, at: Gradient, row: int, log: Floats, line: int) -> int:
+    """Write a row's values to the log from `line`. Returns the next line."""
+    for i in range(count):
+        value = work[i, 4]
+        for c in range(4):
+            log[line + i, c] = work[i, c]
+            value += work[i, c] * at[c]
+        log[line + i, VALUE], log[line + i, VARIANCE] = value, work[i, 5]
+        log[line + i, ROW], log[line + i, COLUMN] = row, work[i, 7]
+    return line + count
+
+
+@entry
 def advance(
     b: Floats,
     now_s: float,
@@ -317,25 +313,32 @@ def advance(
     out: Floats,
     used: NDArray[np.bool_],
     work: Floats,
-) -> tuple[int, int]:
+    sigma: Floats | None,
+    log: Floats,
+    line: int,
+) -> tuple[int, int, int]:
     """Filter from `row`, reporting from `times_s[k]` into `out` (t, 8) and marking `used` rows.
 
     Stops early once `patience` scans in a row of the `watched` sensors fall outside the gate.
-    Returns the next row and the next report. `work` (7 + sensors, 15) starts as zeros: six rows
-    for a row's values, one for the mixture, and one for each sensor's doubts.
+    Returns the next row, report and line. `work` (7 + sensors, 15) starts as zeros: six rows
+    for a row's values, one for the mixture, and one for each sensor's doubts. With `sigma`, a
+    work space, the filters are unscented. Taken values go to `log` from `line`, if it has room.
     """
-    mixed, rows, refused, begun = work[6], len(m.time_s), 0, row
+    mixed, rows, refused, begun, opened = work[6], len(m.time_s), 0, row, line
     while True:
         lead = _reweigh(b)
         _mix(b, lead, mixed)
+        for i in range(opened, line):
+            log[i, ADAPTED], log[i, UNSURE] = mixed[14], mixed[11] + mixed[13]
+        opened = line
         if refused >= patience and begun < row < rows:
-            return row, k
+            return row, k, line
         next_s = m.time_s[row] if row < rows else math.inf
         while k < len(times_s) and times_s[k] < next_s:
             _report(mixed, times_s[k] - now_s, out, k)
             k += 1
         if row == rows:
-            return row, k
+            return row, k, line
         _predict(b, next_s - now_s)
         now_s = next_s
         while row < rows and m.time_s[row] == now_s:
@@ -343,7 +346,10 @@ def advance(
             while end < rows and m.time_s[end] == now_s and m.sensor[end] == m.sensor[row]:
                 end += 1
             chosen, second = _nearest(b, lead, m, row, end) if end > row + 1 else (row, math.inf)
-            used[chosen] = _absorb(b, lead, m, chosen, second, robust, work)
+            at, count = _linearise(b, lead, m, chosen, robust, work, sigma)
+            used[chosen] = _absorb(b, lead, m.sensor[row], at, count, second, robust, work)
+            if len(log) and used[chosen]:
+                line = _note(work, count, at, chosen, log, line)
             if watched[m.sensor[row]]:
                 refused = 0 if used[chosen] else refused + 1
             row = end

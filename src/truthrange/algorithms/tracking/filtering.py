@@ -1,5 +1,6 @@
 """Runs the filter bank over a recording: from its start, and again wherever it loses the target."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,16 +8,21 @@ from numpy.typing import NDArray
 
 from truthrange.algorithms.tracking import bank
 from truthrange.algorithms.tracking.measurements import Measurements, read_only
+from truthrange.algorithms.tracking.sensing import SIGMA_SPACE
 from truthrange.algorithms.tracking.start import (
     START_SCANS,
     Start,
     start_from_fixes,
     start_from_geometry,
 )
-from truthrange.tasks.tracking import BEARING, RANGE, Floats, Tracks, X, Y
+from truthrange.tasks.tracking import BEARING, RANGE, Floats, Ints, Tracks, X, Y
 
 DENSITIES_M2PS3 = np.geomspace(1e-6, 1e5, bank.LANES)
 _PATIENCE = 8
+
+Follower = Callable[[Measurements, Floats, Start, Floats, Floats], None]
+"""Another filter over the bank's log of the values that it took since a start. Given those and
+the report times (t,), it fills an array (t, 8) with x, y, vx, vy, Pxx, Pxy, Pyx, Pyy."""
 
 
 @dataclass(frozen=True)
@@ -42,61 +48,72 @@ def run_filter(
     start: Start,
     density_m2ps3: float | None = None,
     robust: bool = True,
+    *,
+    unscented: bool = False,
+    follower: Follower | None = None,
 ) -> Path:
-    """Filter forward from `start`. Times before it come from filtering backward from it."""
+    """Filter forward from `start`. Times before it come from filtering backward from it.
+
+    With a `follower`, the bank only picks the rows and the noise, and the follower estimates.
+    """
     densities = DENSITIES_M2PS3 if density_m2ps3 is None else np.full(bank.LANES, density_m2ps3)
+    run = _Run(densities, robust, np.zeros(SIGMA_SPACE) if unscented else None, follower)
     row, k = np.searchsorted(m.time_s, start.time_s), np.searchsorted(times_s, start.time_s)
     out, used = np.empty((len(times_s), 8)), np.zeros(len(m.time_s), dtype=bool)
-    _follow(m.take(slice(row, None)), times_s[k:], start, densities, robust, out[k:], used[row:])
+    run.follow(m.take(slice(row, None)), times_s[k:], start, out[k:], used[row:])
     if k:
-        flip = np.array([1.0, 1, -1, -1])
-        mirror = Start(-start.time_s, start.mean * flip, start.covariance * np.outer(flip, flip))
-        past = m.take(slice(np.searchsorted(m.time_s, start.time_s, "right"))).reversed()
+        mirror = start.mirrored()
+        past = m.take(slice(np.searchsorted(m.time_s, -mirror.time_s, "right"))).reversed()
         early, taken = np.empty((k, 8)), np.zeros(len(past.time_s), dtype=bool)
-        _follow(past, -times_s[:k][::-1], mirror, densities, robust, early, taken)
-        early[:, :4] *= flip
+        run.follow(past, -times_s[:k][::-1], mirror, early, taken)
+        early[:, 2:4] *= -1
         out[:k], used[:row] = early[::-1], taken[::-1][:row]
     return Path(out[:, :4], out[:, 4:].reshape(-1, 2, 2), used)
 
 
-def _follow(
-    m: Measurements,
-    times_s: Floats,
-    start: Start,
-    densities: Floats,
-    robust: bool,
-    out: Floats,
-    used: NDArray[np.bool_],
-) -> None:
-    times_s, watched = read_only(times_s), _position_sensors(m)
-    work = np.zeros((7 + len(watched), 15))
-    lanes, now_s, row, k, patience = _lanes(start, densities), start.time_s, 0, 0, _PATIENCE
-    while True:
-        row, k = bank.advance(
-            lanes, float(now_s), m, row, times_s, k, robust, watched, patience, out, used, work
-        )
-        if row == len(m.time_s):
-            return
-        now_s, patience = m.time_s[row - 1], min(2 * patience, 4 * _PATIENCE)
-        if (fresh := _restart(m.take(slice(max(0, row - 2000), row)), watched)) is not None:
-            # Catch up on the refused scans without reporting, so that no estimate sees ahead.
-            lanes, patience = _lanes(fresh, densities), _PATIENCE
-            seen, first = m.take(slice(row)), int(np.searchsorted(m.time_s, fresh.time_s))
-            none = times_s[:0]
-            bank.advance(
-                lanes,
-                float(fresh.time_s),
-                seen,
-                first,
-                none,
-                0,
-                True,
-                watched,
-                row,
-                out,
-                used,
-                work,
+@dataclass(frozen=True)
+class _Run:
+    densities: Floats
+    robust: bool
+    sigma: Floats | None
+    follower: Follower | None
+
+    def follow(
+        self, m: Measurements, times_s: Floats, start: Start, out: Floats, used: NDArray[np.bool_]
+    ) -> None:
+        """Fill `out` (t, 8) and `used` (n,), with a new start wherever the target is lost."""
+        times_s, watched = read_only(times_s), _position_sensors(m)
+        room = np.count_nonzero(m.values == m.values) if self.follower else 0
+        log = np.empty((room, bank.LOG_WIDTH))
+        space = out, used, np.zeros((7 + len(watched), 15)), self.sigma, log
+        lanes, now_s, patience = _lanes(start, self.densities), float(start.time_s), _PATIENCE
+        row = k = line = first_k = 0
+        while True:
+            row, k, line = bank.advance(
+                lanes, now_s, m, row, times_s, k, self.robust, watched, patience, *space, line
             )
+            done = row == len(m.time_s)
+            fresh = None if done else _restart(m.take(slice(max(0, row - 2000), row)), watched)
+            if self.follower and (done or fresh):
+                self.follower(m, log[:line], start, times_s[first_k:k], out[first_k:k])
+            if done:
+                return
+            now_s, patience = float(m.time_s[row - 1]), min(2 * patience, 4 * _PATIENCE)
+            if fresh:
+                # Catch up on the refused scans without reporting, so that no estimate sees ahead.
+                start, first_k, lanes, patience = fresh, k, _lanes(fresh, self.densities), _PATIENCE
+                since_s, seen = float(fresh.time_s), m.take(slice(row))
+                first = int(np.searchsorted(m.time_s, since_s))
+                line = bank.advance(
+                    lanes, since_s, seen, first, times_s[:0], 0, True, watched, row, *space, 0
+                )[2]
+
+
+def log_steps(m: Measurements, log: Floats, start: Start) -> tuple[Floats, Ints]:
+    """The start's time and each later time in a log, (s,), and the line at which each ends."""
+    time_s = m.time_s[log[:, bank.ROW].astype(np.int64)]
+    steps_s = np.union1d(time_s, [start.time_s])
+    return steps_s, np.searchsorted(time_s, steps_s, "right")
 
 
 def _position_sensors(m: Measurements) -> NDArray[np.bool_]:

@@ -1,4 +1,4 @@
-"""The extended Kalman filter and the smoother, for one target."""
+"""The Kalman filters and the smoother, for one target."""
 
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
@@ -6,7 +6,8 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from truthrange.algorithms.tracking.filtering import one_track, run_filter
+from truthrange.algorithms.tracking.crowding import refuse_many_targets
+from truthrange.algorithms.tracking.filtering import Follower, one_track, run_filter
 from truthrange.algorithms.tracking.measurements import pack
 from truthrange.algorithms.tracking.smoothing import run_smoother
 from truthrange.algorithms.tracking.start import Start, find_start
@@ -21,13 +22,14 @@ Deviation = Annotated[float, Field(gt=0, le=1e12)]
 
 
 @dataclass
-class EKF:
-    """Extended Kalman filter for one target; adapts its process noise and rejects outliers.
+class Filter:
+    """What the causal filters share: their parameters, start, gate and choice of process noise.
 
-    Given both `process_noise_m2ps3` and `start`, it is the textbook filter, without a gate.
+    Given both `process_noise_m2ps3` and `start`, there is no gate.
     """
 
     task: ClassVar[str] = "tracking"
+    unscented: ClassVar[bool] = False
 
     process_noise_m2ps3: ProcessNoise = None
     start: Annotated[
@@ -42,6 +44,7 @@ class EKF:
     def predict(self, observation: Observation) -> Tracks:
         """The estimate at each report time from the measurements up to it."""
         m = pack(observation, causal=True)
+        refuse_many_targets(m)
         if self.start is None:
             start = find_start(m)
         elif np.isfinite(self.start).all():
@@ -50,8 +53,26 @@ class EKF:
         else:
             raise InputError(f"start must be four finite numbers, not {self.start}.")
         textbook = self.start is not None and self.process_noise_m2ps3 is not None
-        path = run_filter(m, observation.times_s, start, self.process_noise_m2ps3, not textbook)
+        model = start, self.process_noise_m2ps3, not textbook
+        path = run_filter(
+            m, observation.times_s, *model, unscented=self.unscented, follower=self._follower()
+        )
         return one_track(observation.times_s, path.states[:, :2], path.covariance)
+
+    def _follower(self) -> Follower | None:
+        return None
+
+
+@dataclass
+class EKF(Filter):
+    """Extended Kalman filter for one target; adapts its process noise and rejects outliers."""
+
+
+@dataclass
+class UKF(Filter):
+    """Unscented Kalman filter for one target; adapts its process noise and rejects outliers."""
+
+    unscented: ClassVar[bool] = True
 
 
 @dataclass
@@ -64,5 +85,7 @@ class Smoother:
 
     def predict(self, observation: Observation) -> Tracks:
         """The estimate at each report time from all the measurements."""
-        path = run_smoother(pack(observation), observation.times_s, self.process_noise_m2ps3)
+        m = pack(observation)
+        refuse_many_targets(m)
+        path = run_smoother(m, observation.times_s, self.process_noise_m2ps3)
         return one_track(observation.times_s, path.states[:, :2], path.covariance)

@@ -45,7 +45,7 @@ def forward(
             means[k, 1, i] = x[i]
             for j in range(d):
                 covariances[k, 1, i, j] = (p[i, j] + p[j, i]) / 2
-        log_likelihood += _update(means[k, 1], covariances[k, 1], values[first : ends[k]])
+        log_likelihood += update(means[k, 1], covariances[k, 1], values[first : ends[k]])
         first = ends[k]
     return log_likelihood
 
@@ -64,7 +64,8 @@ def _predict(x: Floats, p: Floats, dt: float) -> None:
 
 
 @_compiled
-def _update(x: Floats, p: Floats, values: Floats) -> float:
+def update(x: Floats, p: Floats, values: Floats) -> float:
+    """Take `values` one by one into x and P, in place. Returns their log-likelihood."""
     d, log_likelihood = len(x), 0.0
     for v in range(len(values)):
         h0, h1, h2, h3 = values[v, 0], values[v, 1], values[v, 2], values[v, 3]

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from truthrange.algorithms.tracking.bank import linearise
 from truthrange.algorithms.tracking.least_squares import minimise
 from truthrange.algorithms.tracking.measurements import Measurements
+from truthrange.algorithms.tracking.sensing import linearise
 from truthrange.errors import Skip
 from truthrange.tasks.tracking import BEARING, RANGE, Floats, Ints, Y
 
@@ -31,6 +31,13 @@ class Start:
     """(4, 4)"""
     support: int = 0
     """how many scans agree with it"""
+    span_s: float = 0.0
+    """how long after `time_s` the last of the position fixes that gave it came"""
+
+    def mirrored(self) -> "Start":
+        """The start for time running backward, from the last fix that gave this one."""
+        flip = np.diag([1.0, 1, -1, -1]) @ (np.eye(4) + self.span_s * np.eye(4, k=2))
+        return Start(-self.time_s - self.span_s, flip @ self.mean, flip @ self.covariance @ flip.T)
 
 
 def innovations(
@@ -116,7 +123,9 @@ def _consensus(time_s: Floats, xy_m: Floats, variance: Floats, scan: Ints) -> St
     slope = (covariance @ weighted @ (xy_m[agreed] - xy_m[first]))[1]
     speed_m2ps2 = 100 * covariance[1, 1] + slope @ slope / 4 + design[-1, 1] ** 2
     spread = np.diag([100 * variance[first]] * 2 + [speed_m2ps2] * 2)
-    return Start(time_s[first], np.array([*xy_m[first], *slope]), spread, len(agreed))
+    return Start(
+        time_s[first], np.array([*xy_m[first], *slope]), spread, len(agreed), design[-1, 1]
+    )
 
 
 def start_from_geometry(m: Measurements) -> Start | None:

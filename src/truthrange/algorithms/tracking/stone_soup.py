@@ -1,0 +1,147 @@
+"""Enters a Stone Soup tracker in a tournament. Stone Soup is imported only when it runs."""
+
+import pkgutil
+import runpy
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from truthrange.errors import InputError, Skip, suggest
+from truthrange.tasks.tracking import Floats, Observation, Tracks
+
+Detector = list[tuple[datetime, set[Any]]]
+"""A time and a set of Stone Soup detections for each scan of each sensor."""
+
+_ZERO = datetime(2000, 1, 1)
+_AXES = ("x", "y", "vx", "vy")
+
+
+@dataclass
+class StoneSoup:
+    """Any Stone Soup tracker; by default its global nearest neighbour. Needs the extra."""
+
+    task: ClassVar[str] = "tracking"
+
+    factory: Annotated[
+        str | None,
+        Field(
+            description="From a detector to a tracker: package.module:function, or one in `file`"
+        ),
+    ] = None
+    file: Annotated[
+        Path | None, Field(description="The Python file with `factory`, which is then `build`")
+    ] = None
+    state: Annotated[
+        tuple[str, ...],
+        Field(description="Names the entries of your tracker's state; x, y, vx and vy are read"),
+    ] = ("x", "vx", "y", "vy")
+    sensors: Annotated[
+        tuple[str, ...] | None,
+        Field(min_length=1, description="The sensors whose scans it is given; null gives all"),
+    ] = None
+    process_noise_m2ps3: Annotated[
+        float, Field(gt=0, le=1e12, description="Ready tracker: density of the white acceleration")
+    ] = 1.0
+    gate: Annotated[
+        float, Field(gt=0, le=1e3, description="Ready tracker: the Mahalanobis distance of a miss")
+    ] = 4.0
+    confirm: Annotated[
+        int, Field(ge=2, le=1000, description="Ready tracker: the detections that start a track")
+    ] = 4
+    coast_s: Annotated[
+        Annotated[float, Field(gt=0, le=1e9)] | None,
+        Field(description="Ready tracker: how long a track outlives its fixes; null is 5 scans"),
+    ] = None
+    speed_mps: Annotated[
+        float, Field(gt=0, le=1e5, description="Ready tracker: deviation of a new track's velocity")
+    ] = 10.0
+
+    def build(self, detector: Detector) -> Any:
+        """The Stone Soup tracker that reads `detector`. A subclass overrides this alone."""
+        if self.factory or self.file:
+            return self._factory()(detector)
+        if tuple(self.state) != StoneSoup.state:
+            raise InputError("state: the ready tracker's is x, vx, y, vy; name a factory of yours.")
+        from truthrange.algorithms.tracking.stone_soup_parts import nearest_neighbour
+
+        settings = self.process_noise_m2ps3, self.gate, self.confirm, self.coast_s, self.speed_mps
+        return nearest_neighbour(detector, *settings)
+
+    def predict(self, observation: Observation) -> Tracks:
+        """At each report time, the tracks that were then alive, carried straight on to it."""
+        if find_spec("stonesoup") is None:
+            raise Skip("Stone Soup is not installed: pip install 'truthrange[stonesoup]'")
+        from truthrange.algorithms.tracking.stone_soup_parts import detections
+
+        if any(self.state.count(axis) != 1 for axis in _AXES):
+            raise InputError(f"state must name each of x, y, vx and vy once, not {self.state}.")
+        names = [sensor.name for sensor in observation.sensors]
+        for name in set(self.sensors or ()) - set(names):
+            raise InputError(f"sensors: there is no sensor '{name}'. {suggest(name, names)}")
+        origin_s = observation.scans.time_s.min(initial=np.inf)
+
+        def stamp(time_s: float) -> datetime:
+            return _ZERO + timedelta(seconds=time_s - origin_s)
+
+        axes = [self.state.index(axis) for axis in _AXES]
+        detector = detections(observation, self.sensors or names, stamp, len(self.state), axes)
+        return _report(self.build(detector), observation.times_s, stamp, axes)
+
+    def _factory(self) -> Callable[[Detector], Any]:
+        name = self.factory or "build"
+        if self.file is None:
+            try:
+                return pkgutil.resolve_name(name)  # type: ignore[no-any-return]
+            except (ImportError, AttributeError, ValueError) as error:
+                hint = "Write package.module:function, or set `file` and name a function in it."
+                raise InputError(f"factory: cannot load '{name}': {error}. {hint}") from None
+        if not Path(self.file).is_file():
+            raise InputError(f"file: {self.file} does not exist.")
+        found = {key: v for key, v in runpy.run_path(str(self.file)).items() if callable(v)}
+        if name not in found:
+            raise InputError(f"factory: {self.file} has no '{name}'. {suggest(name, found)}")
+        return found[name]  # type: ignore[no-any-return]
+
+
+def _report(
+    tracker: Iterable[tuple[datetime, Iterable[Any]]],
+    times_s: Floats,
+    stamp: Callable[[float], datetime],
+    axes: list[int],
+) -> Tracks:
+    """Rows for the report times. Tracks change in place, so each scan's states are put aside."""
+    rows: list[list[float]] = []
+    ids: dict[Any, int] = {}
+    alive: list[tuple[Any, Any]] = []
+    waiting = times_s.tolist()[::-1]
+
+    def report_before(now: datetime) -> None:
+        while waiting and stamp(waiting[-1]) < now:
+            time_s = waiting.pop()
+            # Sorted, so that the numbers do not hang on the order of a set.
+            for place, key in sorted((_carry(s, stamp(time_s), axes), key) for key, s in alive):
+                rows.append([time_s, ids.setdefault(key, len(ids) + 1), *place])
+
+    for now, tracks in tracker:
+        report_before(now)
+        alive = [(track.id, track.state) for track in tracks]
+    report_before(datetime.max)
+    table = np.array(rows).reshape(-1, 8)
+    covariance = table[:, 4:].reshape(-1, 2, 2)
+    known = covariance if np.isfinite(covariance).all() else None
+    return Tracks(table[:, 0], table[:, 1].astype(np.int64), table[:, 2], table[:, 3], known)
+
+
+def _carry(state: Any, when: datetime, axes: list[int]) -> list[float]:
+    """x, y and their covariance (4), carried on at constant velocity; NaN if the state has none."""
+    f = np.eye(2, 4) + (when - state.timestamp).total_seconds() * np.eye(2, 4, 2)
+    mean = np.asarray(getattr(state, "mean", state.state_vector), float).ravel()[axes]
+    if not hasattr(state, "covar"):
+        return [*(f @ mean), *[np.nan] * 4]
+    return [*(f @ mean), *(f @ np.asarray(state.covar, float)[np.ix_(axes, axes)] @ f.T).ravel()]

@@ -1,0 +1,69 @@
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import truthrange as tr
+from truthrange.algorithms.tracking.stone_soup import StoneSoup
+from truthrange.errors import InputError, Skip
+from truthrange.tasks.tracking import Sensor
+
+EXAMPLE = Path(__file__).parents[3] / "examples" / "stone_soup_tracker.py"
+TIMES = np.arange(40) / 4
+
+
+@pytest.fixture(scope="module")
+def episode():
+    return tr.scenario("fusion/one-vehicle", {"frames": 40}).generate(0)
+
+
+def test_the_example_as_a_file_a_module_and_a_subclass(episode, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLE.parent)
+    mine = StoneSoup(file=EXAMPLE), StoneSoup("stone_soup_tracker:build")
+    for tracker in *mine, runpy.run_path(str(EXAMPLE))["Pda"]():
+        assert tr.score(episode, tracker.predict(episode.observation))["rmse_m"] < 1
+
+
+def test_the_ready_tracker_takes_every_kind_of_measurement(lab):
+    radar = Sensor(
+        "radar", {"range_m": 1, "bearing_rad": 0.003, "range_rate_mps": 0.2}, (300, 150, 80)
+    )
+    sensors = [radar, Sensor("eo", {"bearing_rad": 0.002}, (0, 0, 0)), *lab.receivers()]
+    rng = np.random.default_rng(0)
+    states = lab.route(rng, TIMES, 0.5)
+    tracks = StoneSoup().predict(lab.observe(rng, TIMES, states, sensors))
+    assert set(tracks.id) == {1}
+    assert len(tracks) > 30
+    assert lab.rmse(tracks, states[-len(tracks) :]) < 0.8
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"sensors": ("irr",)}, "Did you mean 'ir'"),
+        ({"factory": "numpy:no_tracker"}, "cannot load"),
+        ({"file": EXAMPLE, "factory": "biuld"}, "Did you mean 'build'"),
+        ({"file": EXAMPLE.with_name("absent.py")}, "does not exist"),
+        ({"state": ("x", "y")}, "each of x, y, vx and vy"),
+    ],
+)
+def test_bad_settings_name_their_cause(episode, settings, message):
+    with pytest.raises(InputError, match=message):
+        StoneSoup(**settings).predict(episode.observation)
+
+
+def test_it_is_skipped_without_stone_soup(episode, monkeypatch):
+    monkeypatch.setitem(sys.modules, "stonesoup", None)
+    with pytest.raises(Skip, match="not installed"):
+        StoneSoup().predict(episode.observation)
+
+
+def test_tuned_on_the_harbour_it_scores_what_stone_soup_does_alone(data):
+    harbour = tr.scenario("recorded/tracking", {"path": data / "tracking" / "harbour"}).generate(0)
+    tracker = StoneSoup(
+        sensors=("lidar", "radar"), process_noise_m2ps3=0.3, confirm=10, coast_s=3, speed_mps=3
+    )
+    scores = tr.score(harbour, tracker.predict(harbour.observation))
+    assert scores["gospa_m"] == pytest.approx(10.55, abs=0.5)
