@@ -46,6 +46,8 @@ class Oracle:
     """
 
     def __init__(self, trips: Trips, site_count: int, budget: int | None) -> None:
+        if budget is not None and budget < 0:
+            raise ValueError(f"a budget cannot be negative, but is {budget}")
         self.budget = budget
         self._trips = trips
         ends = np.column_stack([trips.origin, trips.destination])
@@ -66,7 +68,7 @@ class Oracle:
         """All tracks examined so far, in order."""
         return self._trips.take(np.array(self._log, dtype=np.int64))
 
-    def examine(self, site: int, count: int | None = 1) -> Trips:
+    def examine(self, site: int, count: float | None = 1) -> Trips:
         """Up to `count` new tracks that start or end at `site`, or with None all of them.
 
         Fewer come back when the site or the budget runs out. Only those are charged.
@@ -75,7 +77,8 @@ class Oracle:
             raise ValueError(f"cannot examine {count} tracks of site {site} of {self._site_count}")
         examined = np.frombuffer(self._examined, dtype=bool)
         rows = self._rows[self._starts[site] : self._starts[site + 1]]
-        rows = rows[~examined[rows]][:count][: int(min(self.remaining, len(rows)))]
+        most = min(self.remaining, len(rows), math.inf if count is None else count)
+        rows = rows[~examined[rows]][: int(most)]
         examined[rows] = True
         self._log += rows.tolist()
         return self._trips.take(rows)

@@ -1,0 +1,66 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from truthrange.tasks.discovery import Oracle, Trips
+from truthrange.tasks.episode import Sealed
+
+sites = st.integers(0, 5)
+
+
+def numbered(pairs):
+    """Trips whose departure time is their row."""
+    origin, destination = np.array(pairs, dtype=np.int64).reshape(-1, 2).T.copy()
+    return Trips(origin, destination, np.arange(len(pairs), dtype=float), np.zeros(len(pairs)))
+
+
+@given(
+    st.lists(st.tuples(sites, sites), max_size=25),
+    st.lists(st.tuples(sites, st.none() | st.integers(0, 4)), max_size=12),
+    st.none() | st.integers(0, 20),
+)
+def test_the_oracle_equals_a_plain_list_of_unread_tracks(pairs, requests, budget):
+    oracle, read = Oracle(numbered(pairs), 6, budget), []
+    for site, count in requests:
+        unread = [row for row, pair in enumerate(pairs) if site in pair and row not in read]
+        expected = unread[:count][: None if budget is None else budget - len(read)]
+        assert oracle.examine(site, count).depart_s.tolist() == expected
+        read += expected
+    assert oracle.log.depart_s.tolist() == read
+    assert oracle.remaining == (math.inf if budget is None else budget - len(read))
+
+
+def test_a_round_trip_is_two_stops_and_one_charge():
+    trips = numbered([(0, 0), (0, 1), (0, 1)])
+    oracle = Oracle(trips, 3, 10)
+    assert trips.stop_counts(3).tolist() == [4, 2, 0]
+    assert len(oracle.examine(0, None)) == 3
+    assert oracle.remaining == 7
+
+
+@pytest.mark.parametrize("budget", [None, 5])
+def test_what_remains_can_be_asked_for(budget):
+    oracle = Oracle(numbered([(0, 1), (1, 0)]), 2, budget)
+    assert len(oracle.examine(0, oracle.remaining)) == 2
+
+
+@pytest.mark.parametrize(("site", "count"), [(-1, 1), (2, 1), (0, -1)])
+def test_an_impossible_request_is_refused_and_free(site, count):
+    oracle = Oracle(numbered([(0, 1)]), 2, 1)
+    with pytest.raises(ValueError, match="cannot examine"):
+        oracle.examine(site, count)
+    assert oracle.remaining == 1
+
+
+def test_a_negative_budget_is_refused():
+    with pytest.raises(ValueError, match="negative"):
+        Oracle(numbered([(0, 1)]), 2, -1)
+
+
+def test_each_trial_has_a_fresh_oracle():
+    sealed = Sealed(Oracle(numbered([(0, 1), (0, 1)]), 2, 2))
+    assert len(sealed.view().examine(0, None)) == 2
+    assert len(sealed.view().examine(0, None)) == 2
