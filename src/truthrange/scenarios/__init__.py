@@ -7,4 +7,5 @@ CATALOGUE = {
     "network/paper": "truthrange.scenarios.network.hidden_cell:Paper",
     "network/hard": "truthrange.scenarios.network.hidden_cell:Hard",
     "recorded/tracking": "truthrange.scenarios.recorded.tracking:RecordedTracking",
+    "recorded/graph": "truthrange.scenarios.recorded.graph:RecordedGraph",
 }

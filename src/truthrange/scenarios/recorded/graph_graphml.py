@@ -1,0 +1,157 @@
+"""GraphML, in and out. A file that declares entities is refused, and nothing is ever fetched."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+from xml.parsers import expat
+
+from truthrange.errors import InputError
+from truthrange.files.disk import read_text, replacing
+from truthrange.scenarios.recorded.graph_record import (
+    MAX_GRAPH_BYTES,
+    Attributes,
+    Graph,
+    assemble,
+)
+
+Columns = Mapping[str, Sequence[Any]]
+
+_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
+_SPECIAL = re.compile(r'[&<>"\x00-\x1f\ufffe\uffff]')
+
+
+def read_graphml(path: Path) -> Graph:
+    """The file's one graph. The nodes of graphs that are nested in it count as its own."""
+    found = _Elements(path)
+    found.parse(read_text(path, MAX_GRAPH_BYTES))
+    if not found.rows["graph"]:
+        raise InputError(f"{path}: no <graph> element, so this is not GraphML.")
+    nodes, edges = found.attributes("node"), found.attributes("edge")
+    return assemble(path, found.ids, nodes, edges, found.directed, found.rows["graph"][0])
+
+
+def write_graphml(
+    path: Path, settings: Mapping[str, Any], nodes: Columns, edges: Columns, directed: bool
+) -> None:
+    """Write nodes, which have an `id`, and edges, which have a `source` and a `target`."""
+    tables = {"graph": {k: [v] for k, v in settings.items()}, "node": nodes, "edge": edges}
+    lines = [
+        '<?xml version="1.0" encoding="UTF-8"?>',
+        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
+        *(
+            f'<key id="{name}" for="{kind}" attr.name="{name}" '
+            f'attr.type="{_TYPES[type(values[0])]}"/>'
+            for kind, columns in tables.items()
+            for name, values in columns.items()
+            if values and name not in ("id", "source", "target")
+        ),
+        f'<graph edgedefault="{"directed" if directed else "undirected"}">',
+        *(f'<data key="{name}">{_written([value])[0]}</data>' for name, value in settings.items()),
+        *_elements("node", nodes, ("id",)),
+        *_elements("edge", edges, ("source", "target")),
+        "</graph></graphml>\n",
+    ]
+    with replacing(path) as draft:
+        draft.write_text("\n".join(lines), encoding="utf-8")
+
+
+def _elements(tag: str, columns: Columns, own: Sequence[str]) -> Iterator[str]:
+    data = [name for name in columns if name not in own]
+    head = " ".join(f'{name}="{{}}"' for name in own)
+    body = "".join(f'<data key="{name}">{{}}</data>' for name in data)
+    template = f"<{tag} {head}>{body}</{tag}>"
+    return map(template.format, *(_written(columns[name]) for name in (*own, *data)))
+
+
+def _written(values: Sequence[Any]) -> list[str]:
+    if not values or not isinstance(values[0], str):
+        return [str(value).lower() for value in values]
+    escaped = {text: _SPECIAL.sub(_reference, text) for text in set(values)}
+    return [escaped[text] for text in values]
+
+
+def _reference(match: re.Match[str]) -> str:
+    """XML 1.0 has no way to write other control characters, so they are spelt out."""
+    return f"&#{ord(match[0])};" if match[0] in '&<>"\t\n\r' else f"\\u{ord(match[0]):04x}"
+
+
+class _Elements:
+    """Collects the data of each graph, node and edge as expat passes them."""
+
+    def __init__(self, path: Path) -> None:
+        self.rows: dict[str, list[dict[str, str]]] = {"graph": [], "node": [], "edge": []}
+        self.ids: list[str] = []
+        self.directed = False
+        self._path = path
+        self._lines: dict[str, list[int]] = {kind: [] for kind in self.rows}
+        self._names: dict[str, str] = {}
+        self._defaults: dict[str, dict[str, str]] = {kind: {} for kind in self.rows}
+        self._open: list[dict[str, str]] = []
+        self._key: dict[str, str] = {}
+        self._datum = ""
+        self._text: list[str] = []
+        self._parser = expat.ParserCreate()
+
+    def parse(self, text: str) -> None:
+        parser = self._parser
+        parser.buffer_text = True
+        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        parser.CharacterDataHandler = self._text.append
+        parser.EntityDeclHandler = parser.AttlistDeclHandler = self._refuse_declaration
+        parser.SkippedEntityHandler = self._refuse_declaration
+        try:
+            parser.Parse(text, True)
+        except expat.ExpatError as error:
+            cause = f"not well-formed XML: {expat.ErrorString(error.code)}."
+            raise InputError(f"{self._path}, line {error.lineno}: {cause}") from None
+
+    def attributes(self, kind: str) -> Attributes:
+        path, lines = self._path, self._lines[kind]
+        return Attributes.of(self.rows[kind], lambda row: f"{path}, line {lines[row]}")
+
+    def _start(self, tag: str, given: dict[str, str]) -> None:
+        if tag == "data":
+            self._datum = given.get("key", "")
+            self._text.clear()
+        elif tag in self.rows:
+            row = self._defaults[tag].copy()
+            if tag == "edge":
+                row["source"], row["target"] = given.get("source", ""), given.get("target", "")
+            elif tag == "node":
+                self.ids.append(given.get("id", ""))
+            elif self.rows["graph"] and not self._open:
+                self._refuse("a second graph. Keep one in each file.")
+            else:
+                self.directed |= given.get("edgedefault") == "directed"
+            self._open.append(row)
+            self.rows[tag].append(row)
+            self._lines[tag].append(self._parser.CurrentLineNumber)
+        elif tag == "key":
+            self._key = given
+            self._names[given.get("id", "")] = given.get("attr.name", given.get("id", ""))
+        elif tag == "default":
+            self._text.clear()
+        elif tag == "hyperedge":
+            self._refuse("a hyperedge, but a track has two ends. Write it as edges.")
+
+    def _end(self, tag: str) -> None:
+        if tag == "data" and self._open:
+            name = self._names.get(self._datum, self._datum)
+            if name not in ("source", "target") or name not in self._open[-1]:
+                self._open[-1][name] = "".join(self._text).strip()
+        elif tag in self.rows:
+            self._open.pop()
+        elif tag == "default":
+            for kind, defaults in self._defaults.items():
+                if self._key.get("for", "all") in (kind, "all"):
+                    name = self._names.get(self._key.get("id", ""), "")
+                    defaults[name] = "".join(self._text).strip()
+                if len(defaults) > 100:
+                    self._refuse("more than 100 attributes have a default.")
+
+    def _refuse_declaration(self, *_: Any) -> NoReturn:
+        self._refuse("entities and defaults of a DOCTYPE are not read. Write the values out.")
+
+    def _refuse(self, cause: str) -> NoReturn:
+        raise InputError(f"{self._path}, line {self._parser.CurrentLineNumber}: {cause}")

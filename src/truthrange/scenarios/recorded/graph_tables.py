@@ -1,0 +1,137 @@
+"""A graph as a table of edges or trips, with a table of its nodes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from truthrange.arrays import Floats, Ints
+from truthrange.errors import InputError, suggest
+from truthrange.files.documents import read_document
+from truthrange.files.layout import column_key
+from truthrange.files.tables import Table, read_table
+from truthrange.files.times import read_times
+from truthrange.scenarios.recorded.graph_record import (
+    COVERT,
+    FOREGROUND,
+    POSITION,
+    TIMES,
+    Attributes,
+    Graph,
+    numbered,
+    positions,
+)
+from truthrange.tasks.discovery import Trips
+
+GRAPH_FILE, TRIPS_FILE = "graph.graphml", "trips.csv"
+SITES_FILE, SEARCH_FILE = "sites.csv", "search.yaml"
+ENDS = (
+    *(("source", "target"), ("origin", "destination"), ("from", "to"), ("src", "dst")),
+    *(("node1", "node2"), ("node_1", "node_2"), ("u", "v")),
+)
+NODE_IDS = ("id", "site", "node", "node_id", "site_id", "name", "label")
+
+
+def read_edge_table(path: Path, nodes: Path, search: Path | None, community: str | None) -> Graph:
+    """Edges with the usual names of their ends, and perhaps times."""
+    table = read_table(path, optional=[name for pair in ENDS for name in pair])
+    ends = next((pair for pair in ENDS if all(name in table for name in pair)), None)
+    if ends is None:
+        raise InputError(
+            f"{path}, line {table.layout.header_line}: an edge table needs the columns source and "
+            f"target (or from and to), but its header is {','.join(table.header)!r:.100}."
+        )
+    timed = all(name in table for name in TIMES)
+    times_s = read_times(*((table, name) for name in TIMES)) if timed else None
+    return graph_of(table, ends, times_s, read_nodes(nodes, community), search)
+
+
+def read_nodes(path: Path, community: str | None = None) -> tuple[Table, list[str], Attributes]:
+    """A node table, its ids, and all its columns."""
+    table = read_table(path, optional=(*NODE_IDS, community or "community", FOREGROUND))
+    column = next((name for name in NODE_IDS if name in table), None)
+    if column is None:
+        raise InputError(
+            f"{path}, line {table.layout.header_line}: no column 'id' for the nodes' names. "
+            f"{suggest('id', table.header)}"
+        )
+    return table, table.text(column).tolist(), _attributes(table, table.header)
+
+
+def graph_of(
+    table: Table,
+    ends: Sequence[str],
+    times_s: Sequence[Floats] | None,
+    listed: tuple[Table, list[str], Attributes] | None,
+    search: Path | None,
+) -> Graph:
+    """The rows of `table` as tracks. A site that is not `listed` has no attributes."""
+    node_table, ids, nodes = listed or (None, [], Attributes(0, {}, lambda _: str(table.path)))
+    number = numbered(ids, nodes.place)
+    origin, destination = (_sites(table, column, number) for column in ends)
+    if listed and len(table) and min(origin.min(), destination.min()) >= len(ids):
+        raise table.error(0, ends[0], f"is not in {listed[0].path.name}, nor is any other node.")
+    blank = [""] * (len(number) - len(ids))
+    texts = {name: [*values, *blank] for name, values in nodes.texts.items()}
+    xy_m = None
+    if node_table is not None and not blank:
+        xy_m = positions([node_table.numbers(name, allow_empty=True) for name in POSITION])
+    depart_s, arrive_s = times_s or np.full((2, len(table)), np.nan)
+    return Graph(
+        table.path,
+        tuple(number),
+        Attributes(len(number), texts, nodes.place),
+        Trips(origin, destination, depart_s, arrive_s),
+        times_s is not None,
+        _attributes(table, [COVERT]).flags(COVERT),
+        xy_m,
+        _read_search(search) if search else {},
+    )
+
+
+def beside(path: Path, *names: str) -> Path | None:
+    """The first of the files `names` that stands beside `path`, in any letter case."""
+    present = {file.name.lower(): file for file in sorted(path.parent.iterdir())}
+    return next((present[name] for name in names if name in present), None)
+
+
+def search_beside(path: Path) -> Path | None:
+    """The settings of the export that the table at `path` belongs to, if it does."""
+    return beside(path, SEARCH_FILE) if path.name == TRIPS_FILE else None
+
+
+def _attributes(table: Table, names: Sequence[str]) -> Attributes:
+    held = [name for name in names if name and name in table]
+    texts = {name: table.text(name, allow_empty=True).tolist() for name in held}
+    return Attributes(len(table), texts, lambda row: f"{table.path}, line {table.layout.line(row)}")
+
+
+def _sites(table: Table, column: str, number: dict[str, int]) -> Ints:
+    """(m,) each row's site. New names join `number`, unless they look like one that is there."""
+    names, index = table.labels(column)
+    new = [i for i, name in enumerate(names) if name not in number]
+    known = {_look(name): name for name in number} if new else {}
+    written = set(names)
+    for i in new:
+        twin = known.get(_look(names[i]))
+        if twin is not None and twin not in written:
+            cause = f"is written {twin!r:.60} elsewhere. Write each name in one way."
+            raise table.error(int((index == i).argmax()), column, cause)
+        number[names[i]] = len(number)
+    return np.array([number[name] for name in names], dtype=np.int64)[index]
+
+
+def _look(name: str) -> str:
+    """What spreadsheets and data frames leave of an id: 007, 7 and 7.0 look the same."""
+    whole = re.fullmatch(r"(\d+)([.,]0+)?", name)
+    return whole[1].lstrip("0") if whole else column_key(name)
+
+
+def _read_search(path: Path) -> dict[str, str]:
+    content = read_document(path).content
+    if not isinstance(content, Mapping):
+        raise InputError(f"{path}: expected a line such as 'budget: 600'.")
+    for key in content.keys() - {"budget", "shuffled"}:
+        raise InputError(f"{path}: unknown key {key!r}. {suggest(key, ('budget', 'shuffled'))}")
+    return {key: str(value) for key, value in content.items() if value is not None}
