@@ -6,6 +6,8 @@ CATALOGUE = {
     "fusion/traffic": "truthrange.scenarios.fusion.traffic:Traffic",
     "network/paper": "truthrange.scenarios.network.hidden_cell:Paper",
     "network/hard": "truthrange.scenarios.network.hidden_cell:Hard",
+    "network/stops": "truthrange.scenarios.network.stops:TownStops",
+    "recorded/stops": "truthrange.scenarios.recorded.stops:RecordedStops",
     "recorded/tracking": "truthrange.scenarios.recorded.tracking:RecordedTracking",
     "recorded/graph": "truthrange.scenarios.recorded.graph:RecordedGraph",
 }

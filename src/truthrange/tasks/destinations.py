@@ -1,11 +1,15 @@
 """Destinations: which stops end a journey, and which of those share a site."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from truthrange.arrays import Floats, Ints
+import numpy as np
+
+from truthrange.arrays import Bools, Floats, Ints
 from truthrange.tasks.episode import Episode
 
 NO_SITE = -1
+_NO_SITE_WORDS = {"", "-1", "-1.0", "-1,0", "nan", "na", "<na>", "n/a", "#n/a", "null", "none"}
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,15 @@ class Stops:
 
     def __len__(self) -> int:
         return len(self.xy_m)
+
+    def take(self, rows: Ints) -> "Stops":
+        """These rows, in this order."""
+        return Stops(**{name: v[rows] for name, v in vars(self).items() if v is not None})
+
+    def blind_order(self) -> Ints:
+        """(n,) a shuffle of the rows that follows from their positions, not from their order."""
+        shuffle = np.random.default_rng(0).permutation(len(self))
+        return shuffle[np.argsort(self.xy_m[shuffle, 0], kind="stable")][shuffle]
 
 
 @dataclass(frozen=True)
@@ -62,3 +75,23 @@ class Truth:
 
 
 DestinationsEpisode = Episode[Observation, Truth]
+
+
+@dataclass(frozen=True)
+class ShuffledEpisode(DestinationsEpisode):
+    """A recording, which remembers the file's order where no algorithm sees it."""
+
+    file_row: Ints = field(kw_only=True)
+    """(n,) the row of the file that each stop came from"""
+    file_places: Mapping[str, Floats] = field(kw_only=True)
+    """the file's two columns of coordinates, (n,) in its order"""
+
+
+def is_probability(values: Floats) -> Bools:
+    """(n,) from 0 to 1, with a margin for a sum of shares that was rounded past 1."""
+    return np.abs(values - 0.5) <= 0.5 + 1e-6
+
+
+def names_no_site(label: object) -> bool:
+    """Is this NO_SITE, or one of the ways in which programs write a missing value?"""
+    return str(label).strip().lower() in _NO_SITE_WORDS

@@ -2,5 +2,6 @@
 
 CATALOGUE = {
     "tracking": "truthrange.evaluation.judges.tracking:TrackingJudge",
+    "destinations": "truthrange.evaluation.judges.destinations:DestinationsJudge",
     "discovery": "truthrange.evaluation.judges.discovery:DiscoveryJudge",
 }

@@ -14,6 +14,7 @@ CATALOGUE = {
     "gospa": "set_distances",
     "hota": "identity",
     "idf1": "identity",
+    "information_coverage": "coverage",
     "nees": "consistency",
     "ospa": "set_distances",
     "pd_at": "roc_curves",

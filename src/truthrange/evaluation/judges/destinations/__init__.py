@@ -1,0 +1,67 @@
+"""The judge of the destinations task."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch
+from truthrange.evaluation.judges.destinations.estimates import as_destinations
+from truthrange.evaluation.judges.destinations.scores import METRICS, PFA, score_destinations
+from truthrange.evaluation.judges.destinations.sketches import sketch_scene, sketch_trial
+from truthrange.evaluation.judges.roc_picture import draw_roc
+from truthrange.files.disk import replacing
+from truthrange.tasks.destinations import Destinations, DestinationsEpisode
+
+
+class DestinationsJudge(Judge):
+    """Scores and draws sites. Drawing and file libraries are imported only when they are used."""
+
+    metrics = METRICS
+    sketched_seeds = 10
+
+    def accept(self, episode: DestinationsEpisode, estimate: Any) -> Destinations:
+        return as_destinations(estimate, len(episode.observation.stops))
+
+    def score(self, episode: DestinationsEpisode, estimate: Destinations) -> Scores:
+        return score_destinations(episode.truth, estimate)
+
+    def sketch(self, episode: DestinationsEpisode, estimate: Destinations) -> Sketch:
+        return sketch_trial(episode, estimate)
+
+    def pictures(
+        self, sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
+    ) -> Iterator[Picture]:
+        """The pictures "clusters", "coverage" and "roc", as far as the truth allows."""
+        from truthrange.evaluation.judges.destinations.coverage_chart import draw_coverage
+        from truthrange.evaluation.judges.destinations.maps import draw_clusters
+
+        if first := {name: seeds[0] for name, seeds in sketches.items() if seeds}:
+            yield draw_clusters(first, colours)
+        yield from draw_coverage(sketches, colours)
+        yield from draw_roc(
+            sketches,
+            colours,
+            positives="Destination stops",
+            negatives="Transient stops",
+            marks=[PFA],
+        )
+
+    def export(self, episode: DestinationsEpisode, folder: Path) -> None:
+        from truthrange.evaluation.judges.destinations.maps import draw_scene
+        from truthrange.scenarios.recorded.stops import export
+
+        export(episode, folder)
+        with replacing(folder / "scene.png") as draft:
+            draw_scene(episode, sketch_scene(episode)).savefig(draft, dpi=130)
+
+    def write_estimate(
+        self, episode: DestinationsEpisode, estimate: Destinations, path: Path
+    ) -> None:
+        from truthrange.scenarios.recorded.stops_estimates import write_estimate
+
+        write_estimate(episode, estimate, path)
+
+    def score_files(self, truth: Path, estimate: Path) -> Scores:
+        from truthrange.scenarios.recorded.stops_estimates import read_pair
+
+        return score_destinations(*read_pair(truth, estimate))

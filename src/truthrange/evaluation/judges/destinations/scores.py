@@ -1,0 +1,93 @@
+"""The metrics of the destinations task."""
+
+from truthrange.evaluation.judges.base import Metric, Scores
+from truthrange.evaluation.metrics.coverage import information_coverage
+from truthrange.evaluation.metrics.reasons import NotApplicable
+from truthrange.evaluation.metrics.roc_curves import auc, roc
+from truthrange.tasks.destinations import NO_SITE, Destinations, Truth
+
+PFA = 0.01
+
+COVERAGE = (
+    Metric("coverage_error", "", "lower", "1 − completeness + false_information.", headline=True),
+    Metric(
+        "completeness",
+        "",
+        "higher",
+        "The share of the true sites' information that the clusters hold. Merging lowers it.",
+        headline=True,
+    ),
+    Metric(
+        "false_information",
+        "",
+        "lower",
+        "What the clusters add, over the true sites' information. Splitting raises it.",
+        headline=True,
+    ),
+)
+STOP_TEST = (
+    Metric(
+        "auc",
+        "",
+        "higher",
+        "The chance that a destination stop has a higher probability than a transient one.",
+        headline=True,
+    ),
+    Metric(
+        "pd_at_1pct",
+        "",
+        "higher",
+        "The share of destination stops that are declared when 1% of transient stops are.",
+        headline=True,
+    ),
+    Metric(
+        "precision",
+        "",
+        "higher",
+        "The share of the stops declared for pd_at_1pct that are at a destination.",
+        headline=True,
+    ),
+    Metric(
+        "false_stops", "", "lower", "The transient stops declared for pd_at_1pct.", headline=True
+    ),
+)
+METRICS = COVERAGE + STOP_TEST
+
+
+def score_destinations(truth: Truth | None, estimate: Destinations) -> Scores:
+    """Every metric, or the reason why it does not apply."""
+    if truth is None:
+        return _all(METRICS, "the recording has no truth: its table names no site")
+    return _coverage(truth, estimate) | _stop_test(truth, estimate)
+
+
+def _coverage(truth: Truth, estimate: Destinations) -> Scores:
+    coverage = information_coverage(truth.site, estimate.site)
+    if isinstance(coverage, NotApplicable):
+        return _all(COVERAGE, coverage)
+    return {
+        "coverage_error": coverage.error,
+        "completeness": coverage.completeness,
+        "false_information": coverage.false_information,
+    }
+
+
+def _stop_test(truth: Truth, estimate: Destinations) -> Scores:
+    arrived = truth.site != NO_SITE
+    if arrived.all() or not arrived.any():
+        kind = "transient" if arrived.all() else "destination"
+        return _all(STOP_TEST, f"the truth has no {kind} stops")
+    curve = roc(arrived, estimate.probability)
+    if isinstance(curve, NotApplicable):
+        return _all(STOP_TEST, curve)
+    point = curve.within(PFA)
+    return {
+        "auc": auc(arrived, estimate.probability),
+        "pd_at_1pct": point.pd,
+        "precision": point.precision,
+        "false_stops": point.false,
+    }
+
+
+def _all(metrics: tuple[Metric, ...], reason: str) -> Scores:
+    return {metric.name: NotApplicable(reason) for metric in metrics}

@@ -1,0 +1,71 @@
+"""The coordinates of several tables, in metres on one map."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from truthrange.arrays import Floats
+from truthrange.errors import InputError
+from truthrange.files.tables import Table
+
+METRES, DEGREES = ("x_m", "y_m"), ("latitude", "longitude")
+COORDINATES = METRES + DEGREES
+LARGEST_M = 1e9
+REACH_M = 3e6
+"""So far from its centre, the projection stretches distances by 4%."""
+
+
+def columns_of(table: Table) -> list[tuple[str, str]]:
+    """The pairs of coordinates that the table has, metres first."""
+    return [pair for pair in (METRES, DEGREES) if all(name in table for name in pair)]
+
+
+def shared_columns(tables: Sequence[Table]) -> tuple[str, str]:
+    """The pair of coordinates that all the tables have."""
+    for table in tables:
+        if not columns_of(table):
+            raise InputError(
+                f"{table.path}, line {table.layout.header_line}: needs the columns x_m and y_m, "
+                f"or latitude and longitude. It has: {', '.join(table.header[:20])}."
+            )
+    for pair in columns_of(tables[0]):
+        if all(pair in columns_of(table) for table in tables):
+            return pair
+    raise InputError(
+        f"{' and '.join(str(table.path) for table in tables)} cannot be put on one map: "
+        "give x_m and y_m in both, or latitude and longitude in both."
+    )
+
+
+def in_metres(tables: Sequence[Table], columns: tuple[str, str]) -> list[Floats]:
+    """(n, 2) for each table. Degrees are projected about the middle of the first."""
+    limits = (LARGEST_M, LARGEST_M) if columns == METRES else (90, 360)
+    places = [
+        np.column_stack([_bounded(table, *pair) for pair in zip(columns, limits, strict=True)])
+        for table in tables
+    ]
+    return places if columns == METRES else _projected(tables, places)
+
+
+def _bounded(table: Table, column: str, limit: float) -> Floats:
+    values = table.numbers(column)
+    table.refuse(np.abs(values) > limit, column, f"is not between -{limit:g} and {limit:g}.")
+    return values
+
+
+def _projected(tables: Sequence[Table], degrees: Sequence[Floats]) -> list[Floats]:
+    """Azimuthal equidistant on WGS 84. The centre is a median, which a stray fix cannot move."""
+    from pyproj import Proj
+
+    latitude, longitude = degrees[0].T
+    east = np.exp(1j * np.radians(longitude))  # as a direction, which has no jump at 180°
+    middle = np.degrees(np.arctan2(np.median(east.imag), np.median(east.real)))
+    project = Proj(proj="aeqd", lat_0=np.median(latitude), lon_0=middle, ellps="WGS84")
+    places = [np.column_stack(project(rows[:, 1], rows[:, 0])) for rows in degrees]
+    cause = (
+        f"puts this row over {REACH_M / 1000:,.0f} km from the middle of the stops, "
+        "too far for one map. Mend the position, or split the table by region."
+    )
+    for table, xy_m in zip(tables, places, strict=True):
+        table.refuse(~(np.hypot(*xy_m.T) <= REACH_M), "longitude", cause)
+    return places

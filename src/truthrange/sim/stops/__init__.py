@@ -1,0 +1,1 @@
+"""A town in which tracked vehicles stop. Positions are complex numbers, x + iy, in metres."""
