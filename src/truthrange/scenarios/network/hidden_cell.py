@@ -39,6 +39,7 @@ class Paper(City, Simulated):
     """Two days of a city's trips, with 22 people and 31 sites of a hidden cell among them."""
 
     task: ClassVar[str] = "discovery"
+    entrants: ClassVar[tuple[str, ...]] = ("spectral",)
     ranked_by: ClassVar[str | None] = "pd_at_1.5pct"
 
     budget: int | None = Field(600, ge=1, le=10**9)
@@ -87,7 +88,7 @@ class Hard(Paper):
     """The hidden group."""
     decoys: Decoys = Decoys(groups=60, shared=8)
     """Innocent groups."""
-    visitors: float = Field(6.0, ge=0, le=1000)
+    visitors: float = Field(8.0, ge=0, le=1000)
     """The mean number of visits by outsiders to each meeting site. A visit makes two tracks."""
     cues: Cues = Cues(kind="home")
     """The tips."""

@@ -61,7 +61,7 @@ class City(Parameters):
     """The side of the square that the sites lie in."""
     speed_mps: float = Field(11.0, ge=1, le=50)
     """The mean speed of a trip."""
-    public_fraction: float = Field(0.3, gt=0, lt=1)
+    public_fraction: float = Field(0.1, gt=0, lt=1)
     """The share of sites that are shops and places of work."""
     habits: Habits = Habits()
     """Where ordinary people go."""
@@ -69,7 +69,7 @@ class City(Parameters):
     """The hidden group."""
     decoys: Decoys = Decoys()
     """Innocent groups."""
-    visitors: float = Field(2.0, ge=0, le=1000)
+    visitors: float = Field(5.0, ge=0, le=1000)
     """The mean number of visits by outsiders to each meeting site. A visit makes two tracks."""
 
     @model_validator(mode="after")

@@ -37,13 +37,13 @@ class Group(Parameters):
     topology: Literal["mesh", "star", "chain", "tree"] = "mesh"
     """In a mesh anyone may meet anyone. Otherwise a team sees only its liaison, who is the one
     leader (star), the head of the previous team (chain) or that of the team above (tree)."""
-    meetings: int = Field(20, ge=1, le=10_000)
+    meetings: int = Field(18, ge=1, le=10_000)
     """How many are held in all, at each site in turn."""
     attendees: int = Field(4, ge=2, le=100)
     """Seats at a meeting. A team too small to fill them leaves them empty."""
     meeting_s: float = Field(1800.0, ge=60, le=86_400)
     """How long a meeting lasts on average, once all have come."""
-    call_probability: float = Field(0.5, ge=0, le=1)
+    call_probability: float = Field(0.6, ge=0, le=1)
     """The chance that an attendee calls at another of the meeting sites on the way home."""
     detour_probability: float = Field(0.0, ge=0, le=1)
     """Tradecraft: the chance that a trip on the group's business goes by way of a public site."""
