@@ -35,7 +35,11 @@ class Stops:
     def blind_order(self) -> Ints:
         """(n,) a shuffle of the rows that follows from their positions, not from their order."""
         shuffle = np.random.default_rng(0).permutation(len(self))
-        return shuffle[np.argsort(self.xy_m[shuffle, 0], kind="stable")][shuffle]
+        x_m, y_m = self.xy_m[shuffle].T
+        order = np.argsort(x_m)
+        if not np.diff(x_m[order]).all():  # the full sort is several times slower
+            order = np.lexsort((y_m, x_m))
+        return np.asarray(shuffle[order][shuffle])
 
 
 @dataclass(frozen=True)

@@ -51,14 +51,15 @@ def _labels(labels: ArrayLike, name: str) -> Ints:
     array = np.asarray(labels)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise InputError(
-            f"The {name} must be a list of integer labels, not {array.dtype} of shape {array.shape}."
+            f"The {name} must be (n,) integer labels, not {array.dtype} of shape {array.shape}."
         )
-    return array.astype(np.int64, copy=False)
+    # Unsigned labels could wrap round to negative ones.
+    return (_small(array) if array.dtype.kind == "u" else array).astype(np.int64, copy=False)
 
 
 def _small(labels: Ints) -> Ints:
     """The same partition with labels below its length, so that a pair fits one integer."""
-    return labels if labels.max(initial=-1) < len(labels) else np.unique_inverse(labels)[1]
+    return labels if labels.max(initial=0) < len(labels) else np.unique_inverse(labels)[1]
 
 
 def _crowding(labels: Ints) -> float:

@@ -1,5 +1,7 @@
 """The metrics of the destinations task."""
 
+import numpy as np
+
 from truthrange.evaluation.judges.base import Metric, Scores
 from truthrange.evaluation.metrics.coverage import information_coverage
 from truthrange.evaluation.metrics.reasons import NotApplicable
@@ -51,14 +53,27 @@ STOP_TEST = (
         "false_stops", "", "lower", "The transient stops declared for pd_at_1pct.", headline=True
     ),
 )
-METRICS = COVERAGE + STOP_TEST
+FALSE_SITES = Metric(
+    "false_sites", "", "lower", "Clusters in which most stops are transient, such as a queue."
+)
+METRICS = (*COVERAGE, *STOP_TEST, FALSE_SITES)
 
 
 def score_destinations(truth: Truth | None, estimate: Destinations) -> Scores:
     """Every metric, or the reason why it does not apply."""
     if truth is None:
         return _all(METRICS, "the recording has no truth: its table names no site")
-    return _coverage(truth, estimate) | _stop_test(truth, estimate)
+    scores = _coverage(truth, estimate) | _stop_test(truth, estimate)
+    return scores | {"false_sites": _false_sites(truth, estimate)}
+
+
+def _false_sites(truth: Truth, estimate: Destinations) -> float | NotApplicable:
+    transient, assigned = truth.site == NO_SITE, estimate.site != NO_SITE
+    if not transient.any():
+        return NotApplicable("the truth has no transient stops")
+    cluster = np.unique_inverse(estimate.site[assigned]).inverse_indices
+    votes = np.bincount(cluster, np.where(transient[assigned], 1.0, -1.0))
+    return float(np.count_nonzero(votes > 0))
 
 
 def _coverage(truth: Truth, estimate: Destinations) -> Scores:
