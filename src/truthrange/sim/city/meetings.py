@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from operator import attrgetter
 
 import numpy as np
@@ -18,6 +19,8 @@ from truthrange.tasks.discovery import Trips
 SHORTEST_STAY_S = 60.0
 CALL_S = (120.0, 600.0)
 """The range of a brief stop: a call at one of the group's sites, or a detour."""
+PUNCTUALITY_S = 300.0
+"""People come up to this early or late, and linger up to this long."""
 
 Plan = tuple[float, int]
 """When someone means to set off, and where to."""
@@ -38,11 +41,15 @@ class Surroundings:
 
     def meeting_times_s(self, rng: np.random.Generator, count: int) -> Floats:
         """(count,) drawn from the background's arrivals, so that the hour gives nothing away."""
+        return rng.choice(self._arrivals_s, count)
+
+    @cached_property
+    def _arrivals_s(self) -> Floats:
         times_s = self.traffic.arrive_s
         times_s = times_s[times_s <= self.start_s + LATEST_START * (self.end_s - self.start_s)]
         if not len(times_s):
             raise InputError("there is too little traffic to hide meetings in.")
-        return rng.choice(times_s, count)
+        return times_s
 
 
 def plant(
@@ -124,16 +131,19 @@ class _Member:
         self._plans = deque(plans)
 
     def live(self, diary: Sequence[_Gathering]) -> Behaviour:
+        rng = self._world.rng
         yield from self._wait_until(self._world.start_s)
         for gathering, following in zip(diary, [*diary[1:], None], strict=True):
             meeting = gathering.meeting
             if self._site == self._home:
-                yield from self._go_about(self._leaving_s(meeting))
+                leaving_s = self._leaving_s(meeting) + rng.uniform(-PUNCTUALITY_S, PUNCTUALITY_S)
+                yield from self._go_about(leaving_s)
                 yield from self._go(self._home)
-                yield from self._wait_until(self._leaving_s(meeting))
+                yield from self._wait_until(leaving_s)
             yield from self._go_on_business(meeting.site, meeting)
             gathering.arrivals[self._actor].succeed()
             yield gathering.over
+            yield self._simulation.timeout(rng.uniform(0, PUNCTUALITY_S))
             yield from self._withdraw(meeting, following.meeting if following else None)
         yield from self._go_about(math.inf)
 
