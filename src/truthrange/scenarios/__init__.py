@@ -10,4 +10,5 @@ CATALOGUE = {
     "recorded/stops": "truthrange.scenarios.recorded.stops:RecordedStops",
     "recorded/tracking": "truthrange.scenarios.recorded.tracking:RecordedTracking",
     "recorded/graph": "truthrange.scenarios.recorded.graph:RecordedGraph",
+    "recorded/trips": "truthrange.scenarios.recorded.trips:RecordedTrips",
 }

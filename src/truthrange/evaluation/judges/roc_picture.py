@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
-PFA_GRID = np.unique(np.r_[0, np.geomspace(1e-4, 1, 81), 0.015, np.linspace(0, 1, 51)].round(7))
+PFA_GRID = np.unique(np.r_[np.geomspace(1e-4, 1, 81), 0:0.05:21j, 0:1:51j].round(7))
 """The false-alarm rates at which a sketch keeps its curve."""
 
 
@@ -48,12 +48,10 @@ def draw_bands(
 
 
 def band_words(curves: Mapping[str, Floats]) -> str:
-    """The sentence of a caption that explains `draw_bands`."""
-    fewest, most = (pick(map(len, curves.values())) for pick in (min, max))
-    if most == 1:
-        return "Each line is one seed."
-    count = most if fewest == most else f"{fewest} to {most}"
-    return f"Lines are means over {count} seeds; bands run from the 10th to the 90th percentile."
+    """The sentence to append to a caption, if there are bands to explain."""
+    if max(map(len, curves.values())) == 1:
+        return ""
+    return " Lines are means; bands run from the 10th to the 90th percentile of the seeds."
 
 
 def draw_roc(
@@ -63,8 +61,12 @@ def draw_roc(
     positives: str = "Positives",
     negatives: str = "Negatives",
     marks: Sequence[float] = (),
+    linear_to: float = 1.0,
 ) -> list[Picture]:
-    """The picture "roc", if a sketch has a curve. `marks` are the PFAs that are scored."""
+    """The picture "roc", if a sketch has a curve. `marks` are the PFAs that are scored.
+
+    One panel has all rates on a log scale, the other those up to `linear_to` on a linear one.
+    """
     from truthrange.evaluation.judges.look import INK, add_legend, styled_figure
 
     curves = {name: 100 * pd for name, pd in curves_of(sketches, "roc_pd").items()}
@@ -72,18 +74,18 @@ def draw_roc(
         return []
     pfa = 100 * PFA_GRID
     with styled_figure(3.8) as figure:
-        rare, whole = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
-        for axes in (rare, whole):
+        linear, log = figure.subplots(1, 2, sharey=True)
+        for axes in (linear, log):
             entries = draw_bands(axes, pfa, curves, colours)
             (chance,) = axes.plot(pfa, pfa, color="0.6", linestyle=":")
             axes.set_xlabel(f"{negatives} declared (PFA, %)")
-        rare.set(xscale="log", xlim=(0.01, 100), ylim=(-2, 102), title="Rare false alarms")
-        rare.set_ylabel(f"{positives} found (PD, %)")
-        rare.xaxis.set_major_formatter("{x:g}")
-        whole.set(xlim=(-1, 100), title="The whole curve")
-        for mark in marks:
-            rare.axvline(100 * mark, color=INK, linewidth=0.7, linestyle="--")
+            for mark in marks:
+                axes.axvline(100 * mark, color=INK, linewidth=0.7, linestyle="--")
+        linear.set(xlim=(-linear_to, 100 * linear_to), ylim=(-2, 102), title="Linear scale")
+        linear.set_ylabel(f"{positives} found (PD, %)")
+        log.set(xscale="log", xlim=(0.01, 100), title="Log scale")
+        log.xaxis.set_major_formatter("{x:g}")
         add_legend(figure, [*entries, ("chance", chance)])
     dashes = " Dashes mark the rates that are scored." if marks else ""
-    caption = f"Detection against false alarms; higher is better. {band_words(curves)}{dashes}"
+    caption = f"Detection against false alarms; higher is better.{band_words(curves)}{dashes}"
     return [Picture("roc", caption, figure)]

@@ -116,6 +116,11 @@ class Graph:
         return np.array(sorted(range(len(self.names)), key=self.names.__getitem__), dtype=np.int64)
 
     @cached_property
+    def by_time(self) -> Ints:
+        """(m,) the tracks in order of departure, whatever the file's order."""
+        return self._by_ends[self.trips.depart_s[self._by_ends].argsort(kind="stable")]
+
+    @cached_property
     def _by_ends(self) -> Ints:
         rank = self.by_name.argsort()
         a, b = rank[self.trips.origin], rank[self.trips.destination]

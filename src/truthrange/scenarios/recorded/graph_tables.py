@@ -65,11 +65,15 @@ def graph_of(
     times_s: Sequence[Floats] | None,
     listed: tuple[Table, list[str], Attributes] | None,
     search: Path | None,
+    allow_empty: bool = False,
 ) -> Graph:
-    """The rows of `table` as tracks. A site that is not `listed` has no attributes."""
+    """The rows of `table` as tracks. A site that is not `listed` has no attributes.
+
+    With `allow_empty`, an end that is not given is the site -1.
+    """
     node_table, ids, nodes = listed or (None, [], Attributes(0, {}, lambda _: str(table.path)))
     number = numbered(ids, nodes.place)
-    origin, destination = (_sites(table, column, number) for column in ends)
+    origin, destination = (_sites(table, column, number, allow_empty) for column in ends)
     if listed and len(table) and min(origin.min(), destination.min()) >= len(ids):
         raise table.error(0, ends[0], f"is not in {listed[0].path.name}, nor is any other node.")
     blank = [""] * (len(number) - len(ids))
@@ -107,9 +111,9 @@ def _attributes(table: Table, names: Sequence[str]) -> Attributes:
     return Attributes(len(table), texts, lambda row: f"{table.path}, line {table.layout.line(row)}")
 
 
-def _sites(table: Table, column: str, number: dict[str, int]) -> Ints:
+def _sites(table: Table, column: str, number: dict[str, int], allow_empty: bool) -> Ints:
     """(m,) each row's site. New names join `number`, unless they look like one that is there."""
-    names, index = table.labels(column)
+    names, index = table.labels(column, allow_empty=allow_empty)
     new = [i for i, name in enumerate(names) if name not in number]
     known = {_look(name): name for name in number} if new else {}
     written = set(names)
@@ -119,7 +123,7 @@ def _sites(table: Table, column: str, number: dict[str, int]) -> Ints:
             cause = f"is written {twin!r:.60} elsewhere. Write each name in one way."
             raise table.error(int((index == i).argmax()), column, cause)
         number[names[i]] = len(number)
-    return np.array([number[name] for name in names], dtype=np.int64)[index]
+    return np.array([*(number[name] for name in names), -1], dtype=np.int64)[index]
 
 
 def _look(name: str) -> str:

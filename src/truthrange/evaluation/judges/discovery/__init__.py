@@ -1,17 +1,23 @@
 """The judge of the discovery task."""
 
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from truthrange.arrays import Floats
 from truthrange.errors import InputError
-from truthrange.evaluation.judges.base import Judge, Scores
+from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch
 from truthrange.evaluation.judges.discovery.estimates import as_scores
 from truthrange.evaluation.judges.discovery.scores import (
     METRICS,
+    POINTS,
     effort_scores,
     ranking_scores,
     scored_sites,
 )
+from truthrange.evaluation.judges.discovery.sketches import sketch_trial
+from truthrange.evaluation.judges.roc_picture import draw_roc
+from truthrange.files.disk import replacing
 from truthrange.tasks.discovery import DiscoveryEpisode
 
 
@@ -30,3 +36,47 @@ class DiscoveryJudge(Judge):
         scored = scored_sites(episode.observation)
         ranking = ranking_scores(episode.truth.foreground[scored], estimate[scored])
         return ranking | effort_scores(episode.observation, episode.truth)
+
+    def sketch(self, episode: DiscoveryEpisode, estimate: Floats) -> Sketch:
+        return sketch_trial(episode, estimate)
+
+    def pictures(
+        self, sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
+    ) -> Iterator[Picture]:
+        """The pictures "roc", "effort", "coverage" and "stages": the paper's Figs. 10, 8, 9, 7."""
+        from truthrange.evaluation.judges.discovery.graph_pictures import draw_stages
+        from truthrange.evaluation.judges.discovery.search_charts import draw_search
+
+        yield from draw_roc(
+            sketches,
+            colours,
+            positives="Foreground",
+            negatives="Background",
+            marks=list(POINTS),
+            linear_to=0.05,
+        )
+        yield from draw_search(sketches, colours)
+        for name, seeds in sketches.items():
+            if seeds and len(seeds[0]["ends"]):
+                yield draw_stages(name, seeds[0])
+                break
+
+    def export(self, episode: DiscoveryEpisode, folder: Path) -> None:
+        from truthrange.evaluation.judges.discovery.graph_pictures import draw_scene
+        from truthrange.scenarios.recorded.graph_export import export
+
+        if episode.truth is None:
+            raise InputError("This episode has no truth, so its graph cannot be exported.")
+        export(episode.observation, episode.truth, folder)
+        with replacing(folder / "scene.png") as draft:
+            draw_scene(episode.observation, episode.truth).figure.savefig(draft, dpi=130)
+
+    def write_estimate(self, episode: DiscoveryEpisode, estimate: Floats, path: Path) -> None:
+        from truthrange.evaluation.judges.discovery.file_scores import write_scores
+
+        write_scores(estimate, episode.truth, path)
+
+    def score_files(self, truth: Path, estimate: Path) -> Scores:
+        from truthrange.evaluation.judges.discovery.file_scores import score_files
+
+        return score_files(truth, estimate)

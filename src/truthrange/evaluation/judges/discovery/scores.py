@@ -66,6 +66,12 @@ def first_seen(log: Trips, site_count: int) -> Floats:
     return seen
 
 
+def most_tracks(observation: Observation, truth: Truth) -> int:
+    """How many tracks a search could examine."""
+    budget = observation.oracle.budget
+    return len(truth.trips) if budget is None else min(budget, len(truth.trips))
+
+
 def ranking_scores(labels: Bools, scores: Floats) -> Scores:
     """The metrics that need only the scored sites' labels and scores, both (s,)."""
     curve = roc(labels, scores)
@@ -81,14 +87,14 @@ def ranking_scores(labels: Bools, scores: Floats) -> Scores:
 
 def effort_scores(observation: Observation, truth: Truth) -> Scores:
     """The metrics of the oracle's log. An explorer that gives up is charged all it could spend."""
-    log, budget = observation.oracle.log, observation.oracle.budget
+    log = observation.oracle.log
     group: Ints = np.flatnonzero(truth.foreground & scored_sites(observation))
     if not len(group):
         reason = NotApplicable("the group has no site beyond the cues")
         return {metric.name: reason for metric in EFFORT} | {"tracks_examined": float(len(log))}
     seen = np.sort(first_seen(log, len(truth.foreground))[group])
     needed = float(seen[-(-4 * len(seen) // 5) - 1])
-    limit = len(truth.trips) if budget is None else min(budget, len(truth.trips))
+    limit = most_tracks(observation, truth)
     return {
         "tracks_to_80pct": min(needed, float(limit)),
         "censored": float(needed > limit),

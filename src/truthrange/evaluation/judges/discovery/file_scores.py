@@ -1,0 +1,57 @@
+"""Estimates as tables of `site,score`, and their scores against a file of sites."""
+
+from pathlib import Path
+
+import numpy as np
+
+from truthrange.arrays import Floats
+from truthrange.errors import InputError, suggest
+from truthrange.evaluation.judges.base import Scores
+from truthrange.evaluation.judges.discovery.estimates import OMITTED
+from truthrange.evaluation.judges.discovery.scores import EFFORT, ranking_scores
+from truthrange.evaluation.metrics.reasons import NotApplicable
+from truthrange.files.tables import read_table, write_table
+from truthrange.scenarios.recorded.graph import READERS
+from truthrange.scenarios.recorded.graph_export import site_names
+from truthrange.scenarios.recorded.graph_record import CUE, FOREGROUND, numbered
+from truthrange.scenarios.recorded.graph_tables import read_nodes
+from truthrange.tasks.discovery import Truth
+
+NO_LOG = NotApplicable("a table of scores does not say which tracks were examined")
+
+
+def write_scores(scores: Floats, truth: Truth | None, path: Path) -> None:
+    """The highest first. An omitted site has no row, and a NaN an empty cell."""
+    order = np.argsort(-scores, kind="stable")
+    order = order[scores[order] != OMITTED]
+    names = np.array(site_names(truth, len(scores)), dtype=object)
+    finite = np.minimum(scores[order], np.finfo(np.float64).max)
+    write_table({"site": names[order], "score": finite}, path)
+
+
+def score_files(truth: Path, estimate: Path) -> Scores:
+    """`truth` is a site table or a graph whose nodes have `foreground`, and perhaps `cue`."""
+    if truth.suffix.lower() in READERS:
+        graph = READERS[truth.suffix.lower()](truth)
+        names, nodes = list(graph.names), graph.nodes
+    else:
+        _, names, nodes = read_nodes(truth)
+    foreground, cues = nodes.flags(FOREGROUND), nodes.flags(CUE)
+    if foreground is None:
+        hint = suggest(FOREGROUND, nodes.texts)
+        raise InputError(f"{truth}: the sites need '{FOREGROUND}', true or false. {hint}")
+    scores = _read_scores(estimate, numbered(names, nodes.place), truth)
+    scored = slice(None) if cues is None else ~cues
+    return ranking_scores(foreground[scored], scores[scored]) | {m.name: NO_LOG for m in EFFORT}
+
+
+def _read_scores(path: Path, number: dict[str, int], truth: Path) -> Floats:
+    table = read_table(path, ("site", "score"))
+    sites = np.array([number.get(name, -1) for name in table.text("site")], dtype=np.int64)
+    table.refuse(sites < 0, "site", f"is not a site in {truth.name}.")
+    again = np.ones(len(sites), dtype=bool)
+    again[np.unique(sites, return_index=True)[1]] = False
+    table.refuse(again, "site", "already has a score.")
+    scores = np.full(len(number), OMITTED)
+    scores[sites] = table.numbers("score", allow_empty=True)
+    return scores
