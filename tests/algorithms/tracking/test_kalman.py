@@ -255,3 +255,10 @@ def test_frames_before_the_first_fix_are_filtered_back_from_all_the_opening_fixe
     episodes = [OneVehicle(ir={"view_m": (400, 295)}).generate(seed) for seed in range(30)]
     errors = [lab.rmse(EKF().predict(e.observation), e.truth.tracks.xy_m) for e in episodes]
     assert np.mean(errors) < 0.4
+
+
+@pytest.mark.parametrize("kind", [EKF, Smoother])
+def test_false_alarms_start_no_track_while_the_target_is_out_of_view(lab, kind):
+    scene = OneVehicle(ir={"view_m": (400, 295), "false_alarms": 10})
+    for episode in map(scene.generate, range(5)):
+        assert lab.rmse(kind().predict(episode.observation), episode.truth.tracks.xy_m) < 1

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from scipy.spatial import KDTree
 
-from truthrange.algorithms.tracking.claims import SETTLING_S, STATE, claim_rows
+from truthrange.algorithms.tracking.contention import SETTLING_S, STATE, claim_rows
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.errors import Skip
 from truthrange.tasks.tracking import DOPPLER, Floats, Ints, X, Y

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from truthrange.algorithms.tracking.compiling import entry, inner
 from truthrange.algorithms.tracking.measurements import Measurements
-from truthrange.algorithms.tracking.sensing import Gradient, unscent
-from truthrange.algorithms.tracking.sensing import innovation as innovation
+from truthrange.algorithms.tracking.sensing import Gradient, innovation, unscent
 from truthrange.tasks.tracking import BEARING, RANGE, Floats, Y
 
 LANES = 16

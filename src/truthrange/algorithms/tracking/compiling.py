@@ -1,4 +1,4 @@
-"""How the single-target kernels are compiled, so that they may call one another across files."""
+"""How the trackers' kernels are compiled, so that they may call one another across files."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -129,6 +129,8 @@ def _restart(recent: Measurements, watched: NDArray[np.bool_]) -> Start | None:
     last = recent.take(scan > scan[-1] - START_SCANS)
     if not len(last.fixes()[0]):
         return start_from_geometry(recent.take(scan > scan[-1] - 4 * _PATIENCE))
+    if len(last.time_s) > 1.5 * START_SCANS:  # among false alarms, a line must be confirmed
+        last = recent.take(scan > scan[-1] - 2 * START_SCANS)
     start = start_from_fixes(last)
     return start if start.support >= START_SCANS - 1 else None
 

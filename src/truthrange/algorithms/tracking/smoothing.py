@@ -157,7 +157,7 @@ def _likeliest(problem: _Problem) -> _Motion:
     densities, chosen = constant.densities, constant
     for lap in range(6):
         smoothed = problem.smooth(densities)
-        densities = densities * _local_ratio(smoothed)
+        densities = densities * local_ratio(smoothed.energy, smoothed.freedom)
         spent = 2 + smoothed.freedom.sum() / _WINDOW
         score = problem.log_likelihood(densities) - spent
         if score > chosen.score:
@@ -167,10 +167,10 @@ def _likeliest(problem: _Problem) -> _Motion:
     return chosen
 
 
-def _local_ratio(smoothed: _Smoothed) -> Floats:
+def local_ratio(energy: Floats, freedom: Floats) -> Floats:
     """MacKay's fixed point, q ← q · Σ energy / Σ freedom, over a window about each step."""
-    freedom = np.append(0, np.cumsum(smoothed.freedom + 1e-12))
-    energy = np.append(0, np.cumsum(smoothed.energy))
+    freedom = np.append(0, np.cumsum(freedom + 1e-12))
+    energy = np.append(0, np.cumsum(energy))
     middle = (freedom[1:] + freedom[:-1]) / 2
     edges = np.clip(middle + np.array([[-_WINDOW], [_WINDOW]]) / 2, 0, freedom[-1])
     low, high = np.interp(edges, freedom, energy)

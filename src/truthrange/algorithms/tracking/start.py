@@ -1,7 +1,7 @@
 """A first state from the data alone, robust to false alarms."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def find_start(m: Measurements) -> Start:
             break
         if by_fixes is not None:
             later = len(np.unique(head.scan_numbers()[rows[head.time_s[rows] >= by_fixes.time_s]]))
-            if later > (START_SCANS if by_fixes.support >= 5 else 3 * _MOST_WINDOWS):
+            if later > (2 * START_SCANS if by_fixes.support >= 5 else 3 * _MOST_WINDOWS):
                 break
         size *= 4
     before = m if by_fixes is None else m.take(slice(np.searchsorted(m.time_s, by_fixes.time_s)))
@@ -79,19 +79,37 @@ def start_from_fixes(m: Measurements) -> Start:
     """The straight line that most of the first scans with a position fix agree with.
 
     Where false alarms come before the target, the window slides on until a line is agreed.
+    False alarms line up by chance, so among them the following scans must continue the line.
     """
     rows, xy_m, variance = m.fixes()
     scan = np.unique(m.scan_numbers()[rows], return_inverse=True)[1]
     time_s = m.time_s[rows]
-    starts = []
-    for first in range(0, max(scan[-1] - 2, 1), 2)[:_MOST_WINDOWS]:
+
+    @cache
+    def line(first: int) -> tuple[Start, bool]:
         window = np.flatnonzero((scan >= first) & (scan < first + START_SCANS))[:_MOST_FIXES]
-        starts.append(_consensus(time_s[window], xy_m[window], variance[window], scan[window]))
-        needed = 5 if len(window) > 1.5 * START_SCANS else 4
-        if starts[-1].support >= min(needed, scan[-1] + 1):
-            return starts[-1]
+        found = _consensus(time_s[window], xy_m[window], variance[window], scan[window])
+        return found, len(window) > 1.5 * START_SCANS
+
+    for first in range(0, max(scan[-1] - 2, 1), 2)[:_MOST_WINDOWS]:
+        start, cluttered = line(first)
+        if start.support < min(5 if cluttered else 4, scan[-1] + 1):
+            continue
+        if not cluttered or scan[-1] + 1 < 2 * START_SCANS:
+            return start
+        checkable = first + 2 * START_SCANS <= scan[-1] + 1
+        if checkable and _continues(start, line(first + START_SCANS)[0], np.median(variance)):
+            return start
     # Fixes that are noisier than stated agree on no line, and the first is as good as any.
-    return starts[0]
+    return replace(line(0)[0], support=0)
+
+
+def _continues(start: Start, later: Start, variance_m2: float) -> bool:
+    """Does each line lead to the other's first fix, within the noise and a gentle manoeuvre?"""
+    gap_s = later.time_s - start.time_s
+    misses_m = [later.mean[:2] - start.mean[:2] - gap_s * s.mean[2:] for s in (start, later)]
+    reach_m = 8 * np.sqrt(variance_m2) + 2 * gap_s**2
+    return later.support >= 4 and bool(np.linalg.norm(misses_m, axis=1).max() < reach_m)
 
 
 def _consensus(time_s: Floats, xy_m: Floats, variance: Floats, scan: Ints) -> Start:

@@ -3,10 +3,10 @@
 from math import log
 
 import numpy as np
-from numba import njit
 
-from truthrange.algorithms.tracking.bank import innovation
+from truthrange.algorithms.tracking.compiling import entry
 from truthrange.algorithms.tracking.measurements import Measurements
+from truthrange.algorithms.tracking.sensing import innovation
 from truthrange.tasks.tracking import DOPPLER, Floats, Ints
 
 STATE = 6
@@ -19,7 +19,7 @@ _MOST_DOUBT = 8.0
 """A cap on log(S / R), so that a long-lost vehicle can still claim a row."""
 
 
-@njit(cache=True)
+@entry
 def claim_rows(
     m: Measurements,
     means: Floats,
@@ -71,7 +71,7 @@ def claim_rows(
     return owner, total
 
 
-@njit(cache=True)
+@entry
 def _strays(
     m: Measurements, row: int, mean: Floats, p: Floats, widening: float, drift: Floats
 ) -> bool:
@@ -94,7 +94,7 @@ def _strays(
     return True
 
 
-@njit(cache=True)
+@entry
 def _best_options(rows: Ints, costs: Floats) -> int:
     """The cheapest choice that gives no row to two vehicles, with one base-3 digit a vehicle."""
     best, least = 0, 0.0
@@ -111,7 +111,7 @@ def _best_options(rows: Ints, costs: Floats) -> int:
     return best
 
 
-@njit(cache=True)
+@entry
 def _weigh(
     m: Measurements, row: int, mean: Floats, p: Floats, widening: float, cross: Floats, take: bool
 ) -> float:
@@ -134,7 +134,7 @@ def _weigh(
     return cost - _GATE if cost > 0 else 0.0
 
 
-@njit(cache=True)
+@entry
 def _advance(mean: Floats, p: Floats, step_s: float, density_m2ps5: float) -> None:
     """x ← F x and P ← F P Fᵀ + Q, for white jerk."""
     half = step_s**2 / 2
