@@ -13,5 +13,9 @@ CATALOGUE = {
     "gnn": "truthrange.algorithms.tracking.multi.causal:GNN",
     "jpda": "truthrange.algorithms.tracking.multi.causal:JPDA",
     "multi-smoother": "truthrange.algorithms.tracking.multi.offline:MultiSmoother",
+    "dp-mixture": "truthrange.algorithms.destinations.entrants:DPMixture",
+    "dbscan": "truthrange.algorithms.destinations.entrants:DBSCAN",
+    "hdbscan": "truthrange.algorithms.destinations.entrants:HDBSCAN",
+    "clusterer": "truthrange.algorithms.destinations.entrants:Clusterer",
     "spectral": "truthrange.algorithms.discovery.entrants:Spectral",
 }

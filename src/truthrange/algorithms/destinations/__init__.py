@@ -1,0 +1,1 @@
+"""Stop tests, and the clusterers that group destination stops into sites."""

@@ -1,0 +1,159 @@
+"""The entrants of the destinations task: each is a stop test followed by a clusterer."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import AfterValidator, Field, FiniteFloat
+from scipy.spatial import KDTree
+
+from truthrange.algorithms.destinations.nearby import neighbour_distances
+from truthrange.algorithms.destinations.stop_tests import paper_test, traffic_test
+from truthrange.algorithms.estimators import EstimatorKind
+from truthrange.arrays import Bools, Floats, Ints
+from truthrange.errors import Skip
+from truthrange.tasks.destinations import NO_SITE, Destinations, Observation
+
+_CLUSTERER = EstimatorKind("clusterer", "fit_predict")
+_DECLARED = 0.5
+_REACH_SPACINGS = 5
+_CORE_SHARE = 0.95
+
+_Length = Annotated[float, Field(ge=1e-6, le=1e7)]
+
+
+@dataclass(kw_only=True)
+class _Entrant(ABC):
+    """Clusters the stops that are probably at destinations; doubtful ones nearby then join."""
+
+    task: ClassVar[str] = "destinations"
+
+    stop_test: Annotated[
+        Literal["traffic", "paper", "none"],
+        Field(description="traffic uses moving vehicles too, paper is Eq. 1 and 2, none takes all"),
+    ] = "traffic"
+    delay_s: Annotated[
+        float, Field(gt=0, le=1e6, description="The median duration of a transient stop")
+    ] = 20.0
+    least_probability: Annotated[
+        float, Field(ge=0, le=_DECLARED, description="A stop less probable than this joins no site")
+    ] = 0.02
+
+    def predict(self, observation: Observation) -> Destinations:
+        """Each stop's probability of being at a destination, and its site."""
+        xy_m, probability = observation.stops.xy_m, self._test(observation)
+        site, declared = np.full(len(xy_m), NO_SITE), probability >= _DECLARED
+        if declared.any():
+            site[declared] = self._cluster(xy_m[declared])
+            _join_nearest(xy_m, site, ~declared & (probability >= self.least_probability))
+        return Destinations(probability, site)
+
+    @abstractmethod
+    def _cluster(self, xy_m: Floats) -> Ints:
+        """(n,) labels for one stop or more."""
+
+    def _test(self, observation: Observation) -> Floats:
+        if self.stop_test == "none" or not len(observation.stops):
+            return np.ones(len(observation.stops))
+        if self.stop_test == "paper":
+            return paper_test(observation.stops, self.delay_s)
+        return traffic_test(observation, self.delay_s)
+
+
+def _join_nearest(xy_m: Floats, site: Ints, doubtful: Bools) -> None:
+    """Give each doubtful stop the site of the nearest stop that has one, if that is in reach."""
+    placed = np.flatnonzero(site != NO_SITE)
+    if len(placed) and doubtful.any():
+        reach_m = _REACH_SPACINGS * np.median(neighbour_distances(xy_m[placed], 5))
+        tree = KDTree(xy_m[placed], balanced_tree=False, compact_nodes=False)
+        nearest = tree.query(xy_m[doubtful], distance_upper_bound=reach_m)[1]
+        site[doubtful] = np.append(site[placed], NO_SITE)[nearest]
+
+
+@dataclass(kw_only=True)
+class DPMixture(_Entrant):
+    """The paper's Dirichlet-process mixture of Gaussian sites, after a stop test.
+
+    After `predict`, `mixture_` is the fitted `SiteMixture`, or None if no stop was declared.
+    """
+
+    sigma0_m: Annotated[
+        _Length | None,
+        Field(description="Two lone stops within twice this share a site; null: from the data"),
+    ] = None
+    known_sites: Annotated[
+        tuple[tuple[FiniteFloat, FiniteFloat], ...],
+        Field(description="[x_m, y_m] of sites known beforehand, which get the labels 0, 1, …"),
+    ] = ()
+
+    def predict(self, observation: Observation) -> Destinations:
+        self.mixture_: Any = None
+        return super().predict(observation)
+
+    def _cluster(self, xy_m: Floats) -> Ints:
+        from truthrange.algorithms.destinations.mixture import SiteMixture
+
+        self.mixture_ = SiteMixture(self.sigma0_m, known_sites=self.known_sites).fit(xy_m)
+        return np.asarray(self.mixture_.labels_)
+
+
+@dataclass(kw_only=True)
+class DBSCAN(_Entrant):
+    """scikit-learn's DBSCAN, with a radius from the data, after a stop test."""
+
+    eps_m: Annotated[
+        _Length | None, Field(description="The radius of a neighbourhood; null: from the data")
+    ] = None
+    min_samples: Annotated[
+        int, Field(ge=1, le=10_000, description="The stops within the radius of a core stop")
+    ] = 3
+
+    def _cluster(self, xy_m: Floats) -> Ints:
+        from sklearn import cluster
+
+        eps_m = self.eps_m or np.quantile(neighbour_distances(xy_m, self.min_samples), _CORE_SHARE)
+        return _labels(cluster.DBSCAN(eps_m, min_samples=self.min_samples), xy_m)
+
+
+@dataclass(kw_only=True)
+class HDBSCAN(_Entrant):
+    """scikit-learn's HDBSCAN, after a stop test."""
+
+    min_cluster_size: Annotated[
+        int, Field(ge=2, le=10_000, description="The fewest stops that make a site")
+    ] = 5
+
+    def _cluster(self, xy_m: Floats) -> Ints:
+        from sklearn import cluster
+
+        if len(xy_m) < self.min_cluster_size:
+            return np.full(len(xy_m), NO_SITE)
+        return _labels(cluster.HDBSCAN(self.min_cluster_size, copy=True), xy_m)
+
+
+def _checked(clusterer: Any) -> Any:
+    _CLUSTERER.build(clusterer)
+    return clusterer
+
+
+@dataclass(kw_only=True)
+class Clusterer(_Entrant):
+    """Any scikit-learn clusterer, after a stop test."""
+
+    clusterer: Annotated[
+        Any,
+        AfterValidator(_checked),
+        Field(description="package.module:Class, {use: that, set: {...}} or an instance"),
+    ] = "sklearn.cluster:OPTICS"
+
+    def _cluster(self, xy_m: Floats) -> Ints:
+        clusterer = _CLUSTERER.build(self.clusterer)
+        try:
+            return _labels(clusterer, xy_m)
+        except ValueError as error:
+            raise Skip(f"{type(clusterer).__name__} refused {len(xy_m)} stops: {error}") from None
+
+
+def _labels(clusterer: Any, xy_m: Floats) -> Ints:
+    return np.asarray(clusterer.fit_predict(xy_m), dtype=np.int64).clip(NO_SITE)

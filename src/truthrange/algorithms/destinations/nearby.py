@@ -1,0 +1,76 @@
+"""How far apart stops are, and Gaussian-weighted sums over whatever lies near each of them."""
+
+import math
+
+import numpy as np
+from numba import njit
+from scipy.spatial import KDTree
+
+from truthrange.arrays import Floats, Ints
+
+_SAMPLE = 2000
+_REACH = 3
+_ROW = 1 << 31
+
+
+def spread_out(xy: Floats, most: int) -> Ints:
+    """Up to `most` rows of `xy` (n, 2), evenly from west to east whatever their order."""
+    return np.argsort(xy[:, 0] + 1j * xy[:, 1])[:: -(-len(xy) // most)]
+
+
+def neighbour_distances(xy: Floats, rank: int) -> Floats:
+    """From a sample of `xy` (n, 2) to the `rank`-th nearest other place; [1] if there is none."""
+    places = np.unique(xy[:, 0] + 1j * xy[:, 1]).view(np.float64).reshape(-1, 2)
+    if len(places) < 2:
+        return np.ones(1)
+    tree = KDTree(places, balanced_tree=False, compact_nodes=False)
+    sample = places[:: -(-len(places) // _SAMPLE)]
+    return np.asarray(tree.query(sample, [min(rank + 1, len(places))])[0][:, 0])
+
+
+def sums_near_others(xy: Floats, values: Floats, width: float) -> Floats:
+    """(n, c) Σⱼ values[j] exp(−|xyⱼ − xyᵢ|²/2 width²) over every j but i."""
+    return _sums(xy, xy, values, width, own=True)
+
+
+def sums_near(places: Floats, xy: Floats, values: Floats, width: float) -> Floats:
+    """(m, c) the same sum at `places` (m, 2), over all of `xy` (n, 2) and `values` (n, c)."""
+    return _sums(places, xy, values, width, own=False)
+
+
+def _sums(places: Floats, xy: Floats, values: Floats, width: float, own: bool) -> Floats:
+    """The points of a grid cell act from their centroid, so a crowded place costs no more."""
+    origin = np.median(places, axis=0)
+    at, xy = (places - origin) / width, (xy - origin) / width
+    keys, cell, counts = np.unique(_keys(xy), return_inverse=True, return_counts=True)
+    centroids = np.column_stack([np.bincount(cell, column) / counts for column in xy.T])
+    totals = np.column_stack([np.bincount(cell, column) for column in values.T])
+    at_keys, sums = _keys(at), np.zeros((len(at), values.shape[1]))
+    _gather(np.ascontiguousarray(at), at_keys, np.argsort(at_keys), centroids, keys, totals, sums)
+    if own:
+        sums -= values * np.exp(-((at - centroids[cell]) ** 2).sum(axis=1, keepdims=True) / 2)
+    return sums.clip(0)
+
+
+def _keys(xy: Floats) -> Ints:
+    cells = np.floor(xy).clip(-_ROW / 4, _ROW / 4).astype(np.int64)
+    return cells[:, 0] * _ROW + cells[:, 1]
+
+
+@njit(cache=True)
+def _gather(
+    at: Floats, at_keys: Ints, order: Ints, xy: Floats, keys: Ints, totals: Floats, sums: Floats
+) -> None:
+    """Places are visited in the order of their keys, so the search for cells only goes forward."""
+    for column in range(-_REACH, _REACH + 1):
+        first = 0
+        for i in order:
+            middle = at_keys[i] + column * _ROW
+            while first < len(keys) and keys[first] < middle - _REACH:
+                first += 1
+            j = first
+            while j < len(keys) and keys[j] <= middle + _REACH:
+                weight = math.exp(-((at[i, 0] - xy[j, 0]) ** 2 + (at[i, 1] - xy[j, 1]) ** 2) / 2)
+                for c in range(totals.shape[1]):
+                    sums[i, c] += weight * totals[j, c]
+                j += 1

@@ -1,0 +1,87 @@
+"""Choosing σ₀ from the stops: climb a ladder of values and keep the most probable partition.
+
+Eq. 3 cannot compare them, since its θ is tied to σ₀ and it falls without end as σ₀ does. The
+evidence here is that of the same model with its constants restored and its hyperparameters free.
+"""
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import gammaln
+
+from truthrange.algorithms.destinations.kernels import COUNT, XX, XY, YY
+from truthrange.algorithms.destinations.partition import Partition
+from truthrange.arrays import Floats, Ints
+
+_RUNG = 1.5
+_MOST_RUNGS = 60
+_PATCHES, _PATCH_POINTS = 8, 500
+_AS_GOOD_NATS = 2.0
+
+
+def choose_sigma0(xy: Floats, counts: Ints) -> float:
+    """σ₀ for distinct, sorted points `xy` (n, 2) that stand for `counts` stops each.
+
+    A large input is judged by a few whole neighbourhoods, because thinning it would turn quiet
+    sites into lone stops. It is thinned only if those neighbourhoods hold too few sites.
+    """
+    if len(xy) < 2:
+        return 1.0
+    if len(xy) <= _PATCHES * _PATCH_POINTS:
+        return _climb(xy, counts, _area(xy))[0]
+    patches = _patches(xy)
+    chosen = np.unique(patches)
+    area = sum(_area(xy[patch]) for patch in patches) * len(chosen) / patches.size
+    sigma0, sites = _climb(xy[chosen], counts[chosen], area)
+    return sigma0 if sites >= 8 * _PATCHES else choose_sigma0(xy[::4], counts[::4])
+
+
+def _patches(xy: Floats) -> Ints:
+    """(p, q) the points nearest to each of a few that are spread through the input."""
+    centres = xy[((np.arange(_PATCHES) + 0.5) * len(xy) / _PATCHES).astype(int)]
+    squares = ((xy[:, 0] - x) ** 2 + (xy[:, 1] - y) ** 2 for x, y in centres)
+    return np.array([np.argpartition(s, _PATCH_POINTS)[:_PATCH_POINTS] for s in squares])
+
+
+def _area(xy: Floats) -> float:
+    """Of the box that holds the points, strays aside. Points in a line get a strip."""
+    width, length = np.sort(np.ptp(np.quantile(xy, [0.02, 0.98], axis=0), axis=0))
+    return float(length * max(width, length / 10))
+
+
+def _climb(xy: Floats, counts: Ints, area: float) -> tuple[float, int]:
+    """The middle of the best rungs, and the number of sites there. Each starts from the last."""
+    gaps = KDTree(xy).query(xy, 2)[0][:, 1]
+    resolution, typical = np.quantile(gaps, [0.05, 0.5])
+    ladder = (resolution if counts.mean() > 2 else typical) / 2.5 * _RUNG ** np.arange(_MOST_RUNGS)
+    labels, evidence, sizes = np.arange(len(xy)), [], []
+    for sigma0 in ladder:
+        partition = Partition(xy, counts, sigma0, labels=labels)
+        partition.gather()
+        labels = partition.labels
+        evidence.append(_log_evidence(partition, area, resolution))
+        sizes.append(len(partition.sites))
+        best = int(np.argmax(evidence))
+        if sizes[-1] == 1 or (len(sizes) > best + 3 and sizes[-1] < sizes[best] / 2):
+            break
+    good = np.array(evidence) >= evidence[best] - _AS_GOOD_NATS
+    return float(np.exp(np.log(ladder[: len(good)][good]).mean())), sizes[best]
+
+
+def _log_evidence(partition: Partition, area: float, resolution: float) -> float:
+    """log p(stops, partition) + constant, at the best prior width ψ and concentration α.
+
+    Each site gives 2πα ψ⁶ Γ(n)² / (area · det(ψ²I + nΣ)^((n + 2)/2)), and the Dirichlet process
+    Γ(α)/Γ(α + N). Every stop is widened by the `resolution` of the coordinates, or else stops
+    rounded to one point would be infinitely probable as a site of their own.
+    """
+    sites, unit = partition.sites, partition.sigma0
+    n, k = sites[:, COUNT], len(sites)
+    blur = n * (resolution / unit) ** 2 / 12
+    xx, yy = sites[:, XX] + blur, sites[:, YY] + blur
+    trace, det = xx + yy, np.maximum(xx * yy - sites[:, XY] ** 2, blur**2)
+    psi2 = np.geomspace(1e-3, 1e2, 24)[:, None]
+    shapes = 3 * k * np.log(psi2[:, 0]) - np.log(psi2**2 + psi2 * trace + det) @ (n + 2) / 2
+    alpha = k * np.geomspace(1e-2, 1e3, 60)
+    shares = k * np.log(2 * np.pi * alpha * unit**2 / area) + gammaln(alpha)
+    shares -= gammaln(alpha + n.sum())
+    return float(shapes.max() + shares.max() + 2 * gammaln(n).sum() - 2 * n.sum() * np.log(unit))
