@@ -4,17 +4,22 @@ Both stop while Python imports a module or numba compiles, so that the first tri
 is neither slower than the rest nor killed for it.
 """
 
+import gc
 import importlib
 import resource
+import sys
 import threading
 import time
 from collections.abc import Iterator, MutableSequence
 from contextlib import contextmanager
 from typing import Any
 
-from numba.core import event
+from numba.core import entrypoints, event
 
 from truthrange.evaluation.tournament.phases import DEADLINE, GRACE_S, PHASE, Phase
+
+# numba would otherwise search for its extensions in the first trial, outside its compiler lock.
+entrypoints.init_all()
 
 
 class Clock(event.Listener):
@@ -25,7 +30,7 @@ class Clock(event.Listener):
         self._timeout_s = timeout_s
         self._grace_s = max(timeout_s, GRACE_S)
         self._thread = threading.get_ident()
-        self._depth = 0
+        self._depth = self._modules = 0
         self._left_s = self._stopped_at_s = self._uncharged_s = 0.0
 
     def enter(self, phase: Phase) -> None:
@@ -73,5 +78,8 @@ class Clock(event.Listener):
         if threading.get_ident() == self._thread:
             self._depth -= 1
             if self._depth == 0:
+                if len(sys.modules) != self._modules:
+                    self._modules = len(sys.modules)
+                    gc.freeze()  # or some later trial pays for a sweep through all those modules
                 self._uncharged_s += time.process_time() - self._stopped_at_s
                 self._shared[DEADLINE] = time.monotonic() + self._left_s
