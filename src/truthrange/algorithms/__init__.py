@@ -18,4 +18,6 @@ CATALOGUE = {
     "hdbscan": "truthrange.algorithms.destinations.entrants:HDBSCAN",
     "clusterer": "truthrange.algorithms.destinations.entrants:Clusterer",
     "spectral": "truthrange.algorithms.discovery.entrants:Spectral",
+    "threat": "truthrange.algorithms.discovery.entrants:Threat",
+    "explore-detect": "truthrange.algorithms.discovery.entrants:ExploreDetect",
 }

@@ -34,6 +34,11 @@ class Trips:
             self.origin[rows], self.destination[rows], self.depart_s[rows], self.arrive_s[rows]
         )
 
+    def ends(self) -> tuple[Ints, Floats]:
+        """(2m,) the site and (2m,) the time of every departure, and then of every arrival."""
+        sites = np.concatenate([self.origin, self.destination])
+        return sites, np.concatenate([self.depart_s, self.arrive_s])
+
     def stop_counts(self, site_count: int) -> Ints:
         """(n,) how many tracks start or end at each site. A round trip counts twice."""
         return np.bincount(np.concatenate([self.origin, self.destination]), minlength=site_count)

@@ -5,8 +5,8 @@ import numpy as np
 from truthrange.arrays import Floats
 from truthrange.tasks.discovery import Observation
 
-LONGEST_WALK = 10_000
-"""Without a budget, a walk ends after this many tracks, and the rest is read breadth first."""
+_LONGEST_WALK = 10_000
+"""Without a budget, a walk ends after this many tracks."""
 
 
 def random_walk(observation: Observation, rng: np.random.Generator) -> None:
@@ -14,13 +14,13 @@ def random_walk(observation: Observation, rng: np.random.Generator) -> None:
     oracle = observation.oracle
     visited = list(dict.fromkeys(observation.cues.tolist()))
     seen, site = set(visited), None
-    steps = LONGEST_WALK if oracle.budget is None else oracle.remaining
-    while steps and visited:
+    steps = _LONGEST_WALK if oracle.budget is None else oracle.remaining
+    while steps > 0 and visited:
         if site is None:
             site = visited[rng.integers(len(visited))]
         trip = oracle.examine(site)
         if not len(trip):
-            visited = [other for other in visited if other != site]
+            visited.remove(site)  # no new track can lead back to it
             site = None
             continue
         site = int(trip.origin[0] + trip.destination[0]) - site
@@ -38,6 +38,14 @@ def bfs(observation: Observation, rng: np.random.Generator) -> None:
 def degree_bfs(observation: Observation, rng: np.random.Generator) -> None:
     """Breadth first, and among equally near sites those with the fewest stops first."""
     _by_level(observation, observation.stop_counts + rng.random(len(observation.stop_counts)))
+
+
+def read_the_rest(observation: Observation) -> None:
+    """Examine every track that is left, site by site."""
+    counts = observation.stop_counts
+    left = counts - observation.oracle.log.stop_counts(len(counts))
+    for site in np.flatnonzero(left).tolist():
+        observation.oracle.examine(site, None)
 
 
 def _by_level(observation: Observation, rank: Floats) -> None:

@@ -1,27 +1,61 @@
-"""Detectors in the eigenspace of the modularity matrix."""
+"""Detectors in the eigenspace of the modularity matrix B = A − kkᵀ / 2|E| (Smith et al., Eq. 5)."""
 
 from typing import Any
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from truthrange.arrays import Floats, Ints
+from truthrange.algorithms.discovery.graph import CuedGraph, Graph, cued_graph
+from truthrange.arrays import Floats
+from truthrange.errors import InputError
+
+_LARGEST_DENSE = 300
 
 
-def modularity(adjacency: Any, cues: Ints, candidates: int = 20, kept: int = 3) -> Floats:
-    """Each site's norm in the `kept` principal eigenvectors that are largest at the cues."""
-    degree = adjacency.sum(axis=1)
-    seen = np.flatnonzero(degree)
-    vectors = np.zeros((len(degree), candidates))
-    a, k = adjacency[seen][:, seen], degree[seen]
-    if len(seen) > 200:
-        b = LinearOperator(a.shape, lambda x: a @ x - k * (k @ x / k.sum()), dtype=float)
-        values, found = eigsh(b, candidates, which="LA", v0=np.cos(np.arange(len(k))), tol=1e-8)
-    elif len(seen):
-        values, found = np.linalg.eigh(a.toarray() - np.outer(k, k) / k.sum())
+def modularity(graph: Graph, cues: Any, *, candidates: int = 20, kept: int = 3) -> Floats:
+    """(n,) each site's norm in those `kept` principal eigenvectors that are largest at the cues.
+
+    Sites with no track score −1.
+    """
+    cued = cued_graph(graph, cues)
+    vectors = _principal_vectors(cued, candidates)
+    return _norms(cued, vectors, -(vectors[cued.cues] ** 2).sum(axis=0), kept)
+
+
+def l1(graph: Graph, cues: Any, *, candidates: int = 20, kept: int = 3) -> Floats:
+    """(n,) each site's norm in the `kept` principal eigenvectors of smallest L1 norm.
+
+    A unit vector with a small L1 norm lies on few sites (Miller, Bliss and Wolfe 2010).
+    The cues play no part. Sites with no track score −1.
+    """
+    cued = cued_graph(graph, cues)
+    vectors = _principal_vectors(cued, candidates)
+    return _norms(cued, vectors, np.abs(vectors).sum(axis=0), kept)
+
+
+def _norms(cued: CuedGraph, vectors: Floats, rank: Floats, kept: int) -> Floats:
+    if kept < 1:
+        raise InputError(f"'kept' must be at least 1, not {kept}.")
+    chosen = vectors[:, rank.argsort(kind="stable")[:kept]]
+    return np.where(cued.seen > 0, np.linalg.norm(chosen, axis=1), -1.0)
+
+
+def _principal_vectors(cued: CuedGraph, count: int) -> Floats:
+    """(n, at most count) the eigenvectors of B with the largest positive eigenvalues."""
+    if count < 1:
+        raise InputError(f"'candidates' must be at least 1, not {count}.")
+    sites = np.flatnonzero(cued.seen)
+    if not len(sites):
+        return np.zeros((len(cued.seen), 0))
+    a, k = cued.adjacency[sites][:, sites], cued.seen[sites]
+    share = k / k.sum()
+    if len(sites) <= max(_LARGEST_DENSE, 2 * count):
+        values, found = np.linalg.eigh(a.toarray() - np.outer(k, share))
     else:
-        return np.zeros(len(degree))
-    found = found[:, values > 1e-9][:, -candidates:]
-    vectors[seen, : found.shape[1]] = found
-    chosen = np.argsort(-(vectors[cues] ** 2).sum(axis=0))[:kept]
-    return np.asarray(np.linalg.norm(vectors[:, chosen], axis=1) + (degree > 0))
+        b = LinearOperator(a.shape, lambda x: a @ x - k * (share @ x), dtype=float)
+        start = np.random.default_rng(0).standard_normal(len(k))
+        values, found = eigsh(b, count, which="LA", v0=start, tol=1e-8)
+    found = found[:, values > 1e-9 * k.max()][:, -count:]
+    vectors = np.zeros((len(cued.seen), found.shape[1]))
+    vectors[sites] = found
+    return vectors

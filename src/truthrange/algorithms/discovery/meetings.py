@@ -1,0 +1,167 @@
+"""A hidden group as extra trips among its sites, found by belief propagation.
+
+Innocent trips join two sites at the rate kᵤkᵥ / 2m. Two sites of the group are also joined with a
+chance that does not depend on their degrees, and such trips tend to arrive, or leave, together.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from truthrange.algorithms.discovery.coincidence import Coincidence
+from truthrange.algorithms.discovery.community import community
+from truthrange.algorithms.discovery.graph import adjacency_of, cued_graph
+from truthrange.arrays import Floats, Ints
+from truthrange.errors import InputError
+from truthrange.tasks.discovery import Trips
+
+GROUP_SITES = 30
+WINDOW_S = 300.0
+LINKS = 4.5
+"""How many of the group's sites each of them is expected to be linked to."""
+MISSING = 3.0
+"""Minus the log of the chance that a site of the group, fully examined, shows no further link."""
+TOGETHER = 0.5
+"""The share of the group's trips that coincide with another."""
+STRANGER = 0.05
+"""The weight of a coincidence with a trip from a site that is not suspected."""
+TRUST = 0.95
+"""The most that one site can vouch for another."""
+SWEEPS = 15
+REP = 0.5
+NORM = 1.0
+SYNC = 0.5
+
+
+NEIGHBOURHOOD = 5
+"""Tracks count only at this many times the group's size of sites, those closest to the cues."""
+
+
+def meetings(
+    trips: Trips,
+    cues: ArrayLike,
+    *,
+    degree: ArrayLike,
+    group_sites: int = GROUP_SITES,
+    window_s: float = WINDOW_S,
+) -> Floats:
+    """(n,) a score that rises with the odds of belonging to the cues' group.
+
+    Only tracks near the cues are weighed, or any close-knit group in the city would pass for
+    theirs. Sites beyond score below 0, in the order of `community`.
+    """
+    if group_sites < 2:
+        raise InputError(f"'group_sites' must be at least 2, not {group_sites}.")
+    cued = cued_graph(adjacency_of(trips, np.size(degree)), cues, degree)
+    closeness = community(cued.adjacency, cued.cues, degree=cued.degree)
+    close = closeness >= np.sort(closeness)[-NEIGHBOURHOOD * group_sites :][0]
+    close[cued.cues] = True
+    near = trips.take(np.flatnonzero(close[trips.origin] | close[trips.destination]))
+    beliefs = believe(near, cued.cues, cued.degree, group_sites, window_s)
+    scores = -1 / (1 + closeness)
+    linked = beliefs.odds > 0
+    scores[beliefs.sites[linked]] = np.log1p(beliefs.odds[linked])
+    scores[cued.cues] = scores.max() + 1
+    return scores
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    """What is believed of the s sites that are cues or lie on an examined track."""
+
+    sites: Ints
+    """(s,)"""
+    probability: Floats
+    """(s,) of belonging to the group"""
+    odds: Floats
+    """(s,) the same, which keeps near-certainties apart"""
+    gathered: Floats
+    """(s,) how many of the site's examined tracks coincide there with suspect ones"""
+    seen: Ints
+    """(s,) its examined stops"""
+
+
+def believe(trips: Trips, cues: Ints, degree: Floats, group_sites: int, window_s: float) -> Beliefs:
+    """Belief propagation from the cues over the examined `trips`. `degree` is (n,).
+
+    odds(v) = prior × exp(−MISSING × examined share) × (Π (1 + mᵤᵥ ρᵤᵥ) − 1), where mᵤᵥ is the
+    belief in u without v's word, and ρᵤᵥ the likelihood ratio of their tracks. The −1 demands a
+    link to the group.
+    """
+    links = _Links(trips, cues, window_s)
+    near, far, count = links.near, links.far, len(links.sites)
+    k = np.maximum(degree[links.sites], links.seen).clip(1)
+    share = links.seen / k
+    chance = k[near] * k[far] / max(degree.sum(), k.sum())
+    # Habit repeats innocent trips too, so a repeat counts for less than a first trip.
+    ratio = LINKS / group_sites * (near != far) * links.tracks**REP / chance
+    cued = np.isin(links.sites, cues)
+    probability, message = cued.astype(float), cued[far] * TRUST
+    for _ in range(SWEEPS):
+        company = links.company(message + STRANGER)
+        timing = 1 - TOGETHER * links.timed + TOGETHER * (company + company[links.back])
+        evidence = np.log1p(message * ratio * timing)
+        total = np.bincount(near, evidence, count)
+        penalty = MISSING * (1 - (1 - share) * (1 - np.average(share, weights=probability)))
+        base = group_sites / len(degree)
+        prior = base * np.exp(-penalty * _growth(_odds(base, total), penalty, group_sites))
+        odds = _odds(prior, total)
+        probability = np.where(cued, 1, odds / (1 + odds))
+        cavity = _odds(prior[near], total[near] - evidence)
+        message = TRUST * np.where(cued[near], 1, cavity / (1 + cavity))[links.back]
+    gathered = np.bincount(near, np.minimum(company, 1) * links.tracks, count)
+    return Beliefs(links.sites, probability, odds, gathered, links.seen)
+
+
+def _growth(odds: Floats, penalty: Floats, group_sites: int) -> float:
+    """The group's size over its expected size, if above 1. A larger group would leave more links.
+
+    Size and penalty depend on each other. Taking last sweep's size would make the beliefs swing.
+    """
+    growth = 1.0
+    for _ in range(50):
+        left = odds * np.exp(-penalty * growth)
+        belief = left / (1 + left)
+        excess = belief.sum() / group_sites - growth
+        if excess < 0.01:
+            break
+        growth += min(excess / (1 + penalty @ (belief * (1 - belief)) / group_sites), 0.5)
+    return growth
+
+
+def _odds(prior: Floats | float, log_ratio: Floats) -> Floats:
+    return np.asarray(prior * np.expm1(log_ratio.clip(0, 300)))
+
+
+class _Links:
+    """The examined tracks as directed links between renumbered sites. Arrays are (links,)."""
+
+    def __init__(self, trips: Trips, cues: Ints, window_s: float) -> None:
+        ends, time_s = trips.ends()
+        self.sites, renumbered = np.unique(np.append(ends, cues), return_inverse=True)
+        site, count = renumbered[: len(ends)], len(self.sites)
+        keys, self._link, self.tracks = np.unique(
+            site * count + np.roll(site, len(trips)), return_inverse=True, return_counts=True
+        )
+        self.near, self.far = np.divmod(keys, count)
+        self.back = np.searchsorted(keys, self.far * count + self.near)
+        self.seen = np.bincount(site, minlength=count)
+        timed, arriving = np.isfinite(time_s), np.arange(len(ends)) >= len(trips)
+        self.timed = np.bincount(self._link, timed, len(keys)) > 0
+        self._door = 2 * site + arriving
+        self._at_door = Coincidence(self._door, time_s, window_s)
+        ones = np.ones(len(ends))
+        self._convoy = Coincidence(2 * self._link + arriving, time_s, window_s)(ones)
+        self._windows = np.ptp(time_s[timed]) / (2 * window_s) if timed.any() else 0.0
+
+    def company(self, suspicion: Floats) -> Floats:
+        """How much likelier than by chance a link's tracks arrive, or leave, with suspect ones.
+
+        Vehicles that make the same trip together are no meeting, and do not count.
+        """
+        weight = suspicion[self._link]
+        others = (self._at_door(weight) - weight * self._convoy).clip(0)
+        expected = np.bincount(self._door, weight)[self._door] + NORM
+        lift = self._windows * others / expected
+        return np.asarray(np.bincount(self._link, lift, len(self.near)) / self.tracks**SYNC)
