@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from truthrange.arrays import Bools, Floats, Ints
+from truthrange.errors import InputError
 from truthrange.parameters import Parameters
 from truthrange.sim.city.journeys import Journeys
 from truthrange.sim.city.meetings import SHORTEST_STAY_S
@@ -16,7 +17,7 @@ from truthrange.sim.city.town import Town
 HOUR_S, DAY_S = 3600.0, 86_400.0
 RHYTHM = np.array([2, 1, 1, 1, 2, 8, 30, 70, 80, 55, 50, 55,
                    65, 60, 60, 70, 85, 90, 70, 50, 35, 22, 10, 4], dtype=float)  # fmt: skip
-"""Departures in each hour from midnight, in proportion: two rush hours and a quiet night."""
+"""The pace of life in each hour from midnight. Long stays at work thin the morning's trips."""
 FRIENDS = 2
 WORK_STAY = 6.0
 """How many times longer than any other stop people stay at work."""
@@ -59,7 +60,11 @@ class Crowd:
         actors = days.spread(actor)
         destination, working = self._stops(rng, days, actors)
         errands = np.flatnonzero(self.town.public[destination] & ~working & callers[actors])
-        calls = calls[: len(errands)]
+        if len(calls) > len(errands):
+            raise InputError(
+                f"visitors: {len(calls):,} visits cannot replace {len(errands):,} errands; "
+                "lower visitors, or leave more stops to errands."
+            )
         destination[rng.choice(errands, len(calls), replace=False)] = calls
         origin = self._chain(rng, days, actors, destination)
         travel_s = self.town.travel_s(origin, destination)
