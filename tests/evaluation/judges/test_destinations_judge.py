@@ -169,6 +169,7 @@ def test_a_sweep_joins_into_a_curve_in_the_order_of_its_values(town):
     scores = [tr.score(town, on_a_grid(town, cell_m)) for cell_m in (5, 30, 120)]
     expected = [[s["false_information"], s["completeness"]] for s in scores]
     assert pictures["coverage"].axes[0].lines[0].get_xydata().tolist() == expected
+    assert pictures["roc"].legends[0].get_texts()[0].get_text().endswith("and 3 alike")
     pictures["coverage"].savefig(io.BytesIO(), format="svg")
 
 

@@ -68,7 +68,7 @@ class TownStops(Simulated):
     """Stops in a town's driveways and car parks, among those at lights and in queues."""
 
     task: ClassVar[str] = "destinations"
-    entrants: ClassVar[tuple[str, ...]] = ()
+    entrants: ClassVar[tuple[str, ...]] = ("dp-mixture", "dbscan", "hdbscan")
 
     stops: int = Field(20_000, ge=10, le=5_000_000)
     """The number of stops of both kinds. The town grows to hold them."""

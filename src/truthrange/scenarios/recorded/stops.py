@@ -31,7 +31,7 @@ class RecordedStops(Scenario):
     """Your own table of stops, with or without their true sites."""
 
     task: ClassVar[str] = "destinations"
-    entrants: ClassVar[tuple[str, ...]] = ()
+    entrants: ClassVar[tuple[str, ...]] = ("dp-mixture", "dbscan", "hdbscan")
     repeats: ClassVar[bool] = True
 
     path: Path

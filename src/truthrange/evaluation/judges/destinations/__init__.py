@@ -6,9 +6,8 @@ from typing import Any
 
 from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch
 from truthrange.evaluation.judges.destinations.estimates import as_destinations
-from truthrange.evaluation.judges.destinations.scores import METRICS, PFA, score_destinations
+from truthrange.evaluation.judges.destinations.scores import METRICS, score_destinations
 from truthrange.evaluation.judges.destinations.sketches import sketch_scene, sketch_trial
-from truthrange.evaluation.judges.roc_picture import draw_roc
 from truthrange.files.disk import replacing
 from truthrange.tasks.destinations import Destinations, DestinationsEpisode
 
@@ -34,17 +33,12 @@ class DestinationsJudge(Judge):
         """The pictures "clusters", "coverage" and "roc", as far as the truth allows."""
         from truthrange.evaluation.judges.destinations.coverage_chart import draw_coverage
         from truthrange.evaluation.judges.destinations.maps import draw_clusters
+        from truthrange.evaluation.judges.destinations.roc_chart import draw_stop_tests
 
         if first := {name: seeds[0] for name, seeds in sketches.items() if seeds}:
             yield draw_clusters(first, colours)
         yield from draw_coverage(sketches, colours)
-        yield from draw_roc(
-            sketches,
-            colours,
-            positives="Destination stops",
-            negatives="Transient stops",
-            marks=[PFA],
-        )
+        yield from draw_stop_tests(sketches, colours)
 
     def export(self, episode: DestinationsEpisode, folder: Path) -> None:
         from truthrange.evaluation.judges.destinations.maps import draw_scene

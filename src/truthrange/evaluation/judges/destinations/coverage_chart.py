@@ -56,8 +56,9 @@ def draw_coverage(
         (star,) = axes.plot(*best, "*", color=INK, markersize=17, fillstyle="none", clip_on=False)
         # Good algorithms differ by thousandths, and poor ones by tenths.
         axes.set_xscale("symlog", linthresh=0.01, linscale=1)
+        axes.set_xticks([0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10])
         axes.xaxis.set_major_formatter("{x:g}")
-        axes.set_xlim(0, max(0.1, 1.3 * max(rows[:, 0].max() for rows in seeds.values())))
+        axes.set_xlim(0, max(0.02, 1.3 * max(rows[:, 0].max() for rows in seeds.values())))
         lowest = min(0.95, *(rows[:, 1].min() for rows in seeds.values()))
         axes.set_ylim(1 - 1.08 * (1 - lowest), 1 + 0.03 * (1 - lowest))
         axes.set(xlabel="False information (logarithmic above 0.01)", ylabel="Completeness")

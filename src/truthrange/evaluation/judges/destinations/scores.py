@@ -33,7 +33,6 @@ STOP_TEST = (
         "",
         "higher",
         "The chance that a destination stop has a higher probability than a transient one.",
-        headline=True,
     ),
     Metric(
         "pd_at_1pct",
