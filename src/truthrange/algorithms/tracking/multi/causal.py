@@ -9,6 +9,7 @@ from pydantic import Field
 from truthrange.algorithms.tracking.multi.online import CONFIRMED, Scene, Tracker
 from truthrange.algorithms.tracking.multi.recording import arrange
 from truthrange.algorithms.tracking.multi.reports import Reports, carried
+from truthrange.algorithms.tracking.multi.showing import shown
 from truthrange.tasks.tracking import Observation, Tracks
 
 KeepStill = Annotated[
@@ -51,9 +52,9 @@ def _follow(observation: Observation, *, joint: bool, keep_still: bool) -> Track
     for scan in range(len(r.time_s)):
         tracker.step(scan)
         for time_s in times_s[due[scan] : due[scan + 1]]:
-            shown = tracker.shown(keep_still)
-            states = tracker.states[shown, 0]
+            tracks = shown(tracker, keep_still)
+            states = tracker.states[tracks, 0]
             if time_s > tracker.now_s:
                 states = carried(states, time_s - tracker.now_s, tracker.scene.density_m2ps3)
-            reports.add(time_s, tracker.book[CONFIRMED, shown], states)
+            reports.add(time_s, tracker.book[CONFIRMED, tracks], states)
     return reports.tracks()

@@ -16,21 +16,36 @@ def without_echoes(fitter: Fitter, tracks: list[Ints], traces: list[Floats]) -> 
     """The tracks, with each echo folded into the longer track. A trace is time, x and y, (k, 3)."""
     if not tracks:
         return tracks
-    low, high = (np.array([edge(trace, axis=0) for trace in traces]) for edge in (np.min, np.max))
     r, tracks = fitter.r, list(tracks)
+    noise_m2 = np.array([r.variance_m2[fitter.fixes(rows)].mean() for rows in tracks])
+    reach_m = _REACH_DEVIATIONS * np.sqrt(noise_m2)
+    around = _neighbours(traces, reach_m.max(), _LEAST_SCANS / 2 * fitter.period_s)
     settled = np.zeros(len(tracks), dtype=bool)
     for k in np.argsort([-len(fitter.fixes(rows)) for rows in tracks], kind="stable"):
-        reach_m = _REACH_DEVIATIONS * np.sqrt(r.variance_m2[fitter.fixes(tracks[k])].mean())
-        margin = np.array([0, reach_m, reach_m])
-        around = ((low - margin <= high[k]) & (low[k] <= high + margin)).all(axis=1)
-        for host in np.flatnonzero(around & settled):
-            if _beside(traces[k], traces[host], reach_m) and _one(fitter, tracks[k], tracks[host]):
+        for host in filter(settled.__getitem__, around[k]):
+            beside = _beside(traces[k], traces[host], reach_m[k])
+            if beside and _one(fitter, tracks[k], tracks[host]):
                 scans, (first, last) = fitter.scan[tracks[k]], fitter.scan[tracks[host][[0, -1]]]
                 tracks[host] = np.union1d(tracks[host], tracks[k][(scans < first) | (scans > last)])
                 break
         else:
             settled[k] = True
     return [rows for rows, keep in zip(tracks, settled, strict=True) if keep]
+
+
+def _neighbours(traces: list[Floats], reach_m: float, step_s: float) -> list[Ints]:
+    """For each trace, those within reach of it at some multiple of `step_s`."""
+    from scipy.spatial import KDTree
+
+    points, count = [], len(traces)
+    for trace in traces:
+        ticks = np.arange(np.ceil(trace[0, 0] / step_s), trace[-1, 0] / step_s)
+        xy_m = [np.interp(ticks * step_s, trace[:, 0], trace[:, k]) for k in (1, 2)]
+        points.append(np.column_stack([2 * reach_m * ticks, *xy_m]))
+    owner = np.repeat(np.arange(count), [len(own) for own in points])
+    pairs = owner[KDTree(np.vstack(points)).query_pairs(reach_m, output_type="ndarray")]
+    first, second = np.divmod(np.union1d(pairs @ [count, 1], pairs @ [1, count]), count)
+    return np.split(second, np.searchsorted(first, np.arange(1, count)))
 
 
 def _beside(trace: Floats, host: Floats, reach_m: float) -> bool:
@@ -64,4 +79,4 @@ def with_extra_returns(fitter: Fitter, rows: Ints, free: NDArray[np.bool_]) -> I
     ring = np.count_nonzero(distance < 2 * _EXTENT_DEVIATIONS) - near.sum()
     # The ring has three times the area, so this asks for three times its density.
     crowded = near.sum() > ring + 5 + 0.05 * len(fitter.fixes(rows))
-    return np.union1d(rows, found[near]) if crowded else rows
+    return np.union1d(rows, found[near & (found > rows[0])]) if crowded else rows

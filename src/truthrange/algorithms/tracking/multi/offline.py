@@ -8,6 +8,7 @@ import numpy as np
 from truthrange.algorithms.tracking.multi.causal import KeepStill
 from truthrange.algorithms.tracking.multi.clutter import hindsight_density
 from truthrange.algorithms.tracking.multi.finishing import finish, weigh_sensors
+from truthrange.algorithms.tracking.multi.following import follow
 from truthrange.algorithms.tracking.multi.joining import cut, join
 from truthrange.algorithms.tracking.multi.online import Scene, Tracker
 from truthrange.algorithms.tracking.multi.paths import Fitter, grouped
@@ -47,6 +48,7 @@ class MultiSmoother:
             if lap < _ROUNDS - 1:
                 log_clutter, _ = hindsight_density(r, fitter.unclaimed(tracks))
         tracks = prune(fitter, join(fitter, tracks), log_clutter, clumped, self.keep_still)
+        tracks = join(fitter, follow(fitter, tracks, log_clutter))
         return finish(fitter, tracks, observation.times_s)
 
     def _survey(self, fitter: Fitter) -> tuple[Floats, float, list[Ints]]:

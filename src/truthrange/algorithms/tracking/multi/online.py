@@ -16,13 +16,14 @@ ID, EXISTS, CONFIRMED, MOVED, HITS, FIRST_X, FIRST_Y, NOISE_M2, DETECTION = rang
 """The rows of `Tracker.book`. From DETECTION on: each sensor's chance of detecting the track."""
 STILL_DEVIATIONS = 6.0
 """What never gets this many deviations from where it was first seen has not moved."""
-_STILL_HITS = 12
-_MODES = np.array([0.1, 1.0, 10.0])
+LASTING_HITS = 25
+"""A track with this many fixes has outlasted most patterns in clutter."""
+MODES = np.array([0.1, 1.0, 10.0])
 _BIRTH_WEIGHTS = np.array([0.45, 0.5, 0.05])
 _BIRTH_SPEEDS = np.array([0.5, 1.0, 5.0])
-_SWITCH, _SURVIVAL = 0.12, 0.995
-_SURE, _REPORT, _SHOW = 0.95, 0.85, 0.4
-"""The existence at which a track is learned from, is first reported, and is still reported."""
+SWITCH, _SURVIVAL = 0.12, 0.995
+_SURE, _REPORT = 0.95, 0.85
+"""The existence at which a track is learned from, and is confirmed."""
 
 
 @dataclass
@@ -53,9 +54,12 @@ class Tracker:
         self.r, self.joint, self.scene = r, joint, scene
         self.clutter = RunningMap(r) if log_clutter is None else log_clutter
         self.detection = np.full(len(r.m.stated), 0.7)
-        self.states = np.zeros((0, 1 + len(_MODES), SIZE))
+        self.states = np.zeros((0, 1 + len(MODES), SIZE))
         self.book = np.zeros((DETECTION + len(self.detection), 0))
         self.now_s, self.started, self.confirmed, self.any_moved = float(r.time_s[0]), 0, 0, False
+        self.lasted = self.failed = 0
+        """How many confirmed tracks have ended after LASTING_HITS fixes, and how many before."""
+        self.placers = np.unique(r.sensor[r.placing])
         self.owner = np.full(len(r.m.time_s), -1, dtype=np.int32)
         """(n,) the track that each row most likely belongs to, confirmed or not"""
         self._work, self._notes = np.zeros((2, SIZE)), np.zeros((6, 10))
@@ -65,8 +69,8 @@ class Tracker:
         r = self.r
         sensor, placing, time_s = int(r.sensor[scan]), bool(r.placing[scan]), float(r.time_s[scan])
         rows = slice(int(r.starts[scan]), int(r.starts[scan + 1]))
-        densities = self.scene.density_m2ps3 * _MODES
-        gaussians.advance(self.states, time_s - self.now_s, densities, _SWITCH * placing)
+        densities = self.scene.density_m2ps3 * MODES
+        gaussians.advance(self.states, time_s - self.now_s, densities, SWITCH * placing)
         self.now_s = time_s
         unexplained = self._associate(scan, sensor, rows, placing)
         if isinstance(self.clutter, RunningMap):
@@ -76,22 +80,14 @@ class Tracker:
             fresh = (self.owner[rows] < 0) & (r.variance_m2[rows] > 0)
             self._start(rows.start + fresh.nonzero()[0], sensor)
 
-    def shown(self, keep_still: bool) -> NDArray[np.bool_]:
-        """(k,) the tracks to report now."""
-        book = self.book
-        shown: NDArray[np.bool_] = (book[CONFIRMED] > 0) & (book[EXISTS] > _SHOW) & ~self._vague()
-        if self.any_moved and not keep_still:
-            shown &= (book[MOVED] > 0) | (book[HITS] < _STILL_HITS)
-        return shown
-
-    def _spread(self) -> Floats:
+    def spread(self) -> Floats:
         """(k,) the variance of each position, over that of a fix."""
         spread: Floats = (self.states[:, 0, XX] + self.states[:, 0, YY]) / self.book[NOISE_M2]
         return spread
 
-    def _vague(self) -> NDArray[np.bool_]:
+    def vague(self) -> NDArray[np.bool_]:
         """(k,) the tracks that have coasted so long that their position says little."""
-        return self._spread() > 100
+        return self.spread() > 100
 
     def _associate(self, scan: int, sensor: int, rows: slice, placing: bool) -> Floats:
         """JIPDA (Mušicki and Evans, 2004). Returns the chance that each row is no track's."""
@@ -99,7 +95,7 @@ class Tracker:
         scans = np.full(count, scan)
         if not placing:
             # A bearing or a tone cannot tell a new track from clutter: it serves sure ones.
-            scans[(book[CONFIRMED] == 0) | (book[EXISTS] < 0.3) | self._vague()] = -1
+            scans[(book[CONFIRMED] == 0) | (book[EXISTS] < 0.3) | self.vague()] = -1
             # Before its velocity is known, a track would bend to another target's tones for good.
             unsure_m2ps2 = self.states[:, 0, UU] + self.states[:, 0, VV]
             scans[(book[HITS] < 30) & (unsure_m2ps2 > 0.02 * self.scene.speed_m2ps2)] = -1
@@ -149,7 +145,7 @@ class Tracker:
             book[HITS] += hit
         else:
             # Only a track that is well placed shows whether this sensor really hears its target.
-            placed = self._spread() < 4
+            placed = self.spread() < 4
             detection += 0.15 * np.where(placed, 1, 1 - hit) * (0.02 + 0.93 * hit - detection)
         sure = book[EXISTS] > _SURE
         if count := np.count_nonzero(sure):
@@ -169,7 +165,11 @@ class Tracker:
         gone_m2 = (whole[:, 0] - book[FIRST_X]) ** 2 + (whole[:, 1] - book[FIRST_Y]) ** 2
         book[MOVED, sure & (gone_m2 > STILL_DEVIATIONS**2 * book[NOISE_M2])] = 1
         moving = sure * book[MOVED]
-        if count := moving.sum():
+        if moving.any():
+            # The longest tracks teach most, or fast clutter would widen the gates for more of it.
+            moving *= np.minimum(book[HITS], 2 * LASTING_HITS) ** 3
+            moving /= moving.max()
+            count = moving.sum()
             self.any_moved, rate = True, 1 / (count + 20)
             calm, _, wild = moving @ self.states[:, 1:, WEIGHT]
             scene.density_m2ps3 *= float(np.exp(4 * rate * (wild - 0.4 * calm)))
@@ -178,6 +178,9 @@ class Tracker:
             scene.speed_m2ps2 += rate * (speeds_m2ps2 - count * scene.speed_m2ps2)
         alive = book[EXISTS] > np.where(book[CONFIRMED], 0.003, 0.08 * scene.birth_chance)
         if not alive.all():
+            hits = book[HITS, ~alive & (book[CONFIRMED] > 0)]
+            self.lasted += int(np.count_nonzero(hits >= LASTING_HITS))
+            self.failed += int(np.count_nonzero(hits < LASTING_HITS))
             self.states, self.book = self.states[alive], book[:, alive]
 
     def _start(self, rows: Ints, sensor: int) -> None:

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truthrange.algorithms.tracking.multi import gaussians
-from truthrange.algorithms.tracking.multi.gaussians import SIZE, UU, VV, WEIGHT, XX, YY
+from truthrange.algorithms.tracking.multi.gaussians import COV, SIZE, UU, VV, WEIGHT, XX, YY
 from truthrange.algorithms.tracking.multi.online import Scene
 from truthrange.algorithms.tracking.multi.recording import Recording
+from truthrange.algorithms.tracking.smoothing import local_ratio
 from truthrange.tasks.tracking import Floats, Ints
 
-_WINDOW = 5.0
-"""How many degrees of freedom of the path inform each local estimate of the process noise."""
 _VAGUE = 1e4
 
 
@@ -30,8 +29,15 @@ class Path:
     """(t, SIZE) the same, leaving out the step's own row"""
     surprise: Floats
     """(t,) each row's log-likelihood, given the earlier ones"""
-    densities: Floats
-    """(t,) the process noise that the path suggests, m²/s³"""
+    steps: Floats
+    """(6, t) as `gaussians.smooth` leaves them"""
+
+    @property
+    def densities(self) -> Floats:
+        """(t,) the process noise that the path suggests, m²/s³."""
+        energy, freedom = np.maximum(self.steps[4:], 0)
+        suggested: Floats = self.steps[1] * local_ratio(energy, freedom)
+        return suggested
 
 
 class Fitter:
@@ -42,6 +48,8 @@ class Fitter:
         self.log_density = np.full(len(self.scan), np.nan, dtype=np.float32)
         self.noise_scale = np.ones(len(r.m.stated))
         """(sensors,) how many times its stated variance each sensor's rows count with"""
+        self.origins: dict[int, Floats] = {}
+        """The state at a track's first row, where that was reached by following it backward."""
         steps_s = [np.diff(r.time_s[r.sensor == s]) for s in np.unique(r.sensor[r.placing])]
         self.periods_s = np.array([np.median(s) for s in steps_s if len(s)] or [1.0])
         self.period_s = float(self.periods_s.max())
@@ -90,9 +98,11 @@ class Fitter:
         prior[:2], prior[WEIGHT] = r.xy_m[fixes[0]], 1.0
         prior[XX] = prior[YY] = _VAGUE * r.variance_m2[fixes[0]]
         prior[UU] = prior[VV] = 2 * self.scene.speed_m2ps2
+        if rows[0] != fixes[0] and (origin := self.origins.get(int(rows[0]))) is not None:
+            # It comes from these same rows, so it serves as a place to start and counts for little.
+            usable, prior[:COV], prior[COV:WEIGHT] = at, origin[:COV], 25 * origin[COV:WEIGHT]
         gaussians.smooth(r.m, usable, steps, states, np.empty((count, 6, 10)), np.zeros((3, SIZE)))
-        densities = steps[1] * _local_ratio(steps[4], steps[5])
-        return Path(time_s, at, states[0], states[1], steps[3], densities)
+        return Path(time_s, at, states[0], states[1], steps[3], steps)
 
     def _widened(self, time_s: Floats, seen_s: Floats, densities: Floats) -> Floats:
         """Beyond its ends a track may have ended because it turned."""
@@ -104,19 +114,6 @@ class Fitter:
         measured = path.rows >= 0
         own, usual = np.log(path.densities[measured]), np.log(self.scene.density_m2ps3)
         self.log_density[path.rows[measured]] = own + 0.04 * (usual - own)
-
-
-def _local_ratio(energy: Floats, freedom: Floats) -> Floats:
-    """MacKay's fixed point, q ← q · Σ energy / Σ freedom, over a window about each step."""
-    spent = np.cumsum(np.maximum(freedom, 1e-12))
-    total = np.cumsum(np.maximum(energy, 0))
-    low, high = (
-        np.maximum(spent - _WINDOW / 2, spent[0]),
-        np.minimum(spent + _WINDOW / 2, spent[-1]),
-    )
-    gained = np.interp(high, spent, total) - np.interp(low, spent, total)
-    ratio: Floats = (gained + 0.5) / (high - low + 0.5)
-    return ratio
 
 
 def grouped(owner: Ints) -> Iterator[Ints]:

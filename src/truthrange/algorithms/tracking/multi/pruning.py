@@ -12,6 +12,7 @@ from truthrange.tasks.tracking import Floats, Ints
 
 CLUMPED = 0.1
 """With more than this share of the fixes in clumps of clutter, clutter is not taken for chance."""
+_HEADINGS = np.array([turn(np.arange(12) * np.pi / 12) for turn in (np.cos, np.sin)])
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def _case(fitter: Fitter, rows: Ints, log_clutter: Floats) -> _Case:
     score += np.log(np.where(hit, chance, 1 - chance))[placing].sum()
     steps = np.unique(np.linspace(0, len(scans) - 1, 64).astype(int))
     trace = np.column_stack([path.time_s[steps], path.states[steps, :2]])
-    span_m = np.hypot(*(trace[:, None, 1:] - trace[:, 1:]).T).max()
+    span_m = np.ptp(trace[:, 1:] @ _HEADINGS, axis=0).max()
     noise_m = np.sqrt(r.variance_m2[fixes].mean())
     return _Case(rows, score, noise_m, span_m, trace[-1, 0] - trace[0, 0], trace)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from truthrange.algorithms.tracking.measurements import Measurements, pack
+from truthrange.algorithms.tracking.measurements import Measurements, pack, read_only
 from truthrange.errors import Skip
 from truthrange.tasks.tracking import Floats, Ints, Observation, Scans, Sensor
 
@@ -15,6 +15,8 @@ MOST_UNPLACED = 40
 MOST_UNPLACED_SENSORS = 16
 """Every track meets every scan, so with more sensors that give no fix, those are left out."""
 _CHUNK = 50_000
+_LEAST_DEVIATION = np.array([0.05, 0.05, 0.05, 0.05, 5e-5, 0.01])
+"""Gates and clutter maps are sized in deviations, so an exact sensor needs a width too."""
 
 
 class Recording(NamedTuple):
@@ -57,6 +59,7 @@ def arrange(observation: Observation, *, causal: bool) -> Recording | None:
     if not len(scans):
         return None
     m = pack(replace(observation, scans=scans), causal=causal)
+    m = m._replace(variance=read_only(np.maximum(m.variance, _LEAST_DEVIATION**2)))
     xy_m, variance_m2 = _fixes(m)
     scan, widest_m2 = np.repeat(np.arange(len(counts)), counts), np.zeros(len(counts))
     np.maximum.at(widest_m2, scan, variance_m2)
