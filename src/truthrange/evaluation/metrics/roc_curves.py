@@ -117,7 +117,7 @@ def pd_at(
 def _rates(pfa: ArrayLike) -> Floats:
     rates = np.asarray(pfa, dtype=np.float64)
     if not ((rates >= 0) & (rates <= 1)).all():
-        raise InputError(f"A false-alarm rate is a fraction from 0 to 1, such as 0.015: {pfa}.")
+        raise InputError(f"A false-alarm rate is a fraction from 0 to 1, such as 0.015: {rates}.")
     return rates
 
 

@@ -125,7 +125,7 @@ def _read(files: tuple[Path, ...], community: str | None, digests: tuple[str, ..
     if len(files) == 1:
         graph = READERS[files[0].suffix.lower()](files[0])
     else:
-        graph = tables.read_edge_table(*files[:2], tables.search_beside(files[0]), community)
+        graph = tables.read_edge_table(files[0], files[1], community)
     if not len(graph.trips):
         raise InputError(f"{graph.path}: the graph has no edges.")
     return groups_of(graph, community)

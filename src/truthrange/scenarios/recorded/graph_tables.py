@@ -33,7 +33,7 @@ ENDS = (
 NODE_IDS = ("id", "site", "node", "node_id", "site_id", "name", "label")
 
 
-def read_edge_table(path: Path, nodes: Path, search: Path | None, community: str | None) -> Graph:
+def read_edge_table(path: Path, nodes: Path, community: str | None) -> Graph:
     """Edges with the usual names of their ends, and perhaps times."""
     table = read_table(path, optional=[name for pair in ENDS for name in pair])
     ends = next((pair for pair in ENDS if all(name in table for name in pair)), None)
@@ -44,7 +44,7 @@ def read_edge_table(path: Path, nodes: Path, search: Path | None, community: str
         )
     timed = all(name in table for name in TIMES)
     times_s = read_times(*((table, name) for name in TIMES)) if timed else None
-    return graph_of(table, ends, times_s, read_nodes(nodes, community), search)
+    return graph_of(table, ends, times_s, read_nodes(nodes, community), search_beside(path))
 
 
 def read_nodes(path: Path, community: str | None = None) -> tuple[Table, list[str], Attributes]:
