@@ -39,7 +39,7 @@ class Paper(City, Simulated):
     """Two days of a city's trips, with 22 people and 31 sites of a hidden cell among them."""
 
     task: ClassVar[str] = "discovery"
-    entrants: ClassVar[tuple[str, ...]] = ("spectral",)
+    entrants: ClassVar[tuple[str, ...]] = ("spectral", "threat")
     ranked_by: ClassVar[str | None] = "pd_at_1.5pct"
 
     budget: int | None = Field(600, ge=1, le=10**9)

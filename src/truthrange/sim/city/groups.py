@@ -126,7 +126,7 @@ class Group(Parameters):
             claim[liaison] = 4
         seated = np.argsort(-claim)[: self.attendees]
         unmet[seated[own[seated]]] = False
-        return seated[claim[seated] >= 0]
+        return np.asarray(seated[claim[seated] >= 0])
 
     def _calls(self, rng: np.random.Generator, team: int, above: int, count: int) -> Ints:
         """The site that each attendee would call at: any other in a mesh, else the one above."""
