@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -30,3 +32,18 @@ def test_fusion(cli):
     # A line cannot follow a 15 m sine wave: its best fit leaves 15 · √(1/2 − 3/π²) = 6.6 m.
     assert (straight, bent) == (pytest.approx(1.1, abs=0.2), pytest.approx(6.6, abs=0.4))
     assert all(f["value"] is not None and f["count"] == 2 for c in claims for f in c["findings"])
+
+
+def test_a_median_gets_the_sign_tests_interval():
+    # Of 20 values, the 6th and the 15th bound the median with 95.9% confidence.
+    (finding,) = Claim("", "", {"a": [*range(1, 20), 1e6]}, typical=True).findings
+    assert (finding.measured.value, finding.measured.margin) == (10.5, 4.5)
+
+
+def test_network(cli):
+    claims = json.loads(cli("reproduce network --seeds 2 --json --out out").out)
+    calibrated = [claim["claim"] for claim in claims if claim["verdict"] == "calibrated"]
+    assert [bool(re.search("250|800|87%", claim)) for claim in calibrated] == [True] * 3
+    assert {path.stem for path in Path("out/network").glob("*.png")} == {
+        f"fig-{number}" for number in range(5, 11)
+    }

@@ -45,6 +45,8 @@ class Picture:
     name: str
     caption: str
     figure: "Figure"
+    one_seed: bool = False
+    """It shows the first of the sketched seeds alone."""
 
 
 class Judge(ABC):

@@ -58,8 +58,9 @@ def _of_task(results: Results, board: Board, colours: Mapping[str, str]) -> Iter
     best = [s.label for s in board.standings if s.label in sketches][:MAX_DRAWN]
     if not best:
         return
-    shown = f" Seed {seeds[0]}." if len(seeds) == 1 else f" Over {len(seeds)} seeds."
     for picture in judge.pictures({label: sketches[label] for label in best}, colours):
+        alone = picture.one_seed or len(seeds) == 1
+        shown = f" Seed {seeds[0]}." if alone else f" Over {len(seeds)} seeds."
         caption = picture.caption + ("" if board.contest.repeats else shown)
         yield Picture(picture.name, caption, picture.figure)
 

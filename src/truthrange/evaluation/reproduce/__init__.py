@@ -2,4 +2,5 @@
 
 CATALOGUE = {
     "fusion": "truthrange.evaluation.reproduce.fusion",
+    "network": "truthrange.evaluation.reproduce.network",
 }

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import binom
 
 from truthrange.evaluation.report.leaderboard import Mean, mean_of
 
@@ -37,13 +38,15 @@ class Claim:
     most: float = math.inf
     calibrated: bool = False
     """the scene was set to give this figure, so agreement is no evidence"""
+    typical: bool = False
+    """judge the median, not the mean, of a quantity with a long tail"""
 
     @property
     def findings(self) -> Sequence[Finding]:
         """A condition holds if its whole 95% interval is in range, and fails if none of it is."""
         findings = []
         for condition, values in self.measurements.items():
-            mean = mean_of(np.atleast_1d(values).tolist())
+            mean = (_median_of if self.typical else mean_of)(np.atleast_1d(values).tolist())
             low, high = mean.value - (mean.margin or 0), mean.value + (mean.margin or 0)
             inside = self.least <= low and high <= self.most
             outside = high < self.least or low > self.most
@@ -67,3 +70,10 @@ class Claim:
         if len(answers) == 1:
             return answers.pop()
         return "depends" if "holds" in answers else "not shown"
+
+
+def _median_of(values: Sequence[float]) -> Mean:
+    """The margin reaches the farther end of the sign test's 95% interval, or of all the values."""
+    ordered, median = np.sort(values), float(np.median(values))
+    outside = max(int(binom.ppf(0.025, len(values), 0.5)) - 1, 0)
+    return Mean(median, max(median - ordered[outside], ordered[-1 - outside] - median), len(values))

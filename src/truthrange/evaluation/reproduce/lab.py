@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 
 from truthrange.evaluation import api
 from truthrange.evaluation.judges.base import Picture
+from truthrange.evaluation.judges.look import PALETTE
+from truthrange.evaluation.plugins.component import judge_of
 from truthrange.evaluation.report.leaderboard import setbacks
 from truthrange.evaluation.tournament.results import Results
 from truthrange.files.disk import replacing
@@ -27,6 +30,17 @@ class Evidence:
         (key,) = (key for key, entrant in contest.entrants.items() if entrant.label == algorithm)
         values = (trial.scores.get(metric, "") for trial in self.results.trials[key])
         return np.array([np.nan if isinstance(value, str) else value for value in values])
+
+    def picture(self, name: str, entries: Mapping[str, tuple[str, str]]) -> Picture:
+        """The judge's picture of that name, for pairs of scenario and algorithm by their legend."""
+        contests = {c.scenario.label: c for c in self.results.layout.contests}
+        sketches = {
+            legend: self.results.sketches(contests[scenario])[1][algorithm]
+            for legend, (scenario, algorithm) in entries.items()
+        }
+        judge = judge_of(contests[next(iter(entries.values()))[0]].task)
+        drawn = judge.pictures(sketches, dict(zip(sketches, cycle(PALETTE))))
+        return next(picture for picture in drawn if picture.name == name)
 
 
 @dataclass(frozen=True)
@@ -48,9 +62,9 @@ class Lab:
                 raise FailedTrials(f"{setback.algorithm} on {setback.scenario}: {trial.reason}")
         return Evidence(results)
 
-    def save(self, picture: Picture) -> None:
+    def save(self, name: str, picture: Picture) -> None:
         """Keep one of the paper's figures, as our runs give it."""
-        with replacing(self.out / f"{picture.name}.png") as draft:
+        with replacing(self.out / f"{name}.png") as draft:
             picture.figure.savefig(draft, dpi=130, metadata={"Description": picture.caption})
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from truthrange.arrays import Floats, Ints
 from truthrange.errors import InputError
 from truthrange.files.disk import existing
+from truthrange.files.places import COORDINATES, in_metres, shared_columns
 from truthrange.files.tables import Table, read_table, write_table
 from truthrange.files.times import read_times
 from truthrange.scenarios.base import Scenario
-from truthrange.scenarios.recorded.stops_places import COORDINATES, in_metres, shared_columns
 from truthrange.tasks.destinations import (
     NO_SITE,
     DestinationsEpisode,

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from truthrange.errors import InputError
+from truthrange.files.places import COORDINATES, METRES, columns_of
 from truthrange.files.tables import Table, read_table, write_table
 from truthrange.scenarios.recorded.stops import read_sites, read_stops_table, site_cells, table_at
-from truthrange.scenarios.recorded.stops_places import COORDINATES, METRES, columns_of
 from truthrange.tasks.destinations import (
     Destinations,
     DestinationsEpisode,

@@ -40,7 +40,7 @@ def draw_clusters(sketches: Mapping[str, Sketch], colours: Mapping[str, str]) ->
         add_legend(figure, [*entries, ("cluster found", Patch(fill=False, edgecolor=INK))])
     some = f" The best {len(names)} algorithms." if len(names) < len(sketches) else ""
     caption = f"A busy corner of the first episode, with clusters as 2σ ellipses.{some}"
-    return Picture("clusters", caption, figure)
+    return Picture("clusters", caption, figure, one_seed=True)
 
 
 def draw_scene(episode: DestinationsEpisode, sketch: Sketch) -> Figure:

@@ -37,35 +37,38 @@ def shared_columns(tables: Sequence[Table]) -> tuple[str, str]:
     )
 
 
-def in_metres(tables: Sequence[Table], columns: tuple[str, str]) -> list[Floats]:
-    """(n, 2) for each table. Degrees are projected about the middle of the first."""
-    limits = (LARGEST_M, LARGEST_M) if columns == METRES else (90, 360)
-    places = [
-        np.column_stack([_bounded(table, *pair) for pair in zip(columns, limits, strict=True)])
-        for table in tables
-    ]
+def in_metres(
+    tables: Sequence[Table], columns: tuple[str, str], *, allow_empty: bool = False
+) -> list[Floats]:
+    """(n, 2) for each table, NaN where empty. Degrees are projected about the first's middle."""
+    places = [_bounded(table, columns, allow_empty) for table in tables]
     return places if columns == METRES else _projected(tables, places)
 
 
-def _bounded(table: Table, column: str, limit: float) -> Floats:
-    values = table.numbers(column)
-    table.refuse(np.abs(values) > limit, column, f"is not between -{limit:g} and {limit:g}.")
-    return values
+def _bounded(table: Table, columns: tuple[str, str], allow_empty: bool) -> Floats:
+    places = np.column_stack([table.numbers(name, allow_empty=allow_empty) for name in columns])
+    limits = (LARGEST_M, LARGEST_M) if columns == METRES else (90, 360)
+    for column, own, other, limit in zip(columns, places.T, places.T[::-1], limits, strict=True):
+        table.refuse(np.isnan(own) & ~np.isnan(other), column, "is half of a place. Give both.")
+        table.refuse(np.abs(own) > limit, column, f"is not between -{limit:g} and {limit:g}.")
+    return places
 
 
 def _projected(tables: Sequence[Table], degrees: Sequence[Floats]) -> list[Floats]:
     """Azimuthal equidistant on WGS 84. The centre is a median, which a stray fix cannot move."""
     from pyproj import Proj
 
-    latitude, longitude = degrees[0].T
+    latitude, longitude = degrees[0][~np.isnan(degrees[0][:, 0])].T
+    if not len(latitude):
+        return list(degrees)
     east = np.exp(1j * np.radians(longitude))  # as a direction, which has no jump at 180°
     middle = np.degrees(np.arctan2(np.median(east.imag), np.median(east.real)))
     project = Proj(proj="aeqd", lat_0=np.median(latitude), lon_0=middle, ellps="WGS84")
     places = [np.column_stack(project(rows[:, 1], rows[:, 0])) for rows in degrees]
     cause = (
-        f"puts this row over {REACH_M / 1000:,.0f} km from the middle of the stops, "
+        f"puts this row over {REACH_M / 1000:,.0f} km from the middle of the others, "
         "too far for one map. Mend the position, or split the table by region."
     )
     for table, xy_m in zip(tables, places, strict=True):
-        table.refuse(~(np.hypot(*xy_m.T) <= REACH_M), "longitude", cause)
+        table.refuse(np.hypot(*xy_m.T) > REACH_M, "longitude", cause)
     return places
