@@ -13,6 +13,8 @@ _SLOTS = 1 << 16
 _MEMORY = 0.96
 _LAG = 2
 _NEIGHBOURS = 10
+_STANDING = 0.015
+"""A tenth of the peak density of one object that is detected in every scan."""
 _FURTHER_SPAN = 30.0
 """Clutter is mapped over a sensor's first two columns, and spans this many deviations in others."""
 
@@ -87,6 +89,9 @@ def hindsight_density(r: Recording, false: NDArray[np.bool_]) -> tuple[Floats, f
         if wrong.sum() > 2 * _NEIGHBOURS:
             lasting = _neighbour_density(points, wrong) / scans
             timed = np.column_stack([points, 2.0 * np.cumsum(own)[scan[rows]]])
+            # A standing return is a source of its own, as sharp as any target: smoothing over
+            # neighbours, and the rows that a passing track has taken, both understate it.
+            lasting *= np.clip(lasting / _STANDING, 1, 4) if r.placing[own][0] else 1
             density = np.maximum(
                 np.maximum(lasting, 2 * _neighbour_density(timed, wrong)), even / 4
             )

@@ -12,8 +12,13 @@ _LEAST_SCANS = 8
 _EXTENT_DEVIATIONS = 5.0
 
 
-def without_echoes(fitter: Fitter, tracks: list[Ints], traces: list[Floats]) -> list[Ints]:
-    """The tracks, with each echo folded into the longer track. A trace is time, x and y, (k, 3)."""
+def without_echoes(
+    fitter: Fitter, tracks: list[Ints], traces: list[Floats], clumped: bool
+) -> list[Ints]:
+    """The tracks, with each echo folded into the longer track. A trace is time, x and y, (k, 3).
+
+    Where clutter is `clumped`, a very close companion is an echo even if it is detected as often.
+    """
     if not tracks:
         return tracks
     r, tracks = fitter.r, list(tracks)
@@ -24,7 +29,8 @@ def without_echoes(fitter: Fitter, tracks: list[Ints], traces: list[Floats]) -> 
     for k in np.argsort([-len(fitter.fixes(rows)) for rows in tracks], kind="stable"):
         for host in filter(settled.__getitem__, around[k]):
             beside = _beside(traces[k], traces[host], reach_m[k])
-            if beside and _one(fitter, tracks[k], tracks[host]):
+            close = clumped and _beside(traces[k], traces[host], reach_m[k] / 2)
+            if close or (beside and _one(fitter, tracks[k], tracks[host])):
                 scans, (first, last) = fitter.scan[tracks[k]], fitter.scan[tracks[host][[0, -1]]]
                 tracks[host] = np.union1d(tracks[host], tracks[k][(scans < first) | (scans > last)])
                 break

@@ -1,32 +1,33 @@
 """Follows tracks outward from their ends, through detections that no track has claimed."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from truthrange.algorithms.tracking.multi import gaussians
 from truthrange.algorithms.tracking.multi.association import marginals
 from truthrange.algorithms.tracking.multi.gaussians import SIZE, UU, VV, WEIGHT
 from truthrange.algorithms.tracking.multi.online import MODES, SWITCH
 from truthrange.algorithms.tracking.multi.paths import Fitter
+from truthrange.algorithms.tracking.multi.reassigning import UNPLACED_WORTH
 from truthrange.tasks.tracking import Floats, Ints
 
 _PATIENCE = 10.0
 """A walk ends once its log-likelihood ratio has fallen this far below its peak."""
-_LEAST_PEAK = 8.0
-_LOST = 0.3
-"""The share of the targets' mean square speed at which a velocity counts as unknown."""
+_LEAST_PEAK = 6.0
+_SURE, _LOST = 0.04, 1.0
+"""The variance of a velocity, over the targets' mean square speed, up to which a walk takes
+bearings and tones, and at which it ends."""
 _RECENT_PERIODS = 20
 
 
 def follow(fitter: Fitter, tracks: list[Ints], log_clutter: Floats) -> list[Ints]:
     """The tracks, each grown both ways for as long as a target explains the scans best."""
+    tracks = list(tracks)
     for sign in (1, -1) if tracks else ():
         walks = _Walks(fitter, tracks, log_clutter, sign)
         for scan in range(len(fitter.r.time_s))[::sign]:
             walks.step(scan)
         for k in np.flatnonzero(walks.peak > _LEAST_PEAK):
-            rows = walks.rows[k][: walks.kept[k]]
-            tracks = [*tracks[:k], np.union1d(tracks[k], rows), *tracks[k + 1 :]]
+            tracks[k] = np.union1d(tracks[k], walks.rows[k][: walks.kept[k]])
             if sign < 0:
                 fitter.origins[int(tracks[k][0])] = walks.at_peak[k]
     return tracks
@@ -68,7 +69,8 @@ class _Walks:
         """Each score gains log(1 − P_D + P_D Σ L / λ)."""
         r, k = self.fitter.r, self.walking
         detection = self.detection[k, r.sensor[scan]]
-        asked = np.where(r.placing[scan] | (detection > 0.5), scan, -1)
+        sure = states[:, 0, UU] + states[:, 0, VV] < _SURE * self.fitter.scene.speed_m2ps2
+        asked = np.where(r.placing[scan] | ((detection > 0.5) & sure), scan, -1)
         starts, found, logs = pairs = gaussians.candidates(r, states, asked)
         track = np.repeat(np.arange(len(k)), np.diff(starts))
         weight = (detection / (1 - detection))[track] * np.exp(logs - self.log_clutter[found])
@@ -77,7 +79,8 @@ class _Walks:
         shares = marginals(starts, found - first, weight, int(last - first))
         gaussians.update(r.m, states, pairs, shares, np.zeros((2, SIZE)), np.zeros((6, 10)))
         gain = np.log1p(np.bincount(track, weight, len(k))) + np.log1p(-detection)
-        self.score[k] += gain * (asked >= 0)
+        # One sensor's tones fit another target's as easily, so they count for less than fixes.
+        self.score[k] += gain * (asked >= 0) * (1 if r.placing[scan] else UNPLACED_WORTH)
         if r.placing[scan]:
             # The target may have left this sensor's view.
             hit = np.bincount(track, shares, len(k))
@@ -90,7 +93,7 @@ class _Walks:
                 self.at_peak[own] = states[track[pair], 0]
 
 
-def _recent_rates(fitter: Fitter, rows: Ints, sign: int) -> NDArray[np.float64]:
+def _recent_rates(fitter: Fitter, rows: Ints, sign: int) -> Floats:
     """(sensors,) how often each sensor detects the track near one of its ends."""
     r, scans = fitter.r, fitter.scan[rows]
     from_end_s = abs(r.time_s[scans] - r.time_s[scans[-(sign > 0)]])

@@ -11,6 +11,7 @@ from truthrange.tasks.tracking import Floats, Ints
 _LOOK_AHEAD = (1, 4, 10, 20, 40, 80)
 """The gaps, in scan periods, at which an ended track looks for its sequel."""
 _NEAREST = 6
+_MEETING_DEVIATIONS, _MEETING_PERIODS = 3.0, 4.0
 _SWERVE = np.log(20)
 _MANOEUVRES = ((1.0, 0.6), (10.0, 0.3), (100.0, 0.1))
 """Multiples of the scene's process noise during a gap, and their probabilities."""
@@ -24,6 +25,28 @@ def cut(fitter: Fitter, tracks: list[Ints], at_swerves: bool = False) -> list[In
         gaps = np.flatnonzero(np.diff(time_s[rows]) > 2.5 * fitter.period_s)
         pieces += np.split(rows, gaps + 1)
     return [rows for rows in pieces if len(fitter.fixes(rows)) > 1]
+
+
+def parted(fitter: Fitter, tracks: list[Ints]) -> list[Ints]:
+    """The tracks, less their rows about each closest approach, where two may have been swapped."""
+    from scipy.spatial import KDTree
+
+    if len(tracks) < 2:
+        return tracks
+    rows, owner = np.concatenate(tracks), np.repeat(range(len(tracks)), [*map(len, tracks)])
+    xy_m = np.vstack([fitter.at_rows(own).states[:, :2] for own in tracks])
+    reach_m = _MEETING_DEVIATIONS * np.sqrt(np.median(fitter.r.variance_m2[fitter.fixes(rows)]))
+    periods = fitter.r.m.time_s[rows] / fitter.period_s
+    points = np.column_stack([xy_m, reach_m * periods])
+    pairs = KDTree(points).query_pairs(reach_m, output_type="ndarray")
+    pairs = pairs[owner[pairs[:, 0]] != owner[pairs[:, 1]]]
+    pairs = pairs[np.argsort(np.linalg.norm(points[pairs[:, 0]] - points[pairs[:, 1]], axis=1))]
+    closest = pairs[np.unique(owner[pairs] @ [len(tracks), 1], return_index=True)[1]]
+    tracks = list(tracks)
+    for k, period in zip(owner[closest.ravel()], periods[closest.ravel()], strict=True):
+        away = abs(fitter.r.m.time_s[tracks[k]] / fitter.period_s - period)
+        tracks[k] = tracks[k][away > _MEETING_PERIODS]
+    return tracks
 
 
 def _unswerving(fitter: Fitter, rows: Ints) -> Ints:

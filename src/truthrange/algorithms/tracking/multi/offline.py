@@ -9,7 +9,7 @@ from truthrange.algorithms.tracking.multi.causal import KeepStill
 from truthrange.algorithms.tracking.multi.clutter import hindsight_density
 from truthrange.algorithms.tracking.multi.finishing import finish, weigh_sensors
 from truthrange.algorithms.tracking.multi.following import follow
-from truthrange.algorithms.tracking.multi.joining import cut, join
+from truthrange.algorithms.tracking.multi.joining import cut, join, parted
 from truthrange.algorithms.tracking.multi.online import Scene, Tracker
 from truthrange.algorithms.tracking.multi.paths import Fitter, grouped
 from truthrange.algorithms.tracking.multi.pruning import CLUMPED, prune, without_drifters
@@ -41,6 +41,8 @@ class MultiSmoother:
         _learn_scene(fitter, tracks)
         tracks = _causal_pass(fitter, log_clutter)
         for lap in range(_ROUNDS):
+            if lap and clumped > CLUMPED:
+                tracks = parted(fitter, tracks)
             tracks = join(fitter, cut(fitter, tracks, at_swerves=clumped > CLUMPED))
             tracks = prune(fitter, tracks, log_clutter, clumped * (lap > 0), self.keep_still)
             for _ in range(2):

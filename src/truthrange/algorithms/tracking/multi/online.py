@@ -16,7 +16,7 @@ ID, EXISTS, CONFIRMED, MOVED, HITS, FIRST_X, FIRST_Y, NOISE_M2, DETECTION = rang
 """The rows of `Tracker.book`. From DETECTION on: each sensor's chance of detecting the track."""
 STILL_DEVIATIONS = 6.0
 """What never gets this many deviations from where it was first seen has not moved."""
-LASTING_HITS = 25
+_LASTING_HITS = 25
 """A track with this many fixes has outlasted most patterns in clutter."""
 MODES = np.array([0.1, 1.0, 10.0])
 _BIRTH_WEIGHTS = np.array([0.45, 0.5, 0.05])
@@ -24,6 +24,12 @@ _BIRTH_SPEEDS = np.array([0.5, 1.0, 5.0])
 SWITCH, _SURVIVAL = 0.12, 0.995
 _SURE, _REPORT = 0.95, 0.85
 """The existence at which a track is learned from, and is confirmed."""
+
+
+def lasting(hits: Floats) -> Floats:
+    """From 0 to 1, how far tracks with these counts of fixes have proved themselves."""
+    credit: Floats = np.minimum(hits / _LASTING_HITS, 1) ** 2
+    return credit
 
 
 @dataclass
@@ -57,8 +63,8 @@ class Tracker:
         self.states = np.zeros((0, 1 + len(MODES), SIZE))
         self.book = np.zeros((DETECTION + len(self.detection), 0))
         self.now_s, self.started, self.confirmed, self.any_moved = float(r.time_s[0]), 0, 0, False
-        self.lasted = self.failed = 0
-        """How many confirmed tracks have ended after LASTING_HITS fixes, and how many before."""
+        self.lasted = self.failed = 0.0
+        """Of the confirmed tracks that have ended, how many were `lasting` and how many not."""
         self.placers = np.unique(r.sensor[r.placing])
         self.owner = np.full(len(r.m.time_s), -1, dtype=np.int32)
         """(n,) the track that each row most likely belongs to, confirmed or not"""
@@ -167,7 +173,7 @@ class Tracker:
         moving = sure * book[MOVED]
         if moving.any():
             # The longest tracks teach most, or fast clutter would widen the gates for more of it.
-            moving *= np.minimum(book[HITS], 2 * LASTING_HITS) ** 3
+            moving *= np.minimum(book[HITS], 2 * _LASTING_HITS) ** 3
             moving /= moving.max()
             count = moving.sum()
             self.any_moved, rate = True, 1 / (count + 20)
@@ -178,9 +184,9 @@ class Tracker:
             scene.speed_m2ps2 += rate * (speeds_m2ps2 - count * scene.speed_m2ps2)
         alive = book[EXISTS] > np.where(book[CONFIRMED], 0.003, 0.08 * scene.birth_chance)
         if not alive.all():
-            hits = book[HITS, ~alive & (book[CONFIRMED] > 0)]
-            self.lasted += int(np.count_nonzero(hits >= LASTING_HITS))
-            self.failed += int(np.count_nonzero(hits < LASTING_HITS))
+            credit = lasting(book[HITS, ~alive & (book[CONFIRMED] > 0)])
+            self.lasted += credit.sum()
+            self.failed += (1 - credit).sum()
             self.states, self.book = self.states[alive], book[:, alive]
 
     def _start(self, rows: Ints, sensor: int) -> None:

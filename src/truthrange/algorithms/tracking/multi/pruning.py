@@ -43,7 +43,8 @@ def prune(
         # Shores and wakes repeat themselves, so they outscore chance: a target must stand out.
         bar = min(0.15 * max(case.score for case in cases), 10 * bar)
         cases = [case for case in cases if case.score > bar]
-    return without_echoes(fitter, [case.rows for case in cases], [case.trace for case in cases])
+    traces = [case.trace for case in cases]
+    return without_echoes(fitter, [case.rows for case in cases], traces, clumped > CLUMPED)
 
 
 def without_drifters(fitter: Fitter, tracks: list[Ints], log_clutter: Floats) -> list[Ints]:
@@ -81,5 +82,5 @@ def _moving(cases: list[_Case], clumped: bool) -> list[_Case]:
     brisk = speeds_mps > 0.3 * usual_mps
     # The centre of a return from a shore slides as the sensor moves.
     far = spans > max(2.5 * STILL_DEVIATIONS, 0.3 * spans[scores.argmax()])
-    kept = far | (travels & brisk) if clumped else travels | brisk
+    kept = far | ((spans > 1.5 * STILL_DEVIATIONS) & brisk) if clumped else travels | brisk
     return [case for case, keep in zip(cases, kept, strict=True) if keep]

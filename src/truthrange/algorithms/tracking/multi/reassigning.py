@@ -11,7 +11,7 @@ from truthrange.tasks.tracking import Floats, Ints
 _REACH = 8
 """How many scan periods beyond its ends a track looks."""
 _NEARBY = np.array([1.0, 2, 3, 4, 5, 6, 0, 6, 5, 4, 3, 2, 1]) / 6
-_UNPLACED_WORTH = 0.3
+UNPLACED_WORTH = 0.3
 """Bearings and tones fit a wrong position easily, and their errors persist from scan to scan."""
 
 
@@ -43,7 +43,7 @@ def reassign(fitter: Fitter, tracks: list[Ints], log_clutter: Floats) -> list[In
         worth = missed.astype(float)
         worth[taken] += gain[pairs[taken]] - 0.5
         unplaced = ~fitter.r.placing[first : first + len(pairs)]
-        worth[unplaced] = _UNPLACED_WORTH * np.clip(worth[unplaced], 0, 2) - 0.02
+        worth[unplaced] = UNPLACED_WORTH * np.clip(worth[unplaced], 0, 2) - 0.02
         pairs = pairs[_best_stretch(worth)]
         fresh.append(rows[pairs[pairs >= 0]])
     return [own for own in fresh if len(fitter.fixes(own)) > 1]

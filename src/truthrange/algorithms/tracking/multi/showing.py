@@ -7,17 +7,17 @@ from truthrange.algorithms.tracking.multi.online import (
     DETECTION,
     EXISTS,
     HITS,
-    LASTING_HITS,
     MOVED,
     NOISE_M2,
     Tracker,
+    lasting,
 )
 from truthrange.tasks.tracking import Floats, Ints
 
 _LEAST_EXISTENCE = 0.4
 _STILL_HITS = 12
-_ENDURANCE = 0.15
-"""Each fix multiplies the odds against a passing pattern of clutter by e to this power."""
+_ENDURANCE = 0.2
+"""What each fix of a steadily detected track adds to its log odds against passing clutter."""
 _ODDEST = 3.0
 _ECHO_DEVIATIONS = 6.0
 
@@ -35,15 +35,22 @@ def shown(tracker: Tracker, keep_still: bool) -> Ints:
 def _log_odds(tracker: Tracker, scenery: bool) -> Floats:
     """(k,) a target against clutter that persists for a while, as shores and waves do.
 
-    The prior is how many confirmed tracks have lasted against how many have failed. A pace unlike
-    that of the lasting tracks counts against a track, and each of its fixes counts for it.
+    The prior is how many confirmed tracks have lasted against how many have failed. Each fix counts
+    for a track. Against it count a pace unlike that of the lasting tracks, and a sensor that
+    detects them but not it.
     """
     book, whole = tracker.book, tracker.states[:, 0]
-    lasted = tracker.lasted + np.count_nonzero(book[HITS] >= LASTING_HITS)
-    odds: Floats = np.log((lasted + 1) / (tracker.failed + 0.9)) + _ENDURANCE * (book[HITS] - 2)
-    if lasted:
+    confirmed, credit = book[CONFIRMED] > 0, lasting(book[HITS])
+    lasted = tracker.lasted + credit @ confirmed
+    failed = tracker.failed + (1 - credit) @ (confirmed & (book[EXISTS] < _LEAST_EXISTENCE))
+    prior = 2 * np.log((lasted + 1) / (failed + 0.9))
+    odds: Floats = prior + _ENDURANCE * (book[HITS] - 2) * book[DETECTION:].max(axis=0)
+    if (proved := confirmed & (credit == 1)).any():
         pace = (whole[:, 2] ** 2 + whole[:, 3] ** 2) / tracker.scene.speed_m2ps2
-        odds -= np.clip(pace - 2, 0, _ODDEST) + _ODDEST * (scenery & (pace < 0.05) & (book[MOVED] == 0))
+        still = scenery & (pace < 0.05) & (book[MOVED] == 0)
+        rates = book[DETECTION + tracker.placers]
+        unseen = np.maximum(rates[:, proved].mean(axis=1, keepdims=True) - rates - 0.15, 0)
+        odds -= np.clip(pace - 2, 0, _ODDEST) + _ODDEST * (still + 2 * unseen.sum(axis=0) * ~proved)
     return odds
 
 
