@@ -63,6 +63,12 @@ def test_cues_come_from_linked_members_of_large_communities_and_order_is_shuffle
     assert len(orders) > 25
 
 
+def test_names_that_look_the_same_in_two_tables_are_one_node(write):
+    write("nodes.csv", "id,foreground,cue\nZoe\u0308,1,1\nAnn\xa0Lee,0,0")
+    write("edges.csv", "from,to\nZoë,Ann Lee")
+    assert load("edges.csv").generate().observation.stop_counts.tolist() == [1, 1]
+
+
 def test_a_file_is_parsed_once_until_it_changes(write, monkeypatch):
     calls = []
     monkeypatch.setitem(module.READERS, ".gml", lambda p: calls.append(p) or module.read_gml(p))

@@ -31,7 +31,7 @@ class RecordedGraph(Scenario):
     """Your own graph (GML, GraphML or tables): find a community from one of its nodes."""
 
     task: ClassVar[str] = "discovery"
-    entrants: ClassVar[tuple[str, ...]] = ("spectral",)
+    entrants: ClassVar[tuple[str, ...]] = ("spectral", "threat")
 
     path: Path
     """A .gml or .graphml file, an edge table, or a folder that `simulate` wrote."""

@@ -1,6 +1,7 @@
 """A graph as a table of edges or trips, with a table of its nodes."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -114,6 +115,11 @@ def _attributes(table: Table, names: Sequence[str]) -> Attributes:
 def _sites(table: Table, column: str, number: dict[str, int], allow_empty: bool) -> Ints:
     """(m,) each row's site. New names join `number`, unless they look like one that is there."""
     names, index = table.labels(column, allow_empty=allow_empty)
+    if not all(map(str.isascii, [*names, *number])):
+        spelling = {_as_printed(name): name for name in number}
+        names = [
+            name if name in number else spelling.get(_as_printed(name), name) for name in names
+        ]
     new = [i for i, name in enumerate(names) if name not in number]
     known = {_look(name): name for name in number} if new else {}
     written = set(names)
@@ -124,6 +130,11 @@ def _sites(table: Table, column: str, number: dict[str, int], allow_empty: bool)
             raise table.error(int((index == i).argmax()), column, cause)
         number[names[i]] = len(number)
     return np.array([*(number[name] for name in names), -1], dtype=np.int64)[index]
+
+
+def _as_printed(name: str) -> str:
+    """The same for names that no reader could tell apart, as two files may spell them."""
+    return unicodedata.normalize("NFC", name).replace("\xa0", " ")
 
 
 def _look(name: str) -> str:

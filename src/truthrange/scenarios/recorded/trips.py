@@ -31,7 +31,7 @@ class RecordedTrips(Scenario):
     """Your own trip table, with a simulated group planted among its sites."""
 
     task: ClassVar[str] = "discovery"
-    entrants: ClassVar[tuple[str, ...]] = ("spectral",)
+    entrants: ClassVar[tuple[str, ...]] = ("spectral", "threat")
 
     path: Path
     """The table, or a folder that `simulate` wrote, which has its own group."""
@@ -76,6 +76,8 @@ def _read(
     digests: tuple[str, ...],
 ) -> Graph | Groups:
     """The digests are part of the key, so that an edited file is read again."""
+    if not path.stat().st_size:
+        raise InputError(f"{path}: empty. Expected a header such as: origin,destination,start,end")
     table = read_table(path, optional=columns.likely())
     ends = [columns.require(table, role) for role in ("origin", "destination")]
     listed = tables.read_nodes(sites) if sites else None

@@ -101,7 +101,8 @@ def _check_room(real: Graph, group: Group, needed_s: float, span_s: float) -> No
     if needed_s > span_s:
         raise InputError(
             f"{real.path}: the meetings need {needed_s / 3600:.1f} hours, but the trips span "
-            f"{span_s / 3600:.1f}. {longer}, or lower cell.meetings or cell.meeting_s."
+            f"{span_s / 3600:.1f}. {longer}, or lower cell.meetings or cell.meeting_s. "
+            "Times that are plain numbers are read as seconds."
         )
 
 
