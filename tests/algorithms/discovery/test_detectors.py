@@ -86,6 +86,16 @@ def test_the_spectral_detectors_equal_dense_algebra(size):
         assert detector(graph, 3, candidates=6, kept=2) == pytest.approx(exact, abs=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_modularity_converges_on_a_few_large_stars(seed):
+    rng = np.random.default_rng(seed)
+    hubs, leaves = rng.integers(0, 8, 600), rng.integers(8, 900, 600)
+    graph = adjacency_of(Trips(hubs, leaves, np.zeros(600), np.zeros(600)), 900)
+    values, vectors = np.linalg.eigh(nx.modularity_matrix(nx.Graph(graph), weight="weight"))
+    exact = np.linalg.norm(vectors[:, values > 1e-6], axis=1)
+    assert modularity(graph, 0, kept=20).clip(0) == pytest.approx(exact, abs=1e-6)
+
+
 def test_l1_finds_a_planted_clique_without_the_cue():
     graph = nx.gnp_random_graph(200, 0.04, seed=0)
     graph.add_edges_from(nx.complete_graph(12).edges)

@@ -18,24 +18,22 @@ from truthrange.tasks.discovery import Trips
 
 GROUP_SITES = 30
 WINDOW_S = 300.0
-LINKS = 4.5
+
+_LINKS = 4.5
 """How many of the group's sites each of them is expected to be linked to."""
-MISSING = 3.0
+_MISSING = 3.0
 """Minus the log of the chance that a site of the group, fully examined, shows no further link."""
-TOGETHER = 0.5
-"""The share of the group's trips that coincide with another."""
-STRANGER = 0.05
+_REPEATS = 0.25
+"""Habit repeats innocent trips too, so a link counts only as this power of its tracks."""
+_TOGETHER = 0.5
+"""The weight of timing in a link's likelihood ratio."""
+_STRANGER = 0.2
 """The weight of a coincidence with a trip from a site that is not suspected."""
-TRUST = 0.95
+_TRUST = 0.95
 """The most that one site can vouch for another."""
-SWEEPS = 15
-REP = 0.5
-NORM = 1.0
-SYNC = 0.5
-
-
-NEIGHBOURHOOD = 5
-"""Tracks count only at this many times the group's size of sites, those closest to the cues."""
+_NEIGHBOURHOOD = 5
+"""Tracks are weighed at the sites closest to the cues: this many for each of the group's."""
+_SWEEPS = 15
 
 
 def meetings(
@@ -55,7 +53,7 @@ def meetings(
         raise InputError(f"'group_sites' must be at least 2, not {group_sites}.")
     cued = cued_graph(adjacency_of(trips, np.size(degree)), cues, degree)
     closeness = community(cued.adjacency, cued.cues, degree=cued.degree)
-    close = closeness >= np.sort(closeness)[-NEIGHBOURHOOD * group_sites :][0]
+    close = closeness >= np.sort(closeness)[-_NEIGHBOURHOOD * group_sites :][0]
     close[cued.cues] = True
     near = trips.take(np.flatnonzero(close[trips.origin] | close[trips.destination]))
     beliefs = believe(near, cued.cues, cued.degree, group_sites, window_s)
@@ -85,7 +83,7 @@ class Beliefs:
 def believe(trips: Trips, cues: Ints, degree: Floats, group_sites: int, window_s: float) -> Beliefs:
     """Belief propagation from the cues over the examined `trips`. `degree` is (n,).
 
-    odds(v) = prior × exp(−MISSING × examined share) × (Π (1 + mᵤᵥ ρᵤᵥ) − 1), where mᵤᵥ is the
+    odds(v) = prior × exp(−missing × examined share) × (Π (1 + mᵤᵥ ρᵤᵥ) − 1), where mᵤᵥ is the
     belief in u without v's word, and ρᵤᵥ the likelihood ratio of their tracks. The −1 demands a
     link to the group.
     """
@@ -94,22 +92,21 @@ def believe(trips: Trips, cues: Ints, degree: Floats, group_sites: int, window_s
     k = np.maximum(degree[links.sites], links.seen).clip(1)
     share = links.seen / k
     chance = k[near] * k[far] / max(degree.sum(), k.sum())
-    # Habit repeats innocent trips too, so a repeat counts for less than a first trip.
-    ratio = LINKS / group_sites * (near != far) * links.tracks**REP / chance
+    ratio = _LINKS / group_sites * (near != far) * links.tracks**_REPEATS / chance
     cued = np.isin(links.sites, cues)
-    probability, message = cued.astype(float), cued[far] * TRUST
-    for _ in range(SWEEPS):
-        company = links.company(message + STRANGER)
-        timing = 1 - TOGETHER * links.timed + TOGETHER * (company + company[links.back])
+    probability, message = cued.astype(float), cued[far] * _TRUST
+    for _ in range(_SWEEPS):
+        company = links.company(message + _STRANGER)
+        timing = 1 - _TOGETHER * links.timed + _TOGETHER * (company + company[links.back])
         evidence = np.log1p(message * ratio * timing)
         total = np.bincount(near, evidence, count)
-        penalty = MISSING * (1 - (1 - share) * (1 - np.average(share, weights=probability)))
+        penalty = _MISSING * (1 - (1 - share) * (1 - np.average(share, weights=probability)))
         base = group_sites / len(degree)
         prior = base * np.exp(-penalty * _growth(_odds(base, total), penalty, group_sites))
         odds = _odds(prior, total)
         probability = np.where(cued, 1, odds / (1 + odds))
         cavity = _odds(prior[near], total[near] - evidence)
-        message = TRUST * np.where(cued[near], 1, cavity / (1 + cavity))[links.back]
+        message = _TRUST * np.where(cued[near], 1, cavity / (1 + cavity))[links.back]
     gathered = np.bincount(near, np.minimum(company, 1) * links.tracks, count)
     return Beliefs(links.sites, probability, odds, gathered, links.seen)
 
@@ -162,6 +159,6 @@ class _Links:
         """
         weight = suspicion[self._link]
         others = (self._at_door(weight) - weight * self._convoy).clip(0)
-        expected = np.bincount(self._door, weight)[self._door] + NORM
+        expected = np.bincount(self._door, weight)[self._door] + 1
         lift = self._windows * others / expected
-        return np.asarray(np.bincount(self._link, lift, len(self.near)) / self.tracks**SYNC)
+        return np.asarray(np.bincount(self._link, lift, len(self.near)) / np.sqrt(self.tracks))

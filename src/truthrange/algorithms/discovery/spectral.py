@@ -52,10 +52,13 @@ def _principal_vectors(cued: CuedGraph, count: int) -> Floats:
     if len(sites) <= max(_LARGEST_DENSE, 2 * count):
         values, found = np.linalg.eigh(a.toarray() - np.outer(k, share))
     else:
-        b = LinearOperator(a.shape, lambda x: a @ x - k * (share @ x), dtype=float)
+        # ARPACK's tolerance is relative, so unshifted it never accepts a star's zero eigenvalues.
+        shift = k.mean()
+        b = LinearOperator(a.shape, lambda x: a @ x - k * (share @ x) + shift * x, dtype=float)
         start = np.random.default_rng(0).standard_normal(len(k))
         values, found = eigsh(b, count, which="LA", v0=start, tol=1e-8)
-    found = found[:, values > 1e-9 * k.max()][:, -count:]
+        values -= shift
+    found = found[:, values > 1e-7 * k.mean()][:, -count:]
     vectors = np.zeros((len(cued.seen), found.shape[1]))
     vectors[sites] = found
     return vectors
