@@ -18,7 +18,8 @@ from truthrange.tasks.destinations import NO_SITE, Destinations, Observation
 _CLUSTERER = EstimatorKind("clusterer", "fit_predict")
 _DECLARED = 0.5
 _REACH_SPACINGS = 5
-_CORE_SHARE = 0.95
+_CORE_SHARE = 0.97
+_FEW_STOPS, _DRIVEWAY_M = 30, 10.0
 
 _Length = Annotated[float, Field(ge=1e-6, le=1e7)]
 
@@ -95,6 +96,9 @@ class DPMixture(_Entrant):
         from truthrange.algorithms.destinations.mixture import SiteMixture
 
         self.mixture_ = SiteMixture(self.sigma0_m, known_sites=self.known_sites).fit(xy_m)
+        if self.sigma0_m is None and len(xy_m) < _FEW_STOPS and self.mixture_.sigma0_ < _DRIVEWAY_M:
+            # A handful of stops shows no scale: to them, 3 m apart is the same as 3 km.
+            self.mixture_.set_params(sigma0=_DRIVEWAY_M).fit(xy_m)
         return np.asarray(self.mixture_.labels_)
 
 
@@ -112,8 +116,14 @@ class DBSCAN(_Entrant):
     def _cluster(self, xy_m: Floats) -> Ints:
         from sklearn import cluster
 
-        eps_m = self.eps_m or np.quantile(neighbour_distances(xy_m, self.min_samples), _CORE_SHARE)
-        return _labels(cluster.DBSCAN(eps_m, min_samples=self.min_samples), xy_m)
+        return _labels(
+            cluster.DBSCAN(self.eps_m or self._radius_m(xy_m), min_samples=self.min_samples), xy_m
+        )
+
+    def _radius_m(self, xy_m: Floats) -> float:
+        """The knee of the k-distance curve: nearly every stop is a core, far lone ones aside."""
+        distances_m = neighbour_distances(xy_m, self.min_samples)
+        return float(min(np.quantile(distances_m, _CORE_SHARE), 10 * np.median(distances_m)))
 
 
 @dataclass(kw_only=True)
@@ -145,7 +155,7 @@ class Clusterer(_Entrant):
         Any,
         AfterValidator(_checked),
         Field(description="package.module:Class, {use: that, set: {...}} or an instance"),
-    ] = "sklearn.cluster:OPTICS"
+    ] = "truthrange.algorithms.destinations.mixture:SiteMixture"
 
     def _cluster(self, xy_m: Floats) -> Ints:
         clusterer = _CLUSTERER.build(self.clusterer)

@@ -9,9 +9,12 @@ from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import validate_data
 
 from truthrange.algorithms.destinations.kernels import COUNT, XX, XY, YY, X, Y
-from truthrange.algorithms.destinations.partition import Partition, distinct
+from truthrange.algorithms.destinations.nearby import distinct
+from truthrange.algorithms.destinations.partition import Partition
 from truthrange.algorithms.destinations.scale import choose_sigma0
 from truthrange.arrays import Floats
+
+_FIRST_PASSES = 2
 
 
 class SiteMixture(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -52,8 +55,8 @@ class SiteMixture(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             self.sigma0_,
             len(known),
         )
-        partition.gather()
-        partition.gather()
+        for _ in range(_FIRST_PASSES):
+            partition.gather()
         self.costs_ = partition.settle(self.max_iter, self.tol)
         self.n_iter_ = len(self.costs_) - 1
         self.labels_ = partition.labels[len(known) :][which]

@@ -9,8 +9,16 @@ from scipy.spatial import KDTree
 from truthrange.arrays import Floats, Ints
 
 _SAMPLE = 2000
-_REACH = 3
+_REACH = 2
 _ROW = 1 << 31
+
+
+def distinct(xy: Floats) -> tuple[Floats, Ints, Ints]:
+    """The distinct rows of `xy` (n, 2) in sorted order, which of them each row is, and counts."""
+    found, which, counts = np.unique(
+        xy[:, 0] + 1j * xy[:, 1], return_inverse=True, return_counts=True
+    )
+    return np.column_stack([found.real, found.imag]), which, counts
 
 
 def spread_out(xy: Floats, most: int) -> Ints:
@@ -20,7 +28,7 @@ def spread_out(xy: Floats, most: int) -> Ints:
 
 def neighbour_distances(xy: Floats, rank: int) -> Floats:
     """From a sample of `xy` (n, 2) to the `rank`-th nearest other place; [1] if there is none."""
-    places = np.unique(xy[:, 0] + 1j * xy[:, 1]).view(np.float64).reshape(-1, 2)
+    places = distinct(xy)[0]
     if len(places) < 2:
         return np.ones(1)
     tree = KDTree(places, balanced_tree=False, compact_nodes=False)
@@ -39,14 +47,19 @@ def sums_near(places: Floats, xy: Floats, values: Floats, width: float) -> Float
 
 
 def _sums(places: Floats, xy: Floats, values: Floats, width: float, own: bool) -> Floats:
-    """The points of a grid cell act from their centroid, so a crowded place costs no more."""
+    """The points of a grid cell act from their centroid, so a crowded place costs no more.
+
+    The Gaussian is cut off between two and three widths away.
+    """
     origin = np.median(places, axis=0)
     at, xy = (places - origin) / width, (xy - origin) / width
     keys, cell, counts = np.unique(_keys(xy), return_inverse=True, return_counts=True)
     centroids = np.column_stack([np.bincount(cell, column) / counts for column in xy.T])
-    totals = np.column_stack([np.bincount(cell, column) for column in values.T])
+    totals = np.array(np.column_stack([np.bincount(cell, column) for column in values.T]), float)
     at_keys, sums = _keys(at), np.zeros((len(at), values.shape[1]))
-    _gather(np.ascontiguousarray(at), at_keys, np.argsort(at_keys), centroids, keys, totals, sums)
+    order = np.argsort(at_keys)
+    _gather(at.take(order, axis=0), at_keys[order], centroids, keys, totals, sums)
+    sums[order] = sums.copy()
     if own:
         sums -= values * np.exp(-((at - centroids[cell]) ** 2).sum(axis=1, keepdims=True) / 2)
     return sums.clip(0)
@@ -59,12 +72,12 @@ def _keys(xy: Floats) -> Ints:
 
 @njit(cache=True)
 def _gather(
-    at: Floats, at_keys: Ints, order: Ints, xy: Floats, keys: Ints, totals: Floats, sums: Floats
+    at: Floats, at_keys: Ints, xy: Floats, keys: Ints, totals: Floats, sums: Floats
 ) -> None:
-    """Places are visited in the order of their keys, so the search for cells only goes forward."""
+    """Places and cells are in the order of their keys, so the search only goes forward."""
     for column in range(-_REACH, _REACH + 1):
         first = 0
-        for i in order:
+        for i in range(len(at)):
             middle = at_keys[i] + column * _ROW
             while first < len(keys) and keys[first] < middle - _REACH:
                 first += 1

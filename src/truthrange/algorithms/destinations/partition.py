@@ -10,19 +10,12 @@ from scipy.special import gammaln
 
 from truthrange.algorithms.destinations import kernels
 from truthrange.algorithms.destinations.kernels import COLUMNS, COST, X, Y
+from truthrange.algorithms.destinations.nearby import distinct
 from truthrange.arrays import Floats, Ints
 
 _NEIGHBOURS = 6
 _FIRST_CELL = 0.5
-_SLACK_NATS = 0.3
-
-
-def distinct(xy: Floats) -> tuple[Floats, Ints, Ints]:
-    """The distinct rows of `xy` (n, 2) in sorted order, which of them each row is, and counts."""
-    found, which, counts = np.unique(
-        xy[:, 0] + 1j * xy[:, 1], return_inverse=True, return_counts=True
-    )
-    return np.column_stack([found.real, found.imag]), which, counts
+_SLACK_NATS = 0.2
 
 
 class Partition:

@@ -15,24 +15,27 @@ from truthrange.arrays import Floats, Ints
 _RUNG = 1.5
 _MOST_RUNGS = 60
 _PATCHES, _PATCH_POINTS = 8, 500
-_AS_GOOD_NATS = 2.0
+_AS_GOOD_NATS = 0.015
+"""For each stop."""
 
 
 def choose_sigma0(xy: Floats, counts: Ints) -> float:
     """σ₀ for distinct, sorted points `xy` (n, 2) that stand for `counts` stops each.
 
     A large input is judged by a few whole neighbourhoods, because thinning it would turn quiet
-    sites into lone stops. It is thinned only if those neighbourhoods hold too few sites.
+    sites into lone stops. It is thinned only if they lie inside large sites, where they show
+    either few sites or none but lone stops.
     """
     if len(xy) < 2:
         return 1.0
     if len(xy) <= _PATCHES * _PATCH_POINTS:
-        return _climb(xy, counts, _area(xy))[0]
+        return _search(xy, counts, _area(xy))[0]
     patches = _patches(xy)
     chosen = np.unique(patches)
     area = sum(_area(xy[patch]) for patch in patches) * len(chosen) / patches.size
-    sigma0, sites = _climb(xy[chosen], counts[chosen], area)
-    return sigma0 if sites >= 8 * _PATCHES else choose_sigma0(xy[::4], counts[::4])
+    sigma0, sites = _search(xy[chosen], counts[chosen], area)
+    telling = 3 * _PATCHES <= sites <= 0.8 * counts[chosen].sum()
+    return sigma0 if telling else choose_sigma0(xy[::4], counts[::4])
 
 
 def _patches(xy: Floats) -> Ints:
@@ -43,28 +46,53 @@ def _patches(xy: Floats) -> Ints:
 
 
 def _area(xy: Floats) -> float:
-    """Of the box that holds the points, strays aside. Points in a line get a strip."""
+    """Of a box about the points, strays aside. Points in a line get a strip.
+
+    In a box with no margin, one filled site would be less probable than as many lone stops.
+    """
     width, length = np.sort(np.ptp(np.quantile(xy, [0.02, 0.98], axis=0), axis=0))
-    return float(length * max(width, length / 10))
+    return float(1.8 * length * max(width, length / 10))
 
 
-def _climb(xy: Floats, counts: Ints, area: float) -> tuple[float, int]:
-    """The middle of the best rungs, and the number of sites there. Each starts from the last."""
+def _search(xy: Floats, counts: Ints, area: float) -> tuple[float, int]:
+    """σ₀ and the best number of sites. The low rungs are slow and seldom best: they come last."""
     gaps = KDTree(xy).query(xy, 2)[0][:, 1]
-    resolution, typical = np.quantile(gaps, [0.05, 0.5])
-    ladder = (resolution if counts.mean() > 2 else typical) / 2.5 * _RUNG ** np.arange(_MOST_RUNGS)
-    labels, evidence, sizes = np.arange(len(xy)), [], []
-    for sigma0 in ladder:
+    resolution, typical = np.quantile(gaps, [0.01, 0.5])
+    found = []
+    for lowest in (2 * typical, resolution / 2.5):
+        evidence, sizes = _climb(xy, counts, lowest, area, resolution)
+        sigma0 = float(lowest * _RUNG ** _best_rung(evidence))
+        found.append((evidence.max(), sigma0, sizes[evidence.argmax()]))
+        if evidence[0] < evidence.max() - _AS_GOOD_NATS:
+            break
+    return max(found)[1:]
+
+
+def _climb(
+    xy: Floats, counts: Ints, lowest: float, area: float, resolution: float
+) -> tuple[Floats, list[int]]:
+    """The evidence a stop and the number of sites on each rung, which starts from the last."""
+    labels, evidence, sizes = None, [], []
+    for sigma0 in lowest * _RUNG ** np.arange(_MOST_RUNGS):
         partition = Partition(xy, counts, sigma0, labels=labels)
         partition.gather()
         labels = partition.labels
-        evidence.append(_log_evidence(partition, area, resolution))
+        evidence.append(_log_evidence(partition, area, resolution) / counts.sum())
         sizes.append(len(partition.sites))
         best = int(np.argmax(evidence))
-        if sizes[-1] == 1 or (len(sizes) > best + 3 and sizes[-1] < sizes[best] / 2):
+        if sizes[-1] == 1 or (evidence[-1] < evidence[best] - 0.1 and sizes[-1] < sizes[best] / 2):
             break
-    good = np.array(evidence) >= evidence[best] - _AS_GOOD_NATS
-    return float(np.exp(np.log(ladder[: len(good)][good]).mean())), sizes[best]
+    return np.array(evidence), sizes
+
+
+def _best_rung(evidence: Floats) -> float:
+    """Two thirds of the way up the stretch of the ladder that is as good as its best.
+
+    Real sites have more strays than a Gaussian, and the lower rungs make sites of them.
+    """
+    rungs = np.arange(0, len(evidence) - 0.95, 0.1)
+    curve = np.interp(rungs, np.arange(len(evidence)), evidence)
+    return float(np.quantile(rungs[curve >= curve.max() - _AS_GOOD_NATS], 2 / 3))
 
 
 def _log_evidence(partition: Partition, area: float, resolution: float) -> float:

@@ -71,14 +71,16 @@ def traffic_test(observation: Observation, delay_s: float) -> Floats:
 
 
 def _width_m(stops: Stops) -> float:
-    return float(np.median(neighbour_distances(stops.xy_m, 5)))
+    """A circle of this radius usually holds about five stops."""
+    return 1.6 * float(np.median(neighbour_distances(stops.xy_m, 2)))
 
 
 def _stay_ratio(duration_s: Floats, delay_s: float) -> Floats:
     """(n,) the likelihood of a long stay over that of a delay, both log-normal; 1 if unknown."""
     u = np.log((duration_s / delay_s).clip(0.1, 1e3))
     delay, stay = u / _DELAY_SPREAD, (u - np.log(_STAY_OVER_DELAY)) / _STAY_SPREAD
-    return np.nan_to_num(np.exp((delay**2 - stay**2) / 2) * _DELAY_SPREAD / _STAY_SPREAD, nan=1.0)
+    ratio: Floats = np.exp((delay**2 - stay**2) / 2) * _DELAY_SPREAD / _STAY_SPREAD
+    return np.nan_to_num(ratio, nan=1.0)
 
 
 def _abruptness(stops: Stops, long: Floats) -> Floats:
@@ -102,7 +104,7 @@ def _traffic_terms(stops: Stops, traffic: Traffic, width_m: float) -> list[tuple
     """Counts are as if there were at most two detections a stop, whatever the frame rate."""
     kinds = np.column_stack([traffic.speed_mps > _THROUGH_MPS, traffic.speed_mps <= _THROUGH_MPS])
     worth = min(1.0, 2 * len(stops) / len(kinds))
-    sums = sums_near(stops.xy_m, traffic.xy_m, kinds * worth, width_m)
+    sums = sums_near(stops.xy_m, traffic.xy_m, np.where(kinds, worth, 0.0), width_m)
     return list(zip(np.log1p(sums / _FLOOR).T, (-0.6, 0.2), strict=True))
 
 

@@ -1,0 +1,50 @@
+"""Clustering stops, with σ₀ chosen from the data, beside scikit-learn's density clusterers."""
+
+import pytest
+from sklearn.cluster import DBSCAN, HDBSCAN
+
+from truthrange.algorithms.destinations.entrants import DPMixture
+from truthrange.algorithms.destinations.mixture import SiteMixture
+from truthrange.evaluation.metrics.coverage import information_coverage
+from truthrange.scenarios.network.stops import TownStops
+
+
+def dbscan():
+    """Its radius is given, and near the best for this town."""
+    return DBSCAN(8.0, min_samples=3)
+
+
+@pytest.mark.parametrize(
+    ("stops", "peer", "target"),
+    [
+        (2_000, HDBSCAN(copy=True), 3),
+        (12_000, HDBSCAN(copy=True), 3),
+        (50_000, HDBSCAN(copy=True), 3),
+        (230_000, dbscan(), 1),
+    ],
+    ids=["2k", "12k", "50k", "230k"],
+)
+def test_site_mixture(versus, stops, peer, target):
+    episode = TownStops(stops=stops, transient_fraction=0, traffic_per_stop=0).generate(0)
+    xy_m = episode.observation.stops.xy_m
+    ours, theirs = versus(
+        lambda: SiteMixture().fit_predict(xy_m),
+        lambda: peer.fit_predict(xy_m),
+        peer=type(peer).__name__,
+        target=target,
+    )
+    ours, theirs = (information_coverage(episode.truth.site, found) for found in (ours, theirs))
+    assert ours.error < theirs.error + 0.01
+
+
+def test_dp_mixture_with_its_stop_test(versus):
+    """The peer clusters the same 230,000 stops and tests none."""
+    episode = TownStops(stops=230_000).generate(0)
+    ours, _ = versus(
+        lambda: DPMixture().predict(episode.observation),
+        lambda: dbscan().fit_predict(episode.observation.stops.xy_m),
+        peer="DBSCAN",
+        target=1,
+        rounds=3,
+    )
+    assert information_coverage(episode.truth.site, ours.site).error < 0.02
