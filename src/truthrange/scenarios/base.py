@@ -20,8 +20,11 @@ class Scenario(Parameters):
     """The algorithms to run when none is named."""
     ranked_by: ClassVar[str | None] = None
     """The metric that orders its leaderboard, if not the task's first."""
-    repeats: ClassVar[bool] = False
-    """Every seed gives the same episode, so more seeds are no more evidence."""
+
+    @property
+    def repeats(self) -> bool:
+        """Every seed gives the same episode, so more seeds are no more evidence."""
+        return False
 
     @abstractmethod
     def generate(self, seed: int = 0) -> Episode[Any, Any]:

@@ -1,4 +1,11 @@
 # Every scene family, small: what `truthrange demo` runs.
 scenarios:
-  - fusion/one-vehicle
-seeds: 10
+  - use: fusion/one-vehicle
+    set:
+      occluders: [{kind: canopy, centre_m: [0, -70], size_m: [80, 60]}]
+  - use: fusion/traffic
+    set: {duration_s: 30}
+  - use: network/stops
+    set: {stops: 4000}
+  - network/paper
+seeds: 3

@@ -1,6 +1,7 @@
 """The leaderboard in a terminal."""
 
 import re
+from collections.abc import Iterator
 
 from rich import box
 from rich.console import Console
@@ -8,7 +9,6 @@ from rich.table import Table
 from rich.text import Text
 
 from truthrange.evaluation.report.leaderboard import Board, boards, incomplete, setbacks
-from truthrange.evaluation.tournament.records import SECONDS
 from truthrange.evaluation.tournament.results import Results
 
 MAX_SETBACKS = 20
@@ -37,9 +37,10 @@ def print_leaderboard(results: Results) -> None:
     """Each contest's table, then what failed."""
     console = output()
     for board in boards(results):
-        table = _fitted(board, console.width)
         console.print(plain(board.contest.scenario.label, "bold"))
-        console.print(table, plain(board.note, "dim"), "", sep="\n")
+        for table in _tables(board, console.width):
+            console.print(table, "")
+        console.print(plain(board.note, "dim"), end="\n\n")
     listed = list(setbacks(results))
     for setback in listed[:MAX_SETBACKS]:
         trial = setback.trials[0]
@@ -52,21 +53,20 @@ def print_leaderboard(results: Results) -> None:
         console.print(plain(incomplete(results), "bold red"))
 
 
-def _fitted(board: Board, width: int) -> Table:
-    """Drops metrics from before `seconds` until the rows fit, but never the one that ranks."""
-    columns = [
-        ["algorithm", *(standing.label for standing in board.standings)],
-        ["trials", *(standing.tally for standing in board.standings)],
-        *([m.name, *(standing.cell(m) for standing in board.standings)] for m in board.headline),
-    ]
-    kept = {SECONDS.name, board.ranked_by and board.ranked_by.name}
-    for column in reversed(columns[2:]):
-        if column[0] not in kept and sum(max(map(len, c)) + 2 for c in columns) - 2 > width:
-            columns.remove(column)
-    header, *rows = zip(*columns, strict=True)
-    table = new_table(*header)
-    for numbers in table.columns[2:]:
-        numbers.justify, numbers.no_wrap = "right", True
-    for row in rows:
-        table.add_row(*map(plain, row))
-    return table
+def _tables(board: Board, width: int) -> Iterator[Table]:
+    """The headline metrics, continued in a further table where they do not fit the width."""
+    names = ["algorithm", *(standing.label for standing in board.standings)]
+    groups = [[names, ["trials", *(standing.tally for standing in board.standings)]]]
+    for metric in board.headline:
+        column = [metric.name, *(standing.cell(metric) for standing in board.standings)]
+        if sum(max(map(len, cells)) + 2 for cells in [*groups[-1], column]) - 2 > width:
+            groups.append([names])
+        groups[-1].append(column)
+    for group in groups:
+        header, *rows = zip(*group, strict=True)
+        table = new_table(*header)
+        for numbers in table.columns[2 if group is groups[0] else 1 :]:
+            numbers.justify, numbers.no_wrap = "right", True
+        for row in rows:
+            table.add_row(*map(plain, row))
+        yield table

@@ -169,7 +169,7 @@ class _Planner:
             ): rival
             for rival in rivals
         }
-        repeats = bool(getattr(cls, "repeats", False))
+        repeats = _repeats(scene.component)
         train = {"use": lessons.scenario.use, "episodes": lessons.episodes}
         contest = Contest(
             scene.variant,
@@ -198,7 +198,7 @@ class _Planner:
             source = source.with_settings(train.set) if train.set else source
             self._scene_print(source)  # so that a fault is reported here, with its line
         # A recording has no training of its own, but may teach for another scenario.
-        foreign = source is not scene.component and bool(getattr(source.cls, "repeats", False))
+        foreign = source is not scene.component and _repeats(source)
         return Lessons(source, train.episodes, foreign)
 
     def _scene_print(self, scenario: Component) -> str:
@@ -207,6 +207,10 @@ class _Planner:
 
 def _usual_entrants(scene: _Choice) -> tuple[str, ...]:
     return tuple(getattr(scene.component.cls, "entrants", ()))
+
+
+def _repeats(scenario: Component) -> bool:
+    return bool(getattr(scenario.build(), "repeats", False))
 
 
 def _concerns(error: InputError, settings: Mapping[str, Any]) -> bool:

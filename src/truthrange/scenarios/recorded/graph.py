@@ -57,10 +57,16 @@ class RecordedGraph(Scenario):
         search = tables.search_beside(path)
         return [path, existing(nodes), *([search] if search else [])]
 
+    @property
+    def repeats(self) -> bool:
+        return len(self._groups().cues) > 0
+
     def generate(self, seed: int = 0) -> DiscoveryEpisode:
+        return self._groups().episode(self.budget, Streams(seed))
+
+    def _groups(self) -> "Groups":
         files = tuple(self.files())
-        groups = _read(files, self.community, tuple(map(content_digest, files)))
-        return groups.episode(self.budget, Streams(seed))
+        return _read(files, self.community, tuple(map(content_digest, files)))
 
 
 @dataclass(frozen=True)

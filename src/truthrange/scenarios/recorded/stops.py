@@ -32,10 +32,13 @@ class RecordedStops(Scenario):
 
     task: ClassVar[str] = "destinations"
     entrants: ClassVar[tuple[str, ...]] = ("dp-mixture", "dbscan", "hdbscan")
-    repeats: ClassVar[bool] = True
 
     path: Path
     """The table, or a folder that holds it as stops.csv. A traffic.csv beside it is read too."""
+
+    @property
+    def repeats(self) -> bool:
+        return True
 
     def files(self) -> list[Path]:
         table = table_at(self.path)

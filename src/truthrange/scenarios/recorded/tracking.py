@@ -41,14 +41,19 @@ class RecordedTracking(Scenario):
     task: ClassVar[str] = "tracking"
     entrants: ClassVar[tuple[str, ...]] = ("ekf", "smoother")
     ranked_by: ClassVar[str | None] = "gospa_m"  # which, unlike rmse_m, charges false tracks
-    repeats: ClassVar[bool] = True
 
     path: Path
     """The folder. Without truth.csv, algorithms run and give estimates but are not scored."""
 
+    @property
+    def repeats(self) -> bool:
+        return True
+
     def files(self) -> Sequence[Path]:
         # In any letter case, so that a folder from Windows or macOS reads the same everywhere.
-        found = {name.lower(): name for name in sorted(glob.glob("*", root_dir=existing(self.path)))}  # noqa: PTH207 - Path.glob raises on a name that is too long
+        found = {
+            name.lower(): name for name in sorted(glob.glob("*", root_dir=existing(self.path)))
+        }  # noqa: PTH207 - Path.glob raises on a name that is too long
         return [self.path / found.get(name, name) for name in FILES]
 
     def generate(self, seed: int = 0) -> TrackingEpisode:

@@ -51,13 +51,20 @@ class RecordedTrips(Scenario):
     def files(self) -> Sequence[Path]:
         return [file for file in self._files() if file]
 
+    @property
+    def repeats(self) -> bool:
+        return isinstance(found := self._found(), Groups) and len(found.cues) > 0
+
     def generate(self, seed: int = 0) -> DiscoveryEpisode:
-        digests = tuple(map(content_digest, self.files()))
-        found = _read(*self._files(), self.columns, self.skip_broken_trips, digests)
+        found = self._found()
         if isinstance(found, Groups):
             return found.episode(self.budget, Streams(seed))
         span_s = self.duration_h and 3600 * self.duration_h
         return planted(found, self.cell, span_s, self.budget, Streams(seed))
+
+    def _found(self) -> Graph | Groups:
+        digests = tuple(map(content_digest, self.files()))
+        return _read(*self._files(), self.columns, self.skip_broken_trips, digests)
 
     def _files(self) -> tuple[Path, Path | None, Path | None]:
         path = existing(self.path / tables.TRIPS_FILE if self.path.is_dir() else self.path)

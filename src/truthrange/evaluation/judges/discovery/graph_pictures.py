@@ -37,8 +37,8 @@ def draw_stages(name: str, sketch: Sketch) -> Picture:
         for axes, title in zip(grid[:, 0], views, strict=True):
             axes.set_ylabel(title)
         add_legend(figure, _legend())
-    caption = f"The graph that {shortened(name)} explored in the first seed, in stages."
-    return Picture("stages", caption, figure)
+    caption = f"The graph that {shortened(name)} explored, in stages."
+    return Picture("stages", caption, figure, one_seed=True)
 
 
 def draw_scene(observation: Observation, truth: Truth) -> Picture:
