@@ -139,8 +139,15 @@ def test_the_smoother_beats_the_causal_trackers(scene):
     assert offline < 0.9 * min(causal)
 
 
-def test_harbour(data):
-    scene = tr.scenario("recorded/tracking", {"path": str(data / "tracking/harbour")})
-    episode = scene.generate(seed=0)
-    estimate = tr.algorithm("multi-smoother").predict(episode.observation)
-    assert tr.score(episode, estimate)["gospa_m"] <= 8.4
+def two_vehicles_m(name, parameters):
+    episode = tr.scenario("fusion/two-vehicles", parameters).generate(seed=0)
+    return tr.score(episode, tr.algorithm(name).predict(episode.observation))["gospa_m"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_stated_noise_of_zero(name):
+    assert two_vehicles_m(name, {"ir.noise_m": 0, "doppler.noise_hz": 0, "duration_s": 10}) < 0.3
+
+
+def test_the_smoother_follows_tones_before_and_after_the_view():
+    assert two_vehicles_m("multi-smoother", {"ir.view_m": [400, 200]}) < 1.5

@@ -51,6 +51,9 @@ class MultiSmoother:
                 log_clutter, _ = hindsight_density(r, fitter.unclaimed(tracks))
         tracks = prune(fitter, join(fitter, tracks), log_clutter, clumped, self.keep_still)
         tracks = join(fitter, follow(fitter, tracks, log_clutter))
+        if clumped > CLUMPED:
+            # Seen whole, what looked like a brisk target may only swing to and fro.
+            tracks = prune(fitter, tracks, log_clutter, clumped, self.keep_still)
         return finish(fitter, tracks, observation.times_s)
 
     def _survey(self, fitter: Fitter) -> tuple[Floats, float, list[Ints]]:

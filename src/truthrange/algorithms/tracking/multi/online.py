@@ -10,7 +10,7 @@ from truthrange.algorithms.tracking.multi.association import best_pairs, margina
 from truthrange.algorithms.tracking.multi.clutter import RunningMap
 from truthrange.algorithms.tracking.multi.gaussians import SIZE, UU, VV, WEIGHT, XX, YY
 from truthrange.algorithms.tracking.multi.recording import Recording
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.tasks.tracking import BEARING, Floats, Ints
 
 ID, EXISTS, CONFIRMED, MOVED, HITS, FIRST_X, FIRST_Y, NOISE_M2, DETECTION = range(9)
 """The rows of `Tracker.book`. From DETECTION on: each sensor's chance of detecting the track."""
@@ -93,7 +93,7 @@ class Tracker:
 
     def vague(self) -> NDArray[np.bool_]:
         """(k,) the tracks that have coasted so long that their position says little."""
-        return self.spread() > 100
+        return self.spread() > 20
 
     def _associate(self, scan: int, sensor: int, rows: slice, placing: bool) -> Floats:
         """JIPDA (Mušicki and Evans, 2004). Returns the chance that each row is no track's."""
@@ -124,7 +124,8 @@ class Tracker:
         hit = np.bincount(track, chance, count)
         after = hit + (1 - hit) * (exists - seen) / unseen
         shares: Floats = chance / after[track] if self.joint else taken.astype(float)
-        gaussians.update(self.r.m, self.states, pairs, shares, self._work, self._notes)
+        used = shares if placing else shares * ~self._coarse(sensor, track, found)
+        gaussians.update(self.r.m, self.states, pairs, used, self._work, self._notes)
         self.owner[found[taken]] = book[ID, track[taken]]
         share = np.bincount(track, shares, count).astype(float)
         self._learn_detection(sensor, np.where(scans < 0, detection, share), placing)
@@ -136,6 +137,20 @@ class Tracker:
             book[EXISTS] = np.minimum(exists + 0.5 * heard * (after - exists), _SURVIVAL)
         unexplained: Floats = np.ones(width) - np.bincount(columns, chance, width)
         return unexplained
+
+    def _coarse(self, sensor: int, track: Ints, rows: Ints) -> NDArray[np.bool_]:
+        """(pairs,) bearings that are wider at the track than its uncertainty and half a fix.
+
+        They would add little but their bias, so they only speak for the track's existence.
+        """
+        m, whole = self.r.m, self.states[track, 0]
+        if not m.stated[sensor, BEARING]:
+            return np.zeros(len(rows), dtype=bool)
+        across_m2 = m.variance[sensor, BEARING] * ((whole[:, :2] - m.site[rows, :2]) ** 2).sum(
+            axis=1
+        )
+        coarse: NDArray[np.bool_] = across_m2 > 0.5 * (whole[:, XX] + whole[:, YY])
+        return coarse & (across_m2 > 0.25 * self.book[NOISE_M2, track])
 
     def _density(self, sensor: int, rows: slice) -> Floats:
         if isinstance(self.clutter, RunningMap):

@@ -12,6 +12,8 @@ from truthrange.tasks.tracking import Floats, Ints
 
 CLUMPED = 0.1
 """With more than this share of the fixes in clumps of clutter, clutter is not taken for chance."""
+_LEAST_SHARE = 0.4
+"""Among clumps, a target has this share of the leading tracks' speed or of their travel."""
 _HEADINGS = np.array([turn(np.arange(12) * np.pi / 12) for turn in (np.cos, np.sin)])
 
 
@@ -79,8 +81,8 @@ def _moving(cases: list[_Case], clumped: bool) -> list[_Case]:
     if not travels.any():
         return cases
     usual_mps = np.average(speeds_mps[travels], weights=(scores * spans**4)[travels])
-    brisk = speeds_mps > 0.3 * usual_mps
+    brisk = speeds_mps > (_LEAST_SHARE if clumped else 0.3) * usual_mps
     # The centre of a return from a shore slides as the sensor moves.
-    far = spans > max(2.5 * STILL_DEVIATIONS, 0.3 * spans[scores.argmax()])
+    far = spans > max(2.5 * STILL_DEVIATIONS, _LEAST_SHARE * spans[scores.argmax()])
     kept = far | ((spans > 1.5 * STILL_DEVIATIONS) & brisk) if clumped else travels | brisk
     return [case for case, keep in zip(cases, kept, strict=True) if keep]

@@ -14,9 +14,9 @@ from truthrange.algorithms.tracking.multi.online import (
 )
 from truthrange.tasks.tracking import Floats, Ints
 
-_LEAST_EXISTENCE = 0.4
+_LEAST_EXISTENCE = 0.6
 _STILL_HITS = 12
-_ENDURANCE = 0.2
+_ENDURANCE = 0.25
 """What each fix of a steadily detected track adds to its log odds against passing clutter."""
 _ODDEST = 3.0
 _ECHO_DEVIATIONS = 6.0
@@ -36,8 +36,8 @@ def _log_odds(tracker: Tracker, scenery: bool) -> Floats:
     """(k,) a target against clutter that persists for a while, as shores and waves do.
 
     The prior is how many confirmed tracks have lasted against how many have failed. Each fix counts
-    for a track. Against it count a pace unlike that of the lasting tracks, and a sensor that
-    detects them but not it.
+    for a track. Against it count a pace unlike that of the lasting tracks, and less support than
+    they have from their two best sensors.
     """
     book, whole = tracker.book, tracker.states[:, 0]
     confirmed, credit = book[CONFIRMED] > 0, lasting(book[HITS])
@@ -48,9 +48,9 @@ def _log_odds(tracker: Tracker, scenery: bool) -> Floats:
     if (proved := confirmed & (credit == 1)).any():
         pace = (whole[:, 2] ** 2 + whole[:, 3] ** 2) / tracker.scene.speed_m2ps2
         still = scenery & (pace < 0.05) & (book[MOVED] == 0)
-        rates = book[DETECTION + tracker.placers]
-        unseen = np.maximum(rates[:, proved].mean(axis=1, keepdims=True) - rates - 0.15, 0)
-        odds -= np.clip(pace - 2, 0, _ODDEST) + _ODDEST * (still + 2 * unseen.sum(axis=0) * ~proved)
+        support = np.sort(book[DETECTION:], axis=0)[-2:].sum(axis=0)
+        lack = np.maximum(support[proved].mean() - support - 0.2, 0) * ~proved
+        odds -= np.clip(pace - 2, 0, _ODDEST) + _ODDEST * (still + lack)
     return odds
 
 

@@ -1,0 +1,74 @@
+"""A real harbour run, as it is and with simulated clutter added."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import truthrange as tr
+from truthrange.tasks.tracking import Scans
+
+PEER_M = 10.55
+"""Stone Soup's GNN at the best of 23 settings, on the run as it is."""
+CENTRE_M = np.array([-470.0, 0.0])
+LIDAR, RADAR = 0, 1
+
+
+@pytest.fixture
+def harbour(data):
+    scene = tr.scenario("recorded/tracking", {"path": str(data / "tracking/harbour")})
+    return scene.generate(seed=0)
+
+
+def gospa_m(name, episode):
+    return tr.score(episode, tr.algorithm(name).predict(episode.observation))["gospa_m"]
+
+
+def moored(rng, swing_m=0.0):
+    berths_m, phase = CENTRE_M + rng.uniform(-250, 250, (30, 2)), rng.uniform(0, 6, (30, 2))
+    rate = rng.uniform(0.02, 0.1, (30, 1))
+
+    def returns(time_s):
+        found = rng.normal(berths_m + swing_m * np.sin(phase + rate * time_s), 3)
+        return found[rng.random(30) < 0.7]
+
+    return returns
+
+
+def drifting(rng):
+    return moored(rng, swing_m=20.0)
+
+
+def waves(rng):
+    return lambda time_s: CENTRE_M + rng.uniform(-500, 500, (rng.poisson(100), 2))
+
+
+def cluttered(episode, returns, rng):
+    """The episode with `returns(time_s)` in each radar scan and, within 150 m, each lidar scan."""
+    scans = episode.observation.scans
+    blocks = [np.column_stack(list(vars(scans).values()))]
+    for sensor, reach_m in ((LIDAR, 150), (RADAR, np.inf)):
+        for time_s in np.unique(scans.time_s[scans.sensor == sensor]):
+            found = returns(time_s)
+            found = found[np.hypot(*(found - CENTRE_M).T) < reach_m]
+            blocks.append(np.full((len(found), 10), np.nan))
+            blocks[-1][:, :2], blocks[-1][:, 2:4] = (time_s, sensor), found
+    table = rng.permutation(np.vstack(blocks))
+    scans = Scans(table[:, 0], table[:, 1].astype(int), table[:, 2:8], table[:, 8:])
+    return replace(episode, observation=replace(episode.observation, scans=scans))
+
+
+def test_the_smoother_beats_the_tuned_peer_by_a_fifth(harbour):
+    assert gospa_m("multi-smoother", harbour) <= 0.8 * PEER_M
+
+
+@pytest.mark.parametrize("name", ["gnn", "jpda"])
+def test_causal_trackers_come_near_the_tuned_peer(harbour, name):
+    assert gospa_m(name, harbour) <= 1.3 * PEER_M
+
+
+@pytest.mark.parametrize("clutter", [moored, drifting, waves])
+def test_the_smoother_in_added_clutter_with_shuffled_rows(harbour, clutter):
+    rngs = map(np.random.default_rng, range(2))
+    scores = [gospa_m("multi-smoother", cluttered(harbour, clutter(rng), rng)) for rng in rngs]
+    assert np.mean(scores) < PEER_M
