@@ -1,6 +1,5 @@
 """A tracking episode as a folder of files, in and out."""
 
-import glob
 from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
@@ -51,9 +50,7 @@ class RecordedTracking(Scenario):
 
     def files(self) -> Sequence[Path]:
         # In any letter case, so that a folder from Windows or macOS reads the same everywhere.
-        found = {
-            name.lower(): name for name in sorted(glob.glob("*", root_dir=existing(self.path)))
-        }  # noqa: PTH207 - Path.glob raises on a name that is too long
+        found = {file.name.lower(): file.name for file in sorted(existing(self.path).glob("*"))}
         return [self.path / found.get(name, name) for name in FILES]
 
     def generate(self, seed: int = 0) -> TrackingEpisode:
