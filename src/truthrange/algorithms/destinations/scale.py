@@ -58,7 +58,8 @@ def _search(xy: Floats, counts: Ints, area: float) -> tuple[float, int]:
     """σ₀ and the best number of sites. The low rungs are slow and seldom best: they come last."""
     gaps = KDTree(xy).query(xy, 2)[0][:, 1]
     resolution, typical = np.quantile(gaps, [0.01, 0.5])
-    found = []
+    # The gap between a few stations is not the step of a grid.
+    resolution, found = min(resolution, np.sqrt(area) / 10), []
     for lowest in (2 * typical, resolution / 2.5):
         evidence, sizes = _climb(xy, counts, lowest, area, resolution)
         sigma0 = float(lowest * _RUNG ** _best_rung(evidence))
