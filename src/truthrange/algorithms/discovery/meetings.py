@@ -88,7 +88,7 @@ def believe(trips: Trips, cues: Ints, degree: Floats, group_sites: int, window_s
     link to the group.
     """
     links = _Links(trips, cues, window_s)
-    near, far, count = links.near, links.far, len(links.sites)
+    near, far = links.near, links.far
     k = np.maximum(degree[links.sites], links.seen).clip(1)
     share = links.seen / k
     chance = k[near] * k[far] / max(degree.sum(), k.sum())
@@ -99,7 +99,7 @@ def believe(trips: Trips, cues: Ints, degree: Floats, group_sites: int, window_s
         company = links.company(message + _STRANGER)
         timing = 1 - _TOGETHER * links.timed + _TOGETHER * (company + company[links.back])
         evidence = np.log1p(message * ratio * timing)
-        total = np.bincount(near, evidence, count)
+        total = links.per_site(evidence)
         penalty = _MISSING * (1 - (1 - share) * (1 - np.average(share, weights=probability)))
         base = group_sites / len(degree)
         prior = base * np.exp(-penalty * _growth(_odds(base, total), penalty, group_sites))
@@ -107,7 +107,7 @@ def believe(trips: Trips, cues: Ints, degree: Floats, group_sites: int, window_s
         probability = np.where(cued, 1, odds / (1 + odds))
         cavity = _odds(prior[near], total[near] - evidence)
         message = _TRUST * np.where(cued[near], 1, cavity / (1 + cavity))[links.back]
-    gathered = np.bincount(near, np.minimum(company, 1) * links.tracks, count)
+    gathered = links.per_site(np.minimum(company, 1) * links.tracks)
     return Beliefs(links.sites, probability, odds, gathered, links.seen)
 
 
@@ -151,6 +151,10 @@ class _Links:
         ones = np.ones(len(ends))
         self._convoy = Coincidence(2 * self._link + arriving, time_s, window_s)(ones)
         self._windows = np.ptp(time_s[timed]) / (2 * window_s) if timed.any() else 0.0
+
+    def per_site(self, values: Floats) -> Floats:
+        """(s,) the sum over each site's links."""
+        return np.bincount(self.near, values, len(self.sites)).astype(float, copy=False)
 
     def company(self, suspicion: Floats) -> Floats:
         """How much likelier than by chance a link's tracks arrive, or leave, with suspect ones.
