@@ -146,7 +146,7 @@ def two_vehicles_m(name, parameters):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_stated_noise_of_zero(name):
-    assert two_vehicles_m(name, {"ir.noise_m": 0, "doppler.noise_hz": 0, "duration_s": 10}) < 0.3
+    assert two_vehicles_m(name, {"ir.noise_m": 0, "doppler.noise_hz": 0}) < 0.3
 
 
 def test_the_smoother_follows_tones_before_and_after_the_view():

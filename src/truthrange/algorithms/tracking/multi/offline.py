@@ -84,7 +84,9 @@ def _causal_pass(fitter: Fitter, log_clutter: Floats | None) -> list[Ints]:
     owner = tracker.owner.astype(np.int64)
     fixes = np.bincount(owner[fitter.r.variance_m2 > 0] + 1, minlength=tracker.started + 1)
     owner[fixes[owner + 1] < 3] = -1
-    return list(grouped(owner))
+    # On tones alone a track may have strayed while another took its target's fixes. What lies
+    # beyond its last fix is left for `follow`, when the other tracks have claimed their own.
+    return [rows[rows <= fitter.fixes(rows)[-1]] for rows in grouped(owner)]
 
 
 def _learn_scene(fitter: Fitter, tracks: list[Ints]) -> None:
