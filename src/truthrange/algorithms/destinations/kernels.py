@@ -20,6 +20,8 @@ Site = tuple[float, float, float, float, float, float, float]
 _LEAST_GAIN = 1e-9
 # Two halves of an even patch have means √3 times the sum of their deviations apart.
 _TOUCHING = 2.2
+# A wide group on trial touches ever more sites, and would take in a whole town, one a round.
+_MOST_ROUNDS = 30
 
 
 @njit(cache=True)
@@ -123,8 +125,7 @@ def merge(
     for a in range(k):
         parent[a], least[a] = a, sites[a, COST]
     for on_trial in (False, True):
-        before = -1
-        while joins > before:
+        for _ in range(_MOST_ROUNDS):
             before, kept = joins, 0
             for a in range(k):
                 partner[a], rises[a] = a, np.inf
@@ -158,6 +159,8 @@ def merge(
                     parent[b], least[a] = a, both[COST] if cheaper else least[a] + least[b]
                     history[joins, 0], history[joins, 1], history[joins, 2] = a, b, cheaper
                     joins += 1
+            if joins == before:
+                break
     _keep_cheaper(history, joins, into)
 
 
