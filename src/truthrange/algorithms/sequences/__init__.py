@@ -1,0 +1,1 @@
+"""Classifiers of skeleton clips and video, and detectors of flame and smoke."""
