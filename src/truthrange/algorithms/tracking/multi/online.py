@@ -150,7 +150,8 @@ class Tracker:
             axis=1
         )
         coarse: NDArray[np.bool_] = across_m2 > 0.5 * (whole[:, XX] + whole[:, YY])
-        return coarse & (across_m2 > 0.25 * self.book[NOISE_M2, track])
+        coarse &= across_m2 > 0.25 * self.book[NOISE_M2, track]
+        return coarse
 
     def _density(self, sensor: int, rows: slice) -> Floats:
         if isinstance(self.clutter, RunningMap):
