@@ -21,3 +21,6 @@ CATALOGUE = {
     "threat": "truthrange.algorithms.discovery.entrants:Threat",
     "explore-detect": "truthrange.algorithms.discovery.entrants:ExploreDetect",
 }
+
+ADAPTERS = {"fit_predict": "clusterer", "predict": "classifier"}
+"""The entrant that takes a scikit-learn estimator with this method as its `estimator`."""
