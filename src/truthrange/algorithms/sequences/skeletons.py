@@ -1,0 +1,82 @@
+"""Preparing skeleton clips, each (frames, joints, 3) and one frame long or more."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from truthrange.arrays import Floats, Ints
+from truthrange.errors import InputError, Skip
+from truthrange.tasks.sequences import Clip, SequencesEpisode, Video
+
+
+def skeleton_clips(clips: Iterable[Clip], joints: int | None = None) -> list[Floats]:
+    """The clips, once known to be skeletons with one number of `joints`. Video is skipped."""
+    skeletons = []
+    for clip in clips:
+        if isinstance(clip, Video):
+            raise Skip("it classifies skeletons, and these clips are video")
+        joints = joints or clip.shape[1]
+        if clip.shape[1] != joints:
+            raise InputError(f"a clip has {clip.shape[1]} joints where the others have {joints}.")
+        skeletons.append(clip)
+    return skeletons
+
+
+def labelled_clips(training: Sequence[SequencesEpisode]) -> tuple[list[Clip], Ints]:
+    """The clips of all episodes that have truth, and their labels."""
+    known = [(e.observation.clips, e.truth.labels) for e in training if e.truth is not None]
+    clips = [clip for some, _ in known for clip in some]
+    if not clips:
+        raise Skip("it needs labelled clips to learn from")
+    return clips, np.concatenate([labels for _, labels in known])
+
+
+def mended(clip: Floats) -> Floats:
+    """A copy without gaps: a lost joint moves straight from one sighting to the next.
+
+    All-zero frames count as lost. A joint that is never seen stays at the centre of the others.
+    """
+    whole = np.array(clip, dtype=np.float64)
+    seen = np.isfinite(whole).all(axis=2) & whole.any(axis=(1, 2))[:, None]
+    if seen.all():
+        return whole
+    ever = seen.any(axis=0)
+    if not ever.any():
+        return np.zeros_like(whole)
+    frames = np.arange(len(whole))
+    for joint in np.flatnonzero(ever & ~seen.all(axis=0)):
+        known = seen[:, joint]
+        for path in whole[:, joint].T:
+            path[~known] = np.interp(frames[~known], frames[known], path[known])
+    whole[:, ~ever] = whole[:, ever].mean(axis=1, keepdims=True)
+    return whole
+
+
+def normalised(clip: Floats) -> Floats:
+    """A mended clip about its mean position, in units of the body's median RMS radius.
+
+    The whole clip gets one shift, so steps and jumps are kept.
+    """
+    centres = clip.mean(axis=1, keepdims=True)
+    radius = np.sqrt(np.median(np.square(clip - centres).sum(axis=2).mean(axis=1)))
+    centred: Floats = clip - centres.mean(axis=0)
+    return centred / (float(radius) or float(np.abs(centred).max()) or 1.0)
+
+
+def sampled(clip: Floats, times: Floats) -> Floats:
+    """The clip at fractional frame numbers, by linear interpolation."""
+    before = times.astype(int)
+    after = np.minimum(before + 1, len(clip) - 1)
+    share = (times - before).reshape(-1, *[1] * (clip.ndim - 1))
+    return np.asarray(clip[before] + share * (clip[after] - clip[before]))
+
+
+def resampled(clip: Floats, length: int) -> Floats:
+    """`length` evenly spaced frames, from the first to the last."""
+    return sampled(clip, np.linspace(0, len(clip) - 1, length))
+
+
+def prepared(clip: Floats, length: int | None = None) -> Floats:
+    """Mended, normalised and, if a `length` is given, resampled."""
+    clip = normalised(mended(clip))
+    return clip if length is None else resampled(clip, length)
