@@ -1,0 +1,1 @@
+"""Video as 16×16×16 patches: the front end, and classifiers of dynamic textures."""

@@ -1,0 +1,107 @@
+"""A video, 16 frames at a time, with the patches that may hold flame or smoke marked."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truthrange.algorithms.sequences.video.channels import grey
+from truthrange.arrays import Bools
+from truthrange.tasks.sequences import PATCH, Observation, Pixels, Video
+
+ColourModel = Callable[[Pixels], Bools]
+
+MOTION_LEVELS = 6
+"""A pixel moves when it is more than this many grey levels from the background."""
+CANDIDATE_SHARE = 0.05
+"""A candidate has at least this share of pixels that both move and have the colour."""
+
+
+def flame_coloured(pixels: Pixels) -> Bools:
+    """(..., 3) RGB that is bright and runs from red through yellow to white."""
+    red, green, blue = (pixels[..., channel].astype(np.int16) for channel in range(3))
+    warm = (red >= 120) & (red + 10 >= green) & (green + 10 >= blue) & (red >= blue + 20)
+    return np.asarray(warm | (np.minimum(red, green) >= 235))
+
+
+def smoke_coloured(pixels: Pixels) -> Bools:
+    """(..., 3) RGB with HSV saturation up to 0.4 and value from 0.15."""
+    red, green, blue = (pixels[..., channel].astype(np.int16) for channel in range(3))
+    value = np.maximum(np.maximum(red, green), blue)
+    least = np.minimum(np.minimum(red, green), blue)
+    return np.asarray((5 * (value - least) <= 2 * value) & (value >= 38))
+
+
+def colour_model(observation: Observation) -> ColourModel | None:
+    """The model that the name of the class to detect asks for, if any."""
+    name = observation.classes[-1].lower() if observation.detect else ""
+    if "smoke" in name:
+        return smoke_coloured
+    return flame_coloured if "flame" in name or "fire" in name else None
+
+
+def patch_means(values: NDArray[Any]) -> NDArray[np.float32]:
+    """(..., height, width) to (..., rows, columns)."""
+    *lead, height, width = values.shape
+    rows = values.reshape(*lead, height // PATCH, PATCH, width).sum(axis=-2, dtype=np.float32)
+    sums = rows.reshape(*lead, height // PATCH, width // PATCH, PATCH).sum(axis=-1)
+    return np.asarray(sums / PATCH**2)
+
+
+@dataclass(frozen=True)
+class Block:
+    """One layer of patches."""
+
+    pixels: Pixels
+    """(PATCH, rows × PATCH, columns × PATCH, 3)"""
+    grey: Pixels
+    """the same without the last axis"""
+    moving: Bools
+    """like `grey`"""
+    background: Pixels
+    """(height, width) grey, after the last frame"""
+    rate_hz: float
+    colour: ColourModel | None
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        return self.pixels.shape[1] // PATCH, self.pixels.shape[2] // PATCH
+
+    @cached_property
+    def candidates(self) -> Bools:
+        """(rows, columns): enough pixels move and, where there is a model, have the colour."""
+        likely = self.moving & self.colour(self.pixels) if self.colour else self.moving
+        return patch_means(likely.sum(axis=0, dtype=np.uint8)) >= CANDIDATE_SHARE * PATCH
+
+    def patches(self, where: Bools) -> Pixels:
+        """(n, frames, height, width, 3) at the true places of (rows, columns), row by row."""
+        rows, columns = self.grid
+        tiles = self.pixels.reshape(PATCH, rows, PATCH, columns, PATCH, 3)
+        return tiles.transpose(1, 3, 0, 2, 4, 5)[where]
+
+
+def blocks(video: Video, colour: ColourModel | None = None) -> Iterator[Block]:
+    """Each layer of `video.grid`. A video too short or small for one patch is mirrored to fill it.
+
+    The background is the adaptive median of McFarlane and Schofield: it starts as the median of
+    the first frames, and then steps one grey level towards each frame.
+    """
+    layers, rows, columns = (max(count, 1) for count in video.grid)
+    background = None
+    for _, chunk in zip(range(layers), video.chunks, strict=False):
+        pixels = chunk[:, : rows * PATCH, : columns * PATCH]
+        missing = [(0, max(PATCH - size, 0)) for size in pixels.shape[:3]]
+        if np.any(missing):
+            pixels = np.pad(pixels, [*missing, (0, 0)], mode="symmetric")
+        luma = grey(pixels)
+        if background is None:
+            background = np.median(luma[::3], axis=0).astype(np.int16)
+        moving = np.empty(luma.shape, bool)
+        for frame, moved in zip(luma, moving, strict=True):
+            change = frame - background
+            np.greater(np.abs(change), MOTION_LEVELS, out=moved)
+            background += np.sign(change)
+        yield Block(pixels, luma, moving, background.astype(np.uint8), video.rate_hz, colour)

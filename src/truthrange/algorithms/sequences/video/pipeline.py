@@ -1,0 +1,167 @@
+"""From a classifier of patches to a whole estimate: patches, frames and clips."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from truthrange.algorithms.sequences.video.blocks import Block, blocks, colour_model
+from truthrange.algorithms.sequences.video.sampling import (
+    Example,
+    Sample,
+    examples,
+    places,
+    sample_patches,
+    videos,
+)
+from truthrange.arrays import Bools, Floats, Ints
+from truthrange.errors import Skip
+from truthrange.tasks.sequences import PATCH, Classified, Observation, SequencesEpisode, Video
+
+MAX_WINDOWS = 4000
+"""About this many windows at most train the decision for frames."""
+
+
+@dataclass
+class PatchClassifier(ABC):
+    """Subclasses give `describe`, `learn` and `probabilities`.
+
+    A frame's decision comes from the mean of `summarise` over the last frames, by a model that
+    `learn_decision` fits. A bag of words overrides those two with its histogram and its SVM.
+    """
+
+    task: ClassVar[str] = "sequences"
+    gated: ClassVar[bool] = True
+    """describe candidates alone; any other patch scores zero"""
+
+    window_frames: Annotated[
+        int, Field(ge=1, le=10_000, description="frames that a frame's decision looks back over")
+    ] = 100
+    max_patches: Annotated[
+        int, Field(ge=10, le=200_000, description="most training patches that are kept")
+    ] = 6000
+    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+
+    @abstractmethod
+    def describe(self, block: Block, where: Bools) -> NDArray[Any]:
+        """One row for each true place of (rows, columns); there is at least one."""
+
+    @abstractmethod
+    def learn(self, sample: Sample) -> None:
+        """Fit the model of patches. The sample holds two classes or more."""
+
+    @abstractmethod
+    def probabilities(self, rows: NDArray[Any]) -> Floats:
+        """(n, classes of the sample, in rising order)."""
+
+    def summarise(self, rows: NDArray[Any] | None, chances: Floats) -> Floats:
+        """What a block adds to a window: here, the last class's 1st, 2nd, 4th and 8th best patch.
+
+        `chances` is (n, classes); `rows` is None where the block has no candidate.
+        """
+        best = np.sort(np.concatenate([chances[:, -1], np.zeros(8)]))[::-1]
+        return best[[0, 1, 3, 7]]
+
+    def learn_decision(self, windows: Floats, present: Bools) -> Any:
+        """A fitted model with `predict_proba`, from (n, summary) to absent or present."""
+        from sklearn.linear_model import LogisticRegression
+
+        return LogisticRegression(class_weight="balanced").fit(windows, present)
+
+    def fit(self, training: Sequence[SequencesEpisode]) -> None:
+        sample = sample_patches(training, self.max_patches, self.rng, self.describe, self.gated)
+        self._known: Ints = np.unique(sample.labels)
+        if len(self._known) < 2:
+            raise Skip("the training patches are all of one class")
+        self.learn(sample)
+        clips = [clip for clip in examples(training) if clip.observation.detect]
+        self._decision = self._fit_decision(clips) if clips else None
+
+    def predict(self, observation: Observation) -> Classified:
+        clips = videos(observation)
+        if not observation.detect:
+            return Classified(np.array([self._classify(clip, observation) for clip in clips]))
+        found = [self._detect(clip, observation) for clip in clips]
+        frames, patches = tuple(pair[0] for pair in found), tuple(pair[1] for pair in found)
+        scores = np.zeros((len(clips), len(observation.classes)))
+        scores[:, -1] = [_sustained(chances) for chances in frames]
+        scores[:, 0] = 1 - scores[:, -1]
+        return Classified(scores, frames, patches)
+
+    def _scored(
+        self, video: Video, observation: Observation
+    ) -> Iterator[tuple[Bools, NDArray[Any] | None, Floats]]:
+        """For each block: the patches described, their rows, and (n, classes) probabilities."""
+        for block in blocks(video, colour_model(observation)):
+            where = places(block, observation, self.gated)
+            chances = np.zeros((where.sum(), len(observation.classes)))
+            rows = self.describe(block, where) if where.any() else None
+            if rows is not None:
+                chances[:, self._known] = self.probabilities(rows)
+            yield where, rows, chances
+
+    def _classify(self, video: Video, observation: Observation) -> Floats:
+        total = np.zeros(len(observation.classes))
+        for _, _, chances in self._scored(video, observation):
+            total += chances.sum(axis=0)
+        return total / total.sum()
+
+    def _detect(self, video: Video, observation: Observation) -> tuple[Floats, Floats]:
+        patches = np.zeros(video.grid)
+
+        def summaries() -> Iterator[Floats]:
+            for layer, (where, rows, chances) in enumerate(self._scored(video, observation)):
+                if patches.size:
+                    patches[layer][where] = chances[:, -1]
+                yield self.summarise(rows, chances)
+
+        frames = np.concatenate([self._decide(w) for w in windows(summaries(), self.window_frames)])
+        rest = max(len(video) - len(frames), 0)
+        return np.pad(frames[: len(video)], (0, rest), mode="edge"), patches
+
+    def _decide(self, means: Floats) -> Floats:
+        if self._decision is None:
+            return means[:, 0]
+        return np.asarray(self._decision.predict_proba(means)[:, 1])
+
+    def _fit_decision(self, clips: list[Example]) -> Any:
+        """None where training has frames of one kind only: the first summary then decides."""
+        stride = max(sum(len(clip.video) for clip in clips) // MAX_WINDOWS, 4)
+        means, present = [], []
+        for clip in clips:
+            scored = self._scored(clip.video, clip.observation)
+            summaries = (self.summarise(rows, chances) for _, rows, chances in scored)
+            each = (mean for layer in windows(summaries, self.window_frames) for mean in layer)
+            for frame, mean in zip(range(len(clip.video)), each, strict=False):
+                if frame % stride == 0:
+                    means.append(mean.copy())
+                    present.append(clip.label > 0 if clip.frames is None else clip.frames[frame])
+        if len(set(present)) < 2:
+            return None
+        return self.learn_decision(np.array(means), np.array(present))
+
+
+def windows(summaries: Iterable[Floats], length: int) -> Iterator[Floats]:
+    """For each block (PATCH, summary): at each frame, the mean over the last `length` frames.
+
+    A frame carries its block's summary, so a decision is known up to 15 frames after its frame.
+    """
+    recent: deque[Floats] = deque(maxlen=length // PATCH + 2)
+    for summary in summaries:
+        recent.append(summary)
+        starts = PATCH * np.arange(len(recent))
+        ends = starts[-1] + np.arange(1, PATCH + 1)[:, None]
+        overlap = np.maximum(
+            np.minimum(ends, starts + PATCH) - np.maximum(ends - length, starts), 0
+        )
+        yield overlap @ np.array(recent) / overlap.sum(axis=1, keepdims=True)
+
+
+def _sustained(frames: Floats) -> float:
+    """A clip's score: what its best patch-length of frames all reach."""
+    return float(np.sort(frames)[-PATCH:][0])

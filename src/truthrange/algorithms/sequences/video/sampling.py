@@ -1,0 +1,126 @@
+"""A bounded sample of labelled patches from training episodes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truthrange.algorithms.sequences.video.blocks import Block, blocks, colour_model
+from truthrange.arrays import Bools, Ints
+from truthrange.errors import Skip
+from truthrange.tasks.sequences import PATCH, Observation, SequencesEpisode, Video
+
+Describe = Callable[[Block, Bools], NDArray[Any]]
+"""One row for each true place of a (rows, columns) mask. `Block.patches` is the simplest."""
+
+COVERED = 0.25
+"""A patch is an example of the last class from this share up, and of "none" at zero."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """A training clip with its truth."""
+
+    video: Video
+    observation: Observation
+    label: int
+    frames: Bools | None
+    patches: NDArray[np.float64] | None
+
+    def blocks(self) -> Iterator[Block]:
+        return blocks(self.video, colour_model(self.observation))
+
+    def patch_labels(self, layer: int, grid: tuple[int, int]) -> Ints:
+        """(rows, columns): the clip's label where the truth says no more; -1 where in doubt."""
+        if self.patches is not None and self.patches.size:
+            share, last = self.patches[layer], len(self.observation.classes) - 1
+            return np.where(share >= COVERED, last, np.where(share > 0, -1, 0))
+        absent = self.frames is not None and not self.frames[layer * PATCH :][:PATCH].any()
+        return np.full(grid, 0 if absent else self.label)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Patches, as `describe` gave them."""
+
+    rows: NDArray[Any]
+    labels: Ints
+    clips: Ints
+    """indices into `examples(training)`"""
+
+
+def videos(observation: Observation) -> list[Video]:
+    """The clips, which must all be video."""
+    clips = [clip for clip in observation.clips if isinstance(clip, Video)]
+    if len(clips) < len(observation.clips):
+        raise Skip("it classifies video, and these clips are skeletons")
+    return clips
+
+
+def examples(training: Sequence[SequencesEpisode]) -> list[Example]:
+    """Every clip of the episodes that have truth."""
+    return [
+        Example(
+            video,
+            episode.observation,
+            int(truth.labels[index]),
+            None if truth.frames is None else truth.frames[index],
+            None if truth.patches is None else truth.patches[index],
+        )
+        for episode in training
+        if (truth := episode.truth) is not None
+        for index, video in enumerate(videos(episode.observation))
+    ]
+
+
+def places(block: Block, observation: Observation, gated: bool) -> Bools:
+    """The patches to describe. When whole clips are classified, a still block counts too."""
+    if gated and (observation.detect or block.candidates.any()):
+        return block.candidates
+    return np.ones(block.grid, bool)
+
+
+def sample_patches(
+    training: Sequence[SequencesEpisode],
+    limit: int,
+    rng: np.random.Generator,
+    describe: Describe = Block.patches,
+    gated: bool = True,
+) -> Sample:
+    """At most `limit` patches, an equal number at most from each class, in one pass.
+
+    Each patch draws a ticket and each class keeps its lowest, so the sample is uniform within a
+    class, and a patch that cannot get in is never described. `gated` takes candidates alone.
+    """
+    clips = examples(training)
+    classes = max((len(clip.observation.classes) for clip in clips), default=1)
+    quota = max(limit // classes, 1)
+    bar = np.ones(classes)
+    held: list[tuple[NDArray[Any], ...]] = []
+    for index, clip in enumerate(clips):
+        for layer, block in enumerate(clip.blocks()):
+            labels, tickets = clip.patch_labels(layer, block.grid), rng.random(block.grid)
+            where = places(block, clip.observation, gated) & (labels >= 0) & (tickets < bar[labels])
+            if where.any():
+                origin = np.full(where.sum(), index)
+                held.append((describe(block, where), labels[where], origin, tickets[where]))
+            if sum(len(part[1]) for part in held) > 1.5 * quota * classes:
+                held = [_lowest_tickets(held, quota, bar)]
+    if not held:
+        raise Skip("the training clips have no labelled patch that moves and has the right colour")
+    return Sample(*_lowest_tickets(held, quota, bar)[:3])
+
+
+def _lowest_tickets(
+    held: list[tuple[NDArray[Any], ...]], quota: int, bar: NDArray[np.float64]
+) -> tuple[NDArray[Any], ...]:
+    """Keep `quota` of each class, and lower `bar` to the highest ticket of each full class."""
+    rows, labels, clips, tickets = (np.concatenate(column) for column in zip(*held, strict=True))
+    for label in range(len(bar)):
+        drawn = tickets[labels == label]
+        if len(drawn) > quota:
+            bar[label] = np.partition(drawn, quota)[quota]
+    kept = tickets < bar[labels]
+    return rows[kept], labels[kept], clips[kept], tickets[kept]
