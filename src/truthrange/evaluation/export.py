@@ -13,7 +13,7 @@ from truthrange.evaluation.tournament.overrides import from_here
 from truthrange.evaluation.tournament.trial import generate
 from truthrange.files.documents import format_yaml, read_document
 from truthrange.files.tables import write_table
-from truthrange.parameters import as_json, model_of
+from truthrange.parameters import as_json
 from truthrange.randomness import Streams
 from truthrange.tasks.episode import Event
 
@@ -25,7 +25,7 @@ def export_episode(use: str, settings: Mapping[str, Any], seed: int, out: Path) 
     """Write the episode of `seed`; return the names written. Replaces an earlier export alone."""
     Streams(seed)
     scenario = find("scenario", use)
-    model = model_of(scenario.cls)
+    model = scenario.model
     scenario = scenario.with_settings({k: from_here(model, k, v) for k, v in settings.items()})
     try:
         episode = generate(scenario, seed)

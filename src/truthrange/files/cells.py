@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from truthrange.arrays import Bools
+
 Cells: TypeAlias = Any
 """A pyarrow array; null is an empty cell."""
 
@@ -23,12 +25,12 @@ def to_numpy(cells: Cells, dtype: type, empty: float = 0) -> NDArray[Any]:
     return np.where(is_empty(cells), dtype(empty), values) if cells.null_count else values.copy()
 
 
-def is_empty(cells: Cells) -> NDArray[np.bool_]:
+def is_empty(cells: Cells) -> Bools:
     """(n,)"""
     return to_numpy(cells.is_null(), bool)
 
 
-def matches(cells: Cells, pattern: str) -> NDArray[np.bool_]:
+def matches(cells: Cells, pattern: str) -> Bools:
     """(n,) whether the regular expression is found in each cell."""
     return to_numpy(pc.match_substring_regex(cells, pattern), bool)
 
@@ -47,7 +49,7 @@ def from_texts(texts: Sequence[str]) -> Cells:
     return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
 
 
-def emptied(cells: Cells, where: NDArray[np.bool_]) -> Cells:
+def emptied(cells: Cells, where: Bools) -> Cells:
     """`cells`, empty wherever the mask (n,) is set."""
     if not where.any():
         return cells

@@ -19,6 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from truthrange.arrays import Bools
 from truthrange.errors import InputError, suggest
 from truthrange.files import cells
 from truthrange.files.cells import Cells
@@ -108,7 +109,7 @@ class Table:
         names, index = self.labels(column, allow_empty=allow_empty)
         return np.array([*names, ""], dtype=object)[index]
 
-    def refuse(self, rows: NDArray[np.bool_], column: str, cause: str) -> None:
+    def refuse(self, rows: Bools, column: str, cause: str) -> None:
         """Raise the `error` of the first row that the mask (n,) marks, if there is one."""
         if rows.any():
             raise self.error(int(rows.argmax()), column, cause)

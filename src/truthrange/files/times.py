@@ -9,11 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from truthrange.arrays import Bools, Floats, Ints
 from truthrange.files import cells
 from truthrange.files.tables import Table
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 
 MAX_SECONDS = 1e11
 _SECOND_NS = 10**9
@@ -118,7 +116,7 @@ class _Part:
         return self.map(lambda t: months.get(t[:3], 0) if t.isalpha() else int(t or 0))
 
 
-def _clock_ns(parts: dict[str, _Part]) -> tuple[Ints, NDArray[np.bool_]]:
+def _clock_ns(parts: dict[str, _Part]) -> tuple[Ints, Bools]:
     """The time since midnight less the zone's offset, and whether a clock can show it."""
     hour, twelve = parts["hour"].values(), parts["half"].length > 0
     valid = hour < np.where(twelve, 13, 24)
@@ -130,7 +128,7 @@ def _clock_ns(parts: dict[str, _Part]) -> tuple[Ints, NDArray[np.bool_]]:
     return seconds * _SECOND_NS + fraction_ns, valid
 
 
-def _days(parts: dict[str, _Part], *, day_first: bool) -> tuple[Ints, NDArray[np.bool_]]:
+def _days(parts: dict[str, _Part], *, day_first: bool) -> tuple[Ints, Bools]:
     """Days since 1970, and whether the calendar has such a date."""
     a, b, c = (parts[key].values() for key in "abc")
     named_a, named_b = (parts[key].map(str.isalpha) > 0 for key in "ab")

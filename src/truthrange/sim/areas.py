@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
+from truthrange.arrays import Bools, Floats
 from truthrange.sim.routes import Point
-from truthrange.tasks.tracking import Floats, Shape
+from truthrange.tasks.tracking import Shape
 
 
 class Cover(Protocol):
     """What hides vehicles from above."""
 
-    def covers(self, xy_m: Floats, times_s: Floats) -> NDArray[np.bool_]:
+    def covers(self, xy_m: Floats, times_s: Floats) -> Bools:
         """(..., t) whether each of the points (..., t, 2) is under it at its time."""
 
     def shapes(self) -> list[Shape]:
@@ -26,12 +26,12 @@ class Area(Shape):
 
     drift_mps: Point = (0.0, 0.0)
 
-    def covers(self, xy_m: Floats, times_s: Floats) -> NDArray[np.bool_]:
+    def covers(self, xy_m: Floats, times_s: Floats) -> Bools:
         """(..., t) whether each of the points (..., t, 2) is inside at its time."""
         x_m = xy_m[..., 0] - self.drift_mps[0] * times_s
         y_m = xy_m[..., 1] - self.drift_mps[1] * times_s
         (west, south), (east, north) = self.outline_m.min(axis=0), self.outline_m.max(axis=0)
-        near: NDArray[np.bool_] = (x_m >= west) & (x_m <= east) & (y_m >= south) & (y_m <= north)
+        near: Bools = (x_m >= west) & (x_m <= east) & (y_m >= south) & (y_m <= north)
         near[near.copy()] = _inside(self.outline_m, x_m[near], y_m[near])
         return near
 
@@ -51,7 +51,7 @@ class Canopies:
     radii_m: Floats
     """(k, k) zero where a cell has none. A disc lies within its cell."""
 
-    def covers(self, xy_m: Floats, times_s: Floats) -> NDArray[np.bool_]:
+    def covers(self, xy_m: Floats, times_s: Floats) -> Bools:
         cells = np.nan_to_num((xy_m - self.corner_m) / self.cell_m).clip(0, len(self.radii_m) - 1)
         column, row = cells[..., 0].astype(int), cells[..., 1].astype(int)
         offset_m = xy_m - self.centres_m[column, row]
@@ -77,7 +77,7 @@ def ellipse(centre_m: Point, size_m: Point) -> Floats:
     return np.asarray(circle * size_m + centre_m)
 
 
-def _inside(outline_m: Floats, x_m: Floats, y_m: Floats) -> NDArray[np.bool_]:
+def _inside(outline_m: Floats, x_m: Floats, y_m: Floats) -> Bools:
     """The even-odd rule: from inside, a ray to the east crosses an odd number of edges."""
     inside = np.zeros(len(x_m), dtype=bool)
     corners = outline_m.tolist()

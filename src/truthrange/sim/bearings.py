@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from truthrange.arrays import Floats
 from truthrange.sim.sensors import Sensor
 from truthrange.sim.world import States
-from truthrange.tasks.tracking import Floats
 
 
 @dataclass(kw_only=True)

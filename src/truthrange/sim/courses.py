@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
+from truthrange.arrays import Floats
 from truthrange.sim.routes import Complexes, pairs
-from truthrange.tasks.tracking import Floats
 
 BRAKING_MPS2 = 2.0
 _SAME_TIME_S = 1e-9

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from truthrange.arrays import Floats
 from truthrange.sim.sensors import Sensor
 from truthrange.sim.world import States
 from truthrange.tasks import tracking
-from truthrange.tasks.tracking import Floats, doppler_hz_per_mps
+from truthrange.tasks.tracking import doppler_hz_per_mps
 
 
 @dataclass(kw_only=True)

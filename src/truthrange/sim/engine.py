@@ -7,6 +7,7 @@ import numpy as np
 import simpy
 from numpy.typing import NDArray
 
+from truthrange.arrays import Bools
 from truthrange.randomness import Streams
 from truthrange.tasks.episode import Event
 
@@ -50,7 +51,7 @@ class Switch:
         if self._holds == 0:
             self._flip(self._on)
 
-    def is_on(self, times_s: NDArray[np.float64]) -> NDArray[np.bool_]:
+    def is_on(self, times_s: NDArray[np.float64]) -> Bools:
         """(t,) A spell includes its start and not its end."""
         if not self._flips_s:
             return np.ones(len(times_s), dtype=bool)

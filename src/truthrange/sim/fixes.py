@@ -7,9 +7,9 @@ from scipy import sparse
 from scipy.interpolate import BSpline
 from scipy.linalg import solveh_banded
 
+from truthrange.arrays import Floats
 from truthrange.sim.courses import Curve
 from truthrange.sim.routes import Complexes
-from truthrange.tasks.tracking import Floats
 
 KNOT_S = 0.5
 JERK_M2PS5 = 1.0

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from truthrange.arrays import Bools, Floats
 from truthrange.sim.areas import Area, rectangle
 from truthrange.sim.routes import Point
 from truthrange.sim.sensors import Sensor
 from truthrange.sim.world import States
-from truthrange.tasks.tracking import Floats, Shape
+from truthrange.tasks.tracking import Shape
 
 _CLUTTER_M = (1000.0, 1000.0)
 
@@ -23,7 +23,7 @@ class Infrared(Sensor):
     view_m: Point | None = None
     """The size of the rectangle it sees, centred beneath it. None sees everywhere."""
 
-    def sees(self, states: States) -> NDArray[np.bool_]:
+    def sees(self, states: States) -> Bools:
         seen = ~np.isnan(states.xy_m[..., 0])
         for view in self.scenery():
             seen &= Area(view.kind, view.outline_m).covers(states.xy_m, states.times_s)

@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
+from truthrange.arrays import Bools, Floats, Ints
 from truthrange.errors import InputError
 from truthrange.sim.engine import Simulation
 from truthrange.sim.sensors import Readings, Sensor
@@ -16,8 +16,6 @@ from truthrange.sim.world import States, World
 from truthrange.tasks.episode import Episode, Event
 from truthrange.tasks.tracking import (
     MEASURED,
-    Floats,
-    Ints,
     Observation,
     Scans,
     Shape,
@@ -26,7 +24,7 @@ from truthrange.tasks.tracking import (
     Truth,
 )
 
-Mask = NDArray[np.bool_]
+Mask = Bools
 
 
 def record(

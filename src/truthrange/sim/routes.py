@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from truthrange.arrays import Floats
 from truthrange.errors import InputError
-from truthrange.tasks.tracking import Floats
 
 Complexes = NDArray[np.complex128]
 Point = tuple[float, float]

@@ -7,13 +7,13 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from truthrange.arrays import Bools, Floats
 from truthrange.errors import InputError, suggest
 from truthrange.sim.engine import Simulation, Switch
 from truthrange.sim.world import States
 from truthrange.tasks import tracking
-from truthrange.tasks.tracking import MEASURED, Floats, Shape
+from truthrange.tasks.tracking import MEASURED, Shape
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Sensor(ABC):
         """(count, c) the values of false alarms."""
         raise InputError(f"{self.name}: false alarms need a `clutter` method to draw their values.")
 
-    def sees(self, states: States) -> NDArray[np.bool_] | None:
+    def sees(self, states: States) -> Bools | None:
         """(n, t) which vehicles are in plain view, for a sensor that makes images."""
         return None
 

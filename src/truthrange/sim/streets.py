@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from truthrange.arrays import Floats
 from truthrange.sim.areas import Canopies
 from truthrange.sim.routes import Route, through
-from truthrange.tasks.tracking import Floats, Shape
+from truthrange.tasks.tracking import Shape
 
 LANES_M = (1.75, 5.25)
 """From the middle of a street to the middle of each lane, to the right."""

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from truthrange.arrays import Floats
 from truthrange.sim.routes import Route
-from truthrange.tasks.tracking import Floats
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from truthrange.arrays import Floats
 from truthrange.errors import InputError
 from truthrange.sim.courses import Course, Motion
 from truthrange.sim.engine import Behaviour, Simulation, Switch
 from truthrange.sim.routes import Route
 from truthrange.sim.trips import Mark, plan
-from truthrange.tasks.tracking import Floats
 
 
 class Emitter(Switch):

@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from truthrange.arrays import Floats
 from truthrange.sim.areas import Cover
 from truthrange.sim.routes import Point
 from truthrange.sim.vehicles import Vehicle
-from truthrange.tasks.tracking import Floats, Shape
+from truthrange.tasks.tracking import Shape
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from truthrange.arrays import Bools, Floats, Ints
 from truthrange.tasks.episode import Episode, Stream
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 
 LIGHT_MPS = 299_792_458.0
 MEASURED = ("x_m", "y_m", "doppler_hz", "range_m", "bearing_rad", "range_rate_mps")
@@ -130,7 +128,7 @@ class Truth:
     tracks: Tracks
     times_s: Floats
     """(t,) the times that are scored, with those at which no target is present"""
-    hidden: NDArray[np.bool_] | None = None
+    hidden: Bools | None = None
     """(n,) for each row of `tracks`: no imaging sensor could see the target"""
     scenery: tuple[Shape, ...] = ()
 

@@ -134,7 +134,7 @@ def test_known_sites_and_the_fitted_mixture():
 def test_any_clusterer_by_path_or_instance_is_seeded(town):
     given = KMeans(30)
     by_path = {"use": "sklearn.cluster:KMeans", "set": {"n_clusters": 30}}
-    one, other = (Clusterer(clusterer=c).predict(town.observation).site for c in (given, by_path))
+    one, other = (Clusterer(estimator=c).predict(town.observation).site for c in (given, by_path))
     assert (one == other).all()
     assert one.max() == 29
     assert not hasattr(given, "labels_")
@@ -152,4 +152,4 @@ def test_any_clusterer_by_path_or_instance_is_seeded(town):
 )
 def test_a_clusterer_that_cannot_work_says_why(clusterer, error, words):
     with pytest.raises(error, match=words):
-        Clusterer(clusterer=clusterer).predict(Observation(Stops(np.eye(2))))
+        Clusterer(estimator=clusterer).predict(Observation(Stops(np.eye(2))))

@@ -154,3 +154,17 @@ def test_a_plug_in_can_use_a_process_pool(tracker):
     """
     use = tracker("pooled.py", body, top="def ten(): return 10")
     assert tr.run(SCENE, "out", algorithms=[use], seeds=1, timeout=60).failed == 0
+
+
+def test_a_scikit_learn_estimator_enters_by_its_import_path(write):
+    from sklearn.cluster import DBSCAN
+
+    scene = {"use": "network/stops", "set": {"stops": 500}}
+    entry = {"use": "sklearn.cluster:DBSCAN", "set": {"min_samples": 2}, "sweep": {"eps": [9]}}
+    table = tr.run({"scenarios": [scene], "algorithms": [entry], "seeds": 1}, "out").table
+    episode = tr.scenario(scene["use"], scene["set"]).generate(0)
+    adapted = tr.algorithm("clusterer", {"estimator": DBSCAN(eps=9, min_samples=2)})
+    expected = tr.score(episode, adapted.predict(episode.observation))["completeness"]
+    assert table.query("metric == 'completeness'").value.item() == expected
+    with pytest.raises(tr.InputError, match="Did you mean 'min_samples'"):
+        tr.algorithm("sklearn.cluster:DBSCAN", {"min_sample": 2})

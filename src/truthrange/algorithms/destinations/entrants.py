@@ -151,14 +151,14 @@ def _checked(clusterer: Any) -> Any:
 class Clusterer(_Entrant):
     """Any scikit-learn clusterer, after a stop test."""
 
-    clusterer: Annotated[
+    estimator: Annotated[
         Any,
         AfterValidator(_checked),
         Field(description="package.module:Class, {use: that, set: {...}} or an instance"),
     ] = "truthrange.algorithms.destinations.mixture:SiteMixture"
 
     def _cluster(self, xy_m: Floats) -> Ints:
-        clusterer = _CLUSTERER.build(self.clusterer)
+        clusterer = _CLUSTERER.build(self.estimator)
         try:
             return _labels(clusterer, xy_m)
         except ValueError as error:

@@ -8,8 +8,9 @@ from scipy.spatial import KDTree
 
 from truthrange.algorithms.tracking.contention import SETTLING_S, STATE, claim_rows
 from truthrange.algorithms.tracking.measurements import Measurements
+from truthrange.arrays import Floats, Ints
 from truthrange.errors import Skip
-from truthrange.tasks.tracking import DOPPLER, Floats, Ints, X, Y
+from truthrange.tasks.tracking import DOPPLER, X, Y
 
 MOST_VEHICLES = 4
 _CHAIN = 8

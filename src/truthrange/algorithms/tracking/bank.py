@@ -7,13 +7,11 @@ that each loop over them compiles to vector instructions. A state is x, y, vx, v
 
 import math
 
-import numpy as np
-from numpy.typing import NDArray
-
 from truthrange.algorithms.tracking.compiling import entry, inner
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.algorithms.tracking.sensing import Gradient, innovation, unscent
-from truthrange.tasks.tracking import BEARING, RANGE, Floats, Y
+from truthrange.arrays import Bools, Floats
+from truthrange.tasks.tracking import BEARING, RANGE, Y
 
 LANES = 16
 # Offsets of the fields: the mean, the covariance's upper triangle, q, the weight, the evidence
@@ -307,10 +305,10 @@ def advance(
     times_s: Floats,
     k: int,
     robust: bool,
-    watched: NDArray[np.bool_],
+    watched: Bools,
     patience: int,
     out: Floats,
-    used: NDArray[np.bool_],
+    used: Bools,
     work: Floats,
     sigma: Floats | None,
     log: Floats,

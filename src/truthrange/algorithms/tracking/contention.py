@@ -7,7 +7,8 @@ import numpy as np
 from truthrange.algorithms.tracking.compiling import entry
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.algorithms.tracking.sensing import innovation
-from truthrange.tasks.tracking import DOPPLER, Floats, Ints
+from truthrange.arrays import Floats, Ints
+from truthrange.tasks.tracking import DOPPLER
 
 STATE = 6
 """x, y, vx, vy, ax, ay. The acceleration carries a tone's slope through a crossing."""

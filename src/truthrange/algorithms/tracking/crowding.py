@@ -3,8 +3,8 @@
 import numpy as np
 
 from truthrange.algorithms.tracking.measurements import Measurements
+from truthrange.arrays import Floats
 from truthrange.errors import Skip
-from truthrange.tasks.tracking import Floats
 
 _SAMPLES = 60
 _LEAST_SCANS = 12

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from truthrange.algorithms.tracking import bank
 from truthrange.algorithms.tracking.measurements import Measurements, read_only
@@ -15,7 +14,8 @@ from truthrange.algorithms.tracking.start import (
     start_from_fixes,
     start_from_geometry,
 )
-from truthrange.tasks.tracking import BEARING, RANGE, Floats, Ints, Tracks, X, Y
+from truthrange.arrays import Bools, Floats, Ints
+from truthrange.tasks.tracking import BEARING, RANGE, Tracks, X, Y
 
 DENSITIES_M2PS3 = np.geomspace(1e-6, 1e5, bank.LANES)
 _PATIENCE = 8
@@ -33,7 +33,7 @@ class Path:
     """(t, 4) x, y, vx, vy"""
     covariance: Floats
     """(t, 2, 2) of the position"""
-    used: NDArray[np.bool_]
+    used: Bools
     """(n,)"""
 
 
@@ -79,7 +79,7 @@ class _Run:
     follower: Follower | None
 
     def follow(
-        self, m: Measurements, times_s: Floats, start: Start, out: Floats, used: NDArray[np.bool_]
+        self, m: Measurements, times_s: Floats, start: Start, out: Floats, used: Bools
     ) -> None:
         """Fill `out` (t, 8) and `used` (n,), with a new start wherever the target is lost."""
         times_s, watched = read_only(times_s), _position_sensors(m)
@@ -116,13 +116,13 @@ def log_steps(m: Measurements, log: Floats, start: Start) -> tuple[Floats, Ints]
     return steps_s, np.searchsorted(time_s, steps_s, "right")
 
 
-def _position_sensors(m: Measurements) -> NDArray[np.bool_]:
+def _position_sensors(m: Measurements) -> Bools:
     """(sensors,) those that fix a position, or all if none does: their refusal means a loss."""
     placing = (m.stated[:, X] & m.stated[:, Y]) | (m.stated[:, RANGE] & m.stated[:, BEARING])
     return placing if placing.any() else ~placing
 
 
-def _restart(recent: Measurements, watched: NDArray[np.bool_]) -> Start | None:
+def _restart(recent: Measurements, watched: Bools) -> Start | None:
     """A new start, if the last refused scans agree with one another."""
     recent = recent.take(watched[recent.sensor])
     scan = recent.scan_numbers()

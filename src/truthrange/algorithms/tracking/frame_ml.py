@@ -9,8 +9,9 @@ from pydantic import Field
 from truthrange.algorithms.tracking.frames import Frames, as_tracks, stack_frames
 from truthrange.algorithms.tracking.least_squares import minimise
 from truthrange.algorithms.tracking.start import innovations
+from truthrange.arrays import Floats
 from truthrange.errors import Skip
-from truthrange.tasks.tracking import Floats, Observation, Tracks
+from truthrange.tasks.tracking import Observation, Tracks
 
 
 @dataclass

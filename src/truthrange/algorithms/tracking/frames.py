@@ -8,8 +8,9 @@ from truthrange.algorithms.tracking.association import vehicle_rows
 from truthrange.algorithms.tracking.filtering import run_filter
 from truthrange.algorithms.tracking.measurements import Measurements, pack
 from truthrange.algorithms.tracking.start import find_start
+from truthrange.arrays import Floats
 from truthrange.errors import Skip
-from truthrange.tasks.tracking import DOPPLER, MEASURED, Floats, Observation, Tracks, X, Y
+from truthrange.tasks.tracking import DOPPLER, MEASURED, Observation, Tracks, X, Y
 
 
 @dataclass(frozen=True)

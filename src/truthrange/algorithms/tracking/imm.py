@@ -18,7 +18,7 @@ from truthrange.algorithms.tracking.kalman import Filter
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.algorithms.tracking.rts import update
 from truthrange.algorithms.tracking.start import Start
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.arrays import Floats, Ints
 
 STAND, CRUISE, WANDER, SWERVE, HOLD, MODES = range(6)
 RATES_HZ = np.array(

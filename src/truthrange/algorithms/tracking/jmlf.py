@@ -14,8 +14,9 @@ from truthrange.algorithms.tracking.embeddings.choices import read_choices
 from truthrange.algorithms.tracking.embeddings.named import METHODS
 from truthrange.algorithms.tracking.frames import as_tracks, stack_frames
 from truthrange.algorithms.tracking.position_map import Examples, PositionMap, learn_map
+from truthrange.arrays import Floats, Ints
 from truthrange.errors import Skip
-from truthrange.tasks.tracking import Floats, Ints, Observation, TrackingEpisode, Tracks
+from truthrange.tasks.tracking import Observation, TrackingEpisode, Tracks
 
 _EMBEDDING = (
     f"One of {', '.join(METHODS)}; auto, which picks among them; a scikit-learn transformer, as "

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from truthrange.tasks.tracking import Floats
+from truthrange.arrays import Floats
 
 Objective = Callable[[Floats], tuple[Floats, Floats, Floats]]
 """From states (s, d) to their costs (s,), JᵀJ (s, d, d) and Jᵀr (s, d)."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from truthrange.arrays import Bools, Floats, Ints
 from truthrange.errors import InputError, Skip
 from truthrange.tasks.tracking import (
     BEARING,
@@ -12,8 +13,6 @@ from truthrange.tasks.tracking import (
     MEASURED,
     RANGE,
     RANGE_RATE,
-    Floats,
-    Ints,
     Observation,
     Sensor,
     X,
@@ -45,7 +44,7 @@ class Measurements(NamedTuple):
     """(sensors,)"""
     hz_per_mps: Floats
     """(sensors,)"""
-    stated: NDArray[np.bool_]
+    stated: Bools
     """(sensors, 6) the columns that each sensor states a noise for"""
 
     def take(self, rows: slice | NDArray[Any]) -> "Measurements":

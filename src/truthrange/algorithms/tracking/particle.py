@@ -20,7 +20,7 @@ from truthrange.algorithms.tracking.kalman import Filter
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.algorithms.tracking.sensing import cholesky, innovation
 from truthrange.algorithms.tracking.start import Start
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.arrays import Floats, Ints
 
 # The rows of the cloud after x, y, vx, vy; the last five are work space.
 WEIGHT, MISFIT, NU, SPARE, ROWS = 4, 5, 6, 7, 11

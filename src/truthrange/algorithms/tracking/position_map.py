@@ -11,8 +11,8 @@ from sklearn.linear_model import LinearRegression
 
 from truthrange.algorithms.tracking.embeddings.choices import Candidates
 from truthrange.algorithms.tracking.embeddings.extension import extended
+from truthrange.arrays import Floats, Ints
 from truthrange.errors import Skip
-from truthrange.tasks.tracking import Floats, Ints
 
 _BATCH = 2000
 

@@ -7,7 +7,7 @@ import math
 
 import numba
 
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.arrays import Floats, Ints
 
 _compiled = numba.njit(cache=True, error_model="numpy")
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from truthrange.algorithms.tracking.compiling import entry, inner
 from truthrange.algorithms.tracking.measurements import Measurements
-from truthrange.tasks.tracking import BEARING, DOPPLER, RANGE, Floats, Ints, X, Y
+from truthrange.arrays import Floats, Ints
+from truthrange.tasks.tracking import BEARING, DOPPLER, RANGE, X, Y
 
 Gradient = tuple[float, float, float, float]
 SIGMA_SPACE = (16, 6)

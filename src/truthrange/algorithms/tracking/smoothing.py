@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from math import factorial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from truthrange.algorithms.tracking import rts
 from truthrange.algorithms.tracking.filtering import Path, run_filter
 from truthrange.algorithms.tracking.measurements import Measurements, read_only
 from truthrange.algorithms.tracking.start import find_start, innovations
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.arrays import Bools, Floats, Ints
 
 _WINDOW = 4.0
 """How many degrees of freedom of the path inform each local estimate of the process noise."""
@@ -198,9 +197,7 @@ def _understatement(m: Measurements, grid_s: Floats, smoothed: _Smoothed) -> Flo
     return np.where(ratio > 1.2 + 4 * np.sqrt(2 / freedom), ratio, 1).reshape(m.variance.shape)
 
 
-def _gate(
-    m: Measurements, grid_s: Floats, smoothed: _Smoothed, used: NDArray[np.bool_]
-) -> NDArray[np.bool_]:
+def _gate(m: Measurements, grid_s: Floats, smoothed: _Smoothed, used: Bools) -> Bools:
     """(n,) each scan's row nearest to the smoothed path, if it lies inside the gate."""
     rows, _, squared, spread = _residuals(m, grid_s, smoothed)
     # A used row has drawn the path towards itself, so its residual varies less than its noise.
@@ -219,7 +216,7 @@ def _at_times(
     states: Floats,
     covariance: Floats,
     densities: Floats,
-    used: NDArray[np.bool_],
+    used: Bools,
 ) -> Path:
     """The path at the report times; outside the measured span, it goes straight on."""
     step = np.minimum(np.searchsorted(grid_s, times_s), len(grid_s) - 1)

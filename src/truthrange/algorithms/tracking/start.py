@@ -8,8 +8,9 @@ import numpy as np
 from truthrange.algorithms.tracking.least_squares import minimise
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.algorithms.tracking.sensing import linearise
+from truthrange.arrays import Floats, Ints
 from truthrange.errors import Skip
-from truthrange.tasks.tracking import BEARING, RANGE, Floats, Ints, Y
+from truthrange.tasks.tracking import BEARING, RANGE, Y
 
 START_SCANS = 6
 _GATE = 16.0

@@ -12,8 +12,9 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
+from truthrange.arrays import Floats
 from truthrange.errors import InputError, Skip, suggest
-from truthrange.tasks.tracking import Floats, Observation, Tracks
+from truthrange.tasks.tracking import Observation, Tracks
 
 Detector = list[tuple[datetime, set[Any]]]
 """A time and a set of Stone Soup detections for each scan of each sensor."""

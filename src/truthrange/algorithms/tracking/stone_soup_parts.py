@@ -25,8 +25,9 @@ from stonesoup.updater.kalman import ExtendedKalmanUpdater
 
 from truthrange.algorithms.tracking.measurements import Measurements, pack
 from truthrange.algorithms.tracking.start import innovations
+from truthrange.arrays import Floats, Ints
 from truthrange.errors import Skip
-from truthrange.tasks.tracking import BEARING, RANGE, Floats, Ints, Observation, X, Y
+from truthrange.tasks.tracking import BEARING, RANGE, Observation, X, Y
 
 Detector = list[tuple[datetime, set[Any]]]
 

@@ -8,8 +8,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from truthrange.arrays import Floats, Ints
+
 Indices = NDArray[np.int32]
 
 # More than any two similarities, so that a pair that can go on always does.

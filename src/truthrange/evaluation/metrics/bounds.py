@@ -11,8 +11,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
+from truthrange.arrays import Floats
 from truthrange.errors import InputError
-from truthrange.tasks.tracking import Floats
 
 _SINGULAR = 1e-10
 """A pivot that has shrunk to this share of its diagonal entry is rounding error."""

@@ -6,8 +6,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
+from truthrange.arrays import Floats, Ints
 from truthrange.errors import InputError
-from truthrange.tasks.tracking import BEARING, DOPPLER, RANGE, RANGE_RATE, Floats, Ints, X, Y
+from truthrange.tasks.tracking import BEARING, DOPPLER, RANGE, RANGE_RATE, X, Y
 
 
 def acceleration_intensity(times_s: ArrayLike, xy_m: ArrayLike) -> float:

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from truthrange.arrays import Floats
 from truthrange.evaluation.metrics.arguments import check_cutoff, two_tables
 from truthrange.evaluation.metrics.conventions import CUTOFF_M, ORDER
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

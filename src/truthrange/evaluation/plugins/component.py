@@ -19,6 +19,7 @@ import cloudpickle
 import numpy as np
 from pydantic import BaseModel
 
+from truthrange.algorithms import ADAPTERS
 from truthrange.errors import InputError, suggest
 from truthrange.evaluation.judges.base import Judge
 from truthrange.evaluation.plugins import catalogue
@@ -79,6 +80,8 @@ class Component:
     @cached_property
     def cls(self) -> Any:
         """The class, held to the outline of its contract."""
+        if self._adapter:
+            return find("algorithm", self._adapter).cls
         found, method = self.found, METHODS[self.kind]
         if not (inspect.isclass(found) and callable(getattr(found, method, None))):
             raise InputError(f"{self.use}: every {self.kind} is a class with a `{method}` method.")
@@ -86,14 +89,22 @@ class Component:
             raise InputError(f'{self.use}: the class must name its task: task = "tracking".')
         return found
 
+    @property
+    def model(self) -> type[BaseModel]:
+        """What its settings may be."""
+        return model_of(self.found if self._adapter else self.cls)
+
     @cached_property
     def parameters(self) -> BaseModel:
         """The settings, checked, with every default filled in."""
-        model = model_of(self.cls)
+        model = self.model
         if self.folder is not None:
             FOLDERS.enter(self.folder)
         try:
-            return validate(model, self.settings, self.base)
+            checked = validate(model, self.settings, self.base)
+            if self._adapter:
+                return validate(model_of(self.cls), {"estimator": self.found(**_given(checked))})
+            return checked
         except InputError as error:
             raise InputError(f"{self.use}: {error}", error.key) from None
 
@@ -105,13 +116,13 @@ class Component:
     @property
     def summary(self) -> str:
         """The first paragraph of the class's docstring."""
-        return " ".join(inspect.cleandoc(self.cls.__doc__ or "").partition("\n\n")[0].split())
+        return " ".join(inspect.cleandoc(self.found.__doc__ or "").partition("\n\n")[0].split())
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Component":
         """The same class with `settings` laid over the present ones."""
         kept = {key: value for key, value in self.settings.items() if key not in settings}
         changed = replace(self, settings={**kept, **settings})
-        vars(changed)["cls"] = self.cls
+        vars(changed)["found"] = self.found
         return changed
 
     def build(self, seed: int = 0) -> Any:
@@ -122,7 +133,7 @@ class Component:
         if isinstance(parameters, self.cls):
             # An algorithm learns, and must start each trial blank; a scenario keeps no state.
             return copy.deepcopy(parameters) if self.kind == "algorithm" else parameters
-        given = {k: copy.deepcopy(v) for k, v in parameters if k in parameters.model_fields_set}
+        given = _given(parameters)
         if self._takes_rng:
             given["rng"] = Streams(seed).within("plug-in")(self.kind)
         return self.cls(**given)
@@ -134,6 +145,14 @@ class Component:
         values = [*getattr(method, "__globals__", {}).values(), *vars(self.cls).values()]
         kinds = (np.random.Generator, np.random.RandomState, random.Random)
         return [value for value in values if isinstance(value, kinds)]
+
+    @cached_property
+    def _adapter(self) -> str | None:
+        """The built-in entrant that runs a scikit-learn estimator which names no task."""
+        found = self.found
+        if self.kind != "algorithm" or hasattr(found, "task") or not hasattr(found, "get_params"):
+            return None
+        return next((name for method, name in ADAPTERS.items() if hasattr(found, method)), None)
 
     @cached_property
     def _takes_rng(self) -> bool:
@@ -195,6 +214,10 @@ def explain(error: BaseException) -> str:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if is_users(Path(f.filename))]
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {' '.join(str(error).split())[:500]}{place}"
+
+
+def _given(parameters: BaseModel) -> dict[str, Any]:
+    return {k: copy.deepcopy(v) for k, v in parameters if k in parameters.model_fields_set}
 
 
 def _pickled(cls: type) -> bytes:

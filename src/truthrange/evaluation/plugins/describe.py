@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 from truthrange.evaluation.plugins.component import Component
 from truthrange.files.documents import format_yaml
-from truthrange.parameters import as_json, model_of
+from truthrange.parameters import as_json
 
 _UNITS = {
     "m": "m",
@@ -29,7 +29,7 @@ def describe(component: Component) -> str:
     version = getattr(component.cls, "version", None)
     about = f"Task: {component.cls.task}.{f' Version {version}.' if version else ''}"
     lines = [*_comment(f"{component.summary} {about}", ""), f"use: {_inline(component.use)}"]
-    body = list(_group(model_of(component.cls), None, "  "))
+    body = list(_group(component.model, None, "  "))
     live = any(not line.lstrip().startswith("#") for line in body)
     return "\n".join([*lines, "set:" if live else "set: {}", *body])
 

@@ -8,7 +8,6 @@ from pydantic import BaseModel
 
 from truthrange.errors import InputError, suggest
 from truthrange.evaluation.plugins.component import Component
-from truthrange.parameters import model_of
 
 
 class Overrides:
@@ -21,7 +20,7 @@ class Overrides:
 
     def take(self, name: str, component: Component) -> dict[str, Any]:
         """The values meant for the entry `name`."""
-        model = model_of(component.cls)
+        model = component.model
         shared = set(model.model_fields) if component.kind == "scenario" else set()
         self._offered |= {key if shared else f"{name}.{key}" for key in _keys(model)}
         taken = {}

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from truthrange.arrays import Bools, Floats, Ints
 from truthrange.errors import InputError
 from truthrange.files.disk import read_text
 from truthrange.files.tables import MAX_BYTES
-from truthrange.tasks.tracking import Floats, Ints
 
 LAYOUT = "frame,id,left,top,width,height"
 LARGEST = 1e15
@@ -25,8 +24,8 @@ class MotTruth:
 
     boxes: Floats
     """(n, 6)"""
-    scored: NDArray[np.bool_]
-    distractor: NDArray[np.bool_]
+    scored: Bools
+    distractor: Bools
     """A tracker's box that matches one of these is dropped, neither right nor wrong."""
 
 
@@ -36,7 +35,7 @@ class _Rows:
     values: Floats
     line: Ints
 
-    def refuse(self, faulty: NDArray[np.bool_], cause: str) -> None:
+    def refuse(self, faulty: Bools, cause: str) -> None:
         if faulty.any():
             raise InputError(f"{self.path}, line {self.line[faulty.argmax()]}: {cause}")
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from truthrange.arrays import Floats, Ints
 from truthrange.errors import InputError, suggest
 from truthrange.files.disk import existing
 from truthrange.files.layout import column_key
@@ -18,8 +19,6 @@ from truthrange.scenarios.recorded.tracks import read_truth_table, tracks_of, wr
 from truthrange.tasks.episode import Episode
 from truthrange.tasks.tracking import (
     MEASURED,
-    Floats,
-    Ints,
     Observation,
     Scans,
     Sensor,

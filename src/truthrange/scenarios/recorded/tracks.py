@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from truthrange.arrays import Bools, Floats, Ints
 from truthrange.errors import InputError
 from truthrange.files.tables import Table, read_table, write_table
 from truthrange.files.times import read_times
-from truthrange.tasks.tracking import Floats, Ints, Tracks, Truth
+from truthrange.tasks.tracking import Tracks, Truth
 
 COLUMNS = ("time_s", "id", "x_m", "y_m")
 COVARIANCE = {"var_x_m2": (0, 0), "cov_xy_m2": (0, 1), "var_y_m2": (1, 1)}
@@ -82,7 +82,7 @@ def _whole_numbers(names: list[str]) -> Ints:
     return np.arange(len(names))
 
 
-def _covariance(table: Table, present: NDArray[np.bool_]) -> Floats | None:
+def _covariance(table: Table, present: Bools) -> Floats | None:
     """(n, 2, 2), if the table has one."""
     if not any(column in table for column in COVARIANCE):
         return None

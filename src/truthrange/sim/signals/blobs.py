@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from truthrange.arrays import Bools, Floats
 from truthrange.errors import InputError
-from truthrange.tasks.tracking import Floats
 
 Pixels = NDArray[np.float32]
 
@@ -96,7 +96,7 @@ def _level_and_noise(excess: Pixels) -> tuple[float, float]:
     return float(sample[len(sample) // 2]), noise
 
 
-def _widened(occupied: NDArray[np.bool_]) -> NDArray[np.intp]:
+def _widened(occupied: Bools) -> NDArray[np.intp]:
     """The indices near an occupied one, with a gap to spare so that blobs stay apart."""
     reach = _RIM + 2
     return np.flatnonzero(np.convolve(occupied, np.ones(2 * reach + 1))[reach:-reach])

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from truthrange.arrays import Floats, Ints
 from truthrange.sim.sensors import Readings, Sensor
 from truthrange.tasks.episode import Stream
-from truthrange.tasks.tracking import Floats, Ints
 
 
 @dataclass(kw_only=True)

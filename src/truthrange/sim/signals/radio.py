@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from truthrange.arrays import Floats
 from truthrange.randomness import Streams
 from truthrange.sim.doppler import DopplerReceiver
 from truthrange.sim.sensors import Readings
@@ -13,7 +14,7 @@ from truthrange.sim.signals.tones import Complexes, estimate_tones
 from truthrange.sim.world import States
 from truthrange.tasks.episode import Stream
 from truthrange.tasks.signals import Snapshot
-from truthrange.tasks.tracking import Floats, doppler_hz_per_mps
+from truthrange.tasks.tracking import doppler_hz_per_mps
 
 _BATCH_SAMPLES = 2**14
 _WORST_BINS = 0.1

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from truthrange.arrays import Floats
 from truthrange.sim.areas import Area
 from truthrange.sim.signals.blobs import Pixels
-from truthrange.tasks.tracking import Floats, Shape
+from truthrange.tasks.tracking import Shape
 
 Window = tuple[slice, slice]
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from truthrange.arrays import Floats
 from truthrange.errors import InputError
-from truthrange.tasks.tracking import Floats
 
 Complexes = NDArray[np.complex128]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from truthrange.arrays import Floats
 from truthrange.randomness import Streams
 from truthrange.sim.areas import Area
 from truthrange.sim.infrared import Infrared
@@ -17,7 +18,6 @@ from truthrange.sim.signals.terrain import ROAD_K, Grid, mottle, paint_ground, v
 from truthrange.sim.world import States
 from truthrange.tasks.episode import Stream
 from truthrange.tasks.signals import Frame
-from truthrange.tasks.tracking import Floats
 
 _VEHICLE_M = (4.6, 2.0)
 _BACKGROUND_FRAMES = 25

@@ -10,7 +10,7 @@ from sklearn.utils import check_scalar, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from truthrange.tasks.tracking import Floats
+from truthrange.arrays import Floats
 
 
 class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from truthrange.algorithms.tracking.embeddings.base import Learner
-from truthrange.tasks.tracking import Floats
+from truthrange.arrays import Floats
 
 
 class DiffusionMap(Learner):

@@ -8,7 +8,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from truthrange.algorithms.tracking.embeddings.local import blend_weights
-from truthrange.tasks.tracking import Floats
+from truthrange.arrays import Floats
 
 
 class Extended(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from truthrange.algorithms.tracking.embeddings.base import Projection
-from truthrange.tasks.tracking import Floats
+from truthrange.arrays import Floats
 
 
 class _Local(Projection):

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn.utils import Tags
 
 from truthrange.algorithms.tracking.embeddings.base import Projection
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.arrays import Floats, Ints
 
 Loss = Callable[[Floats], tuple[float, Floats]]
 """From squared distances (n, n), which it may overwrite, to a loss and its gradient in them."""

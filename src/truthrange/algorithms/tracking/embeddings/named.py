@@ -17,8 +17,8 @@ from truthrange.algorithms.tracking.embeddings.extension import extended
 from truthrange.algorithms.tracking.embeddings.local import LLTSA, NPE
 from truthrange.algorithms.tracking.embeddings.metric import LMNN, MCML
 from truthrange.algorithms.tracking.embeddings.ppca import PPCA
+from truthrange.arrays import Floats
 from truthrange.errors import InputError, suggest
-from truthrange.tasks.tracking import Floats
 
 # ARPACK starts at random, and fails on the singular matrices of a noise-free route.
 _LLE = partial(manifold.LocallyLinearEmbedding, eigen_solver="dense")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from truthrange.algorithms.tracking.embeddings.base import Projection
-from truthrange.tasks.tracking import Floats
+from truthrange.arrays import Floats
 
 
 class PPCA(Projection):

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.arrays import Floats, Ints
 
 
 def best_pairs(starts: Ints, columns: Ints, gain: Floats, width: int) -> Ints:

@@ -1,10 +1,9 @@
 """How dense false detections are about each detection, for each scan and in units of its noise."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from truthrange.algorithms.tracking.multi.recording import Recording
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.arrays import Bools, Floats, Ints
 
 _DENSEST_UNPLACED = 0.02
 """A target's own tones or bearings, while unclaimed, must not pass for dense clutter."""
@@ -73,7 +72,7 @@ class RunningMap:
                 np.add.at(self.counts[sensor], slots, unexplained * self.unit[sensor])
 
 
-def hindsight_density(r: Recording, false: NDArray[np.bool_]) -> tuple[Floats, float]:
+def hindsight_density(r: Recording, false: Bools) -> tuple[Floats, float]:
     """(n,) the log density of the `false` rows about each row, and the share of fixes in clumps.
 
     It is the larger of two nearest-neighbour estimates: over the whole recording, which finds
@@ -101,7 +100,7 @@ def hindsight_density(r: Recording, false: NDArray[np.bool_]) -> tuple[Floats, f
     return logs, clumped / max(int(np.count_nonzero(r.variance_m2)), 1)
 
 
-def _neighbour_density(points: Floats, counted: NDArray[np.bool_]) -> Floats:
+def _neighbour_density(points: Floats, counted: Bools) -> Floats:
     """(k − 1) / the volume of the ball that reaches the k-th counted point."""
     from scipy.spatial import KDTree
 

@@ -1,11 +1,10 @@
 """Finds tracks that only repeat a neighbour: a wake, or the other end of a long target."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from truthrange.algorithms.tracking.multi.gaussians import XX, YY, candidates
 from truthrange.algorithms.tracking.multi.paths import Fitter
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.arrays import Bools, Floats, Ints
 
 _REACH_DEVIATIONS = 7.0
 _LEAST_SCANS = 8
@@ -71,7 +70,7 @@ def _one(fitter: Fitter, rows: Ints, host: Ints) -> bool:
     return bool(((either >= _LEAST_SCANS) & (both < 0.5 * either)).any())
 
 
-def with_extra_returns(fitter: Fitter, rows: Ints, free: NDArray[np.bool_]) -> Ints:
+def with_extra_returns(fitter: Fitter, rows: Ints, free: Bools) -> Ints:
     """A track's rows and, if `free` fixes crowd about it, those too: it is a long target."""
     r = fitter.r
     scans, path = fitter.over_scans(rows)

@@ -6,7 +6,8 @@ from truthrange.algorithms.tracking.multi.echoes import with_extra_returns
 from truthrange.algorithms.tracking.multi.paths import Fitter
 from truthrange.algorithms.tracking.multi.reports import Reports
 from truthrange.algorithms.tracking.start import innovations
-from truthrange.tasks.tracking import Floats, Ints, Tracks
+from truthrange.arrays import Floats, Ints
+from truthrange.tasks.tracking import Tracks
 
 _SAMPLE_ROWS = 20_000
 _LAGS = 100

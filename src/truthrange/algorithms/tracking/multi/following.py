@@ -8,7 +8,7 @@ from truthrange.algorithms.tracking.multi.gaussians import SIZE, UU, VV, WEIGHT
 from truthrange.algorithms.tracking.multi.online import MODES, SWITCH
 from truthrange.algorithms.tracking.multi.paths import Fitter
 from truthrange.algorithms.tracking.multi.reassigning import UNPLACED_WORTH
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.arrays import Floats, Ints
 
 _PATIENCE = 10.0
 """A walk ends once its log-likelihood ratio has fallen this far below its peak."""

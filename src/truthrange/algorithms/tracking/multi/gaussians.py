@@ -12,7 +12,7 @@ from truthrange.algorithms.tracking.compiling import entry, inner
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.algorithms.tracking.multi.recording import Recording
 from truthrange.algorithms.tracking.sensing import innovation
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.arrays import Floats, Ints
 
 COV, WEIGHT, SIZE = 4, 20, 21
 XX, YY, UU, VV = range(COV, WEIGHT, 5)

@@ -16,7 +16,8 @@ from truthrange.algorithms.tracking.multi.pruning import CLUMPED, prune, without
 from truthrange.algorithms.tracking.multi.reassigning import reassign
 from truthrange.algorithms.tracking.multi.recording import arrange
 from truthrange.algorithms.tracking.multi.reports import Reports
-from truthrange.tasks.tracking import Floats, Ints, Observation, Tracks
+from truthrange.arrays import Floats, Ints
+from truthrange.tasks.tracking import Observation, Tracks
 
 _ROUNDS = 3
 

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from truthrange.algorithms.tracking.multi import gaussians
 from truthrange.algorithms.tracking.multi.association import best_pairs, marginals
 from truthrange.algorithms.tracking.multi.clutter import RunningMap
 from truthrange.algorithms.tracking.multi.gaussians import SIZE, UU, VV, WEIGHT, XX, YY
 from truthrange.algorithms.tracking.multi.recording import Recording
-from truthrange.tasks.tracking import BEARING, Floats, Ints
+from truthrange.arrays import Bools, Floats, Ints
+from truthrange.tasks.tracking import BEARING
 
 ID, EXISTS, CONFIRMED, MOVED, HITS, FIRST_X, FIRST_Y, NOISE_M2, DETECTION = range(9)
 """The rows of `Tracker.book`. From DETECTION on: each sensor's chance of detecting the track."""
@@ -91,7 +91,7 @@ class Tracker:
         spread: Floats = (self.states[:, 0, XX] + self.states[:, 0, YY]) / self.book[NOISE_M2]
         return spread
 
-    def vague(self) -> NDArray[np.bool_]:
+    def vague(self) -> Bools:
         """(k,) the tracks that have coasted so long that their position says little."""
         return self.spread() > 20
 
@@ -138,7 +138,7 @@ class Tracker:
         unexplained: Floats = np.ones(width) - np.bincount(columns, chance, width)
         return unexplained
 
-    def _coarse(self, sensor: int, track: Ints, rows: Ints) -> NDArray[np.bool_]:
+    def _coarse(self, sensor: int, track: Ints, rows: Ints) -> Bools:
         """(pairs,) bearings that are wider at the track than its uncertainty and half a fix.
 
         They would add little but their bias, so they only speak for the track's existence.
@@ -149,7 +149,7 @@ class Tracker:
         across_m2 = m.variance[sensor, BEARING] * ((whole[:, :2] - m.site[rows, :2]) ** 2).sum(
             axis=1
         )
-        coarse: NDArray[np.bool_] = across_m2 > 0.5 * (whole[:, XX] + whole[:, YY])
+        coarse: Bools = across_m2 > 0.5 * (whole[:, XX] + whole[:, YY])
         coarse &= across_m2 > 0.25 * self.book[NOISE_M2, track]
         return coarse
 

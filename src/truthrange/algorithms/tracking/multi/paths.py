@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from truthrange.algorithms.tracking.multi import gaussians
 from truthrange.algorithms.tracking.multi.gaussians import COV, SIZE, UU, VV, WEIGHT, XX, YY
 from truthrange.algorithms.tracking.multi.online import Scene
 from truthrange.algorithms.tracking.multi.recording import Recording
 from truthrange.algorithms.tracking.smoothing import local_ratio
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.arrays import Bools, Floats, Ints
 
 _VAGUE = 1e4
 
@@ -59,7 +58,7 @@ class Fitter:
         """Those of the rows that give a position."""
         return rows[self.r.variance_m2[rows] > 0]
 
-    def unclaimed(self, tracks: list[Ints]) -> NDArray[np.bool_]:
+    def unclaimed(self, tracks: list[Ints]) -> Bools:
         """(n,) the rows of no track."""
         free = np.ones(len(self.scan), dtype=bool)
         for rows in tracks:

@@ -8,7 +8,7 @@ from truthrange.algorithms.tracking.multi.echoes import without_echoes
 from truthrange.algorithms.tracking.multi.online import STILL_DEVIATIONS
 from truthrange.algorithms.tracking.multi.paths import Fitter
 from truthrange.algorithms.tracking.multi.reassigning import detection_chance
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.arrays import Floats, Ints
 
 CLUMPED = 0.1
 """With more than this share of the fixes in clumps of clutter, clutter is not taken for chance."""

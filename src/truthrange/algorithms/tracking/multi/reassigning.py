@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from truthrange.algorithms.tracking.multi import gaussians
 from truthrange.algorithms.tracking.multi.association import best_pairs
 from truthrange.algorithms.tracking.multi.paths import Fitter, Path
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.arrays import Bools, Floats, Ints
 
 _REACH = 8
 """How many scan periods beyond its ends a track looks."""
@@ -69,7 +69,7 @@ def _bids(
     return counts, found[good].astype(np.int32), gain[good].astype(np.float32), (scans[0], missed)
 
 
-def _heard(fitter: Fitter, scans: Ints, path: Path) -> NDArray[np.bool_]:
+def _heard(fitter: Fitter, scans: Ints, path: Path) -> Bools:
     """(t,) where bearings and tones may be taken.
 
     Far from its fixes, a track would bend to fit those of other targets. There it takes them only
@@ -80,7 +80,7 @@ def _heard(fitter: Fitter, scans: Ints, path: Path) -> NDArray[np.bool_]:
     early, late = (np.searchsorted(fixes_s, path.time_s + k * fitter.period_s) for k in (-1.1, 1.1))
     placed = late > early
     rate = np.bincount(sensor, hit & placed) / (np.bincount(sensor, placed) + 2)
-    heard: NDArray[np.bool_] = rate[sensor] > np.where(placed, -1, 0.6)
+    heard: Bools = rate[sensor] > np.where(placed, -1, 0.6)
     return heard
 
 

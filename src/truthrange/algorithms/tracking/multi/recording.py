@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from truthrange.algorithms.tracking.measurements import Measurements, pack, read_only
+from truthrange.arrays import Bools, Floats, Ints
 from truthrange.errors import Skip
-from truthrange.tasks.tracking import Floats, Ints, Observation, Scans, Sensor
+from truthrange.tasks.tracking import Observation, Scans, Sensor
 
 MOST_UNPLACED = 40
 """In a scan with more bearings or tones, every track finds one that fits: it is left out."""
@@ -29,7 +29,7 @@ class Recording(NamedTuple):
     """(s,)"""
     starts: Ints
     """(s + 1,) scan k holds the rows starts[k]:starts[k + 1]"""
-    placing: NDArray[np.bool_]
+    placing: Bools
     """(s,) the scan's sensor gives fixes"""
     xy_m: Floats
     """(n, 2) infinite where the row is no fix"""
@@ -71,7 +71,7 @@ def _places(sensor: Sensor) -> bool:
     return {"x_m", "y_m"} <= set(sensor.noise) or {"range_m", "bearing_rad"} <= set(sensor.noise)
 
 
-def _scan_table(scans: Scans, placing: NDArray[np.bool_]) -> tuple[Floats, Ints, Ints, Ints | None]:
+def _scan_table(scans: Scans, placing: Bools) -> tuple[Floats, Ints, Ints, Ints | None]:
     """Each scan's time, sensor and count of detections; their rows in order, or None for all."""
     order = np.lexsort((scans.sensor, scans.time_s))
     opens = np.zeros(len(order), dtype=bool)

@@ -4,7 +4,8 @@ import numpy as np
 
 from truthrange.algorithms.tracking.multi.gaussians import COV, WEIGHT, XX, YY, covariances
 from truthrange.algorithms.tracking.smoothing import integrated_wiener
-from truthrange.tasks.tracking import Floats, Tracks
+from truthrange.arrays import Floats
+from truthrange.tasks.tracking import Tracks
 
 _REPORTED = np.array([0, 1, XX, XX + 1, XX + 1, YY])
 

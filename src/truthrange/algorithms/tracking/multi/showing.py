@@ -12,7 +12,7 @@ from truthrange.algorithms.tracking.multi.online import (
     Tracker,
     lasting,
 )
-from truthrange.tasks.tracking import Floats, Ints
+from truthrange.arrays import Floats, Ints
 
 _LEAST_EXISTENCE = 0.6
 _STILL_HITS = 12

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from truthrange.tasks.tracking import Floats, Ints, Tracks
+from truthrange.arrays import Floats, Ints
+from truthrange.tasks.tracking import Tracks
 
 # Wide enough for times rounded to milliseconds. A car moves 3 cm in it.
 TOLERANCE_S = 1e-3

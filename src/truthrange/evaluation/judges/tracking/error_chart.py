@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from truthrange.arrays import Floats
 from truthrange.evaluation.judges.base import Picture, Sketch
 from truthrange.evaluation.judges.look import INK, add_legend, styled_figure
-from truthrange.tasks.tracking import Floats
 
 FLOOR_M = 1e-3
 BOUNDS = {"filtering bound": "--", "smoothing bound": ":"}

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from truthrange.arrays import Bools, Floats, Ints
 from truthrange.errors import InputError
-from truthrange.tasks.tracking import Floats, Ints, Tracks
+from truthrange.tasks.tracking import Tracks
 
 REQUIRED = ("time_s", "x_m", "y_m")
 COVARIANCE = ("var_x_m2", "cov_xy_m2", "var_y_m2")
@@ -148,7 +149,7 @@ def _check_covariance(covariance: Floats, time_s: Floats) -> None:
     _refuse(~sound, time_s, fault, "Mend it, or return no covariance.")
 
 
-def _refuse(faulty: NDArray[np.bool_], time_s: Floats, fault: str, advice: str) -> None:
+def _refuse(faulty: Bools, time_s: Floats, fault: str, advice: str) -> None:
     if faulty.any():
         row = int(faulty.argmax())
         place = f"time_s = {time_s[row]:.15g}" if np.isfinite(time_s[row]) else f"row {row}"

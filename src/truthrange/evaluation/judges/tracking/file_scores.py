@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from truthrange.arrays import Floats
 from truthrange.errors import InputError
 from truthrange.evaluation.judges.base import Scores
 from truthrange.evaluation.judges.tracking.alignment import TOLERANCE_S, align
@@ -14,7 +15,6 @@ from truthrange.evaluation.metrics.conventions import MATCH_AT, ROUNDING
 from truthrange.evaluation.metrics.reasons import NotApplicable
 from truthrange.scenarios.recorded.mot import MotTruth, is_mot, read_mot, read_mot_truth
 from truthrange.scenarios.recorded.tracks import read_track_pair
-from truthrange.tasks.tracking import Floats
 
 IN_PIXELS = NotApplicable("boxes in an image have no position in metres")
 

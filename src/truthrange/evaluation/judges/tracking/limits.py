@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from truthrange.arrays import Floats, Ints
 from truthrange.evaluation.judges.tracking.alignment import TOLERANCE_S, Aligned
 from truthrange.evaluation.metrics.reasons import NotApplicable
 from truthrange.tasks.tracking import (
     DOPPLER,
     MEASURED,
     RANGE_RATE,
-    Floats,
-    Ints,
     Observation,
     Sensor,
     doppler_hz_per_mps,

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
 
+from truthrange.arrays import Floats
 from truthrange.evaluation.judges.base import Picture, Sketch
 from truthrange.evaluation.judges.look import (
     INK,
@@ -20,7 +21,6 @@ from truthrange.evaluation.judges.look import (
     shortened,
     styled_figure,
 )
-from truthrange.tasks.tracking import Floats
 
 SCENERY: dict[str, tuple[str, dict[str, Any]]] = {
     "view": ("field of view", {"facecolor": "#f6e7b433", "edgecolor": "#d9bd66", "ls": "--"}),

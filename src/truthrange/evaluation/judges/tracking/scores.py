@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from truthrange.arrays import Floats, Ints
 from truthrange.evaluation.judges.base import Metric, Scores
 from truthrange.evaluation.judges.tracking.alignment import Aligned, align
 from truthrange.evaluation.judges.tracking.limits import bounds_of
@@ -19,7 +20,7 @@ from truthrange.evaluation.metrics.conventions import (
 )
 from truthrange.evaluation.metrics.reasons import NotApplicable
 from truthrange.evaluation.metrics.set_distances import Tally
-from truthrange.tasks.tracking import Floats, Ints, Observation, Tracks, Truth
+from truthrange.tasks.tracking import Observation, Tracks, Truth
 
 if TYPE_CHECKING:
     from truthrange.evaluation.metrics.overlaps import Overlaps

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from truthrange.arrays import Floats
 from truthrange.evaluation.judges.look import PALETTE, shortened, styled_figure
 from truthrange.tasks.signals import Frame, Snapshot
-from truthrange.tasks.tracking import DOPPLER, Floats, Observation, X, Y
+from truthrange.tasks.tracking import DOPPLER, Observation, X, Y
 
 _MOST_FRAMES = 50
 _MOST_SNAPSHOTS = 1200

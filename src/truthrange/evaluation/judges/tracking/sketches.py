@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from truthrange.arrays import Bools, Floats, Ints
 from truthrange.evaluation.judges.base import Sketch
 from truthrange.evaluation.judges.tracking.limits import bounds_of
 from truthrange.evaluation.judges.tracking.scores import Comparison
-from truthrange.tasks.tracking import Floats, Ints, Observation, TrackingEpisode, Tracks, Truth
+from truthrange.tasks.tracking import Observation, TrackingEpisode, Tracks, Truth
 
 LINE_POINTS = 3000
 DOTS = 1500
@@ -30,7 +31,7 @@ class Window:
     centre_m: Floats | None = None
     reach_m: float = np.inf
 
-    def holds(self, time_s: Floats, xy_m: Floats) -> NDArray[np.bool_]:
+    def holds(self, time_s: Floats, xy_m: Floats) -> Bools:
         """Which rows to keep. A margin lets lines run out of the picture."""
         inside = (time_s >= self.spell_s[0]) & (time_s <= self.spell_s[1])
         if self.centre_m is not None:
