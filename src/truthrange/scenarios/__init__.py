@@ -7,6 +7,8 @@ CATALOGUE = {
     "network/paper": "truthrange.scenarios.network.hidden_cell:Paper",
     "network/hard": "truthrange.scenarios.network.hidden_cell:Hard",
     "network/stops": "truthrange.scenarios.network.stops:TownStops",
+    "textures/flame": "truthrange.scenarios.textures.fires:Flames",
+    "textures/smoke": "truthrange.scenarios.textures.fires:Smokes",
     "recorded/stops": "truthrange.scenarios.recorded.stops:RecordedStops",
     "recorded/tracking": "truthrange.scenarios.recorded.tracking:RecordedTracking",
     "recorded/graph": "truthrange.scenarios.recorded.graph:RecordedGraph",

@@ -1,0 +1,1 @@
+"""Scenes of dynamic textures, for the `sequences` task."""

@@ -1,0 +1,149 @@
+"""Clips with flame or smoke and clips without, all full of things in the same colours."""
+
+from dataclasses import replace
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from truthrange.parameters import Parameters
+from truthrange.randomness import Streams
+from truthrange.scenarios.base import Simulated
+from truthrange.sim.engine import Simulation
+from truthrange.sim.textures.canvas import ashen, fiery
+from truthrange.sim.textures.film import MARGIN, Film
+from truthrange.sim.textures.fire import Flame, Smoke
+from truthrange.sim.textures.lookalikes import Cloud, Flag, Lamp, Leaves
+from truthrange.sim.textures.places import Place, build_place
+from truthrange.sim.textures.shoot import Dye, Shoot, Standing
+from truthrange.sim.textures.stage import LEAD_S
+from truthrange.tasks.episode import Episode
+from truthrange.tasks.sequences import PATCH, Observation, SequencesEpisode, Truth
+
+HELD_PIXELS = 32_000_000
+"""An episode with more is drawn anew at each reading, so that none holds over 96 MB of frames."""
+MOST_PIXELS = 2_000_000_000
+
+
+class Camera(Parameters):
+    """What the camera adds."""
+
+    noise_levels: float = Field(3.0, ge=0, le=50)
+    """The standard deviation of a pixel's noise, out of 255, by day. At night it is up to 60% more."""
+    shake_px: float = Field(0.4, ge=0, le=2.5)
+    """The furthest that the view moves, on each axis."""
+    exposure_drift: float = Field(0.06, ge=0, le=0.5)
+    """The largest share by which the gain wanders."""
+
+
+class Fires(Simulated):
+    """What the scenes of flame and of smoke share."""
+
+    task: ClassVar[str] = "sequences"
+    training_episodes: ClassVar[int] = 2
+    sought: ClassVar[Standing]
+    mimics: ClassVar[tuple[Standing, ...]]
+    dye: ClassVar[Dye]
+
+    clips: int = Field(12, ge=2, le=1000)
+    """The number of clips. Each place is filmed twice: once with a fire and once without."""
+    frames: int = Field(128, ge=PATCH, le=20_000)
+    """The length of a clip."""
+    height_px: int = Field(96, ge=2 * PATCH, le=720)
+    """The height of a frame."""
+    width_px: int = Field(128, ge=2 * PATCH, le=1280)
+    """The width of a frame."""
+    rate_hz: float = Field(25.0, ge=5, le=120)
+    """Frames a second."""
+    lookalikes: int = Field(2, ge=0, le=8)
+    """Look-alikes that stand beside a fire. A clip without a fire has another in its place."""
+    mimicry: float = Field(0.6, ge=0, le=1)
+    """How irregularly look-alikes flutter and waver."""
+    size_fraction: float = Field(0.36, ge=0.15, le=0.7)
+    """The median height of a fire or look-alike, over the frame's. Sizes span a factor of 2.25."""
+    night_fraction: float = Field(0.33, ge=0, le=1)
+    """The chance that a place is filmed at night."""
+    gust_every_s: float = Field(4.0, ge=0.5, le=1e9)
+    """The mean lull between gusts."""
+    passer_by_every_s: float = Field(7.0, ge=1, le=1e9)
+    """The mean time between passers-by."""
+    camera: Camera = Camera()
+    """What the camera adds."""
+
+    @property
+    def _pixels(self) -> int:
+        return self.clips * self.frames * self.height_px * self.width_px
+
+    @model_validator(mode="after")
+    def _refuse_too_many_pixels(self) -> Self:
+        if self._pixels > MOST_PIXELS:
+            raise ValueError(
+                f"clips × frames × height_px × width_px is {self._pixels:,}; "
+                f"the most is {MOST_PIXELS:,}"
+            )
+        return self
+
+    def simulate(self, streams: Streams) -> SequencesEpisode:
+        subjects, labels = np.divmod(streams("order").permutation(self.clips), 2)
+        places = [self._place(streams(f"place {i}")) for i in range(subjects.max() + 1)]
+        simulation = Simulation(streams)
+        shoots = [
+            self._shoot(simulation, f"clip {i}", places[subjects[i]], bool(labels[i]))
+            for i in range(self.clips)
+        ]
+        simulation.run(LEAD_S + self.frames / self.rate_hz)
+        films = (
+            self._film(shoot, places[subjects[i]], streams(f"camera {i}"))
+            for i, shoot in enumerate(shoots)
+        )
+        developed = (film.develop(hold=self._pixels <= HELD_PIXELS) for film in films)
+        videos, frames, patches = zip(*developed, strict=True)
+        observation = Observation(videos, ("none", self.sought.__name__.lower()), detect=True)
+        events = [replace(event, time_s=event.time_s - LEAD_S) for event in simulation.events]
+        return Episode(self.task, observation, Truth(labels, subjects, frames, patches), events)
+
+    def _place(self, rng: np.random.Generator) -> Place:
+        night = rng.random() < self.night_fraction
+        return build_place(self.height_px + 2 * MARGIN, self.width_px + 2 * MARGIN, night, rng)
+
+    def _shoot(self, simulation: Simulation, name: str, place: Place, burns: bool) -> Shoot:
+        picks = simulation.streams(f"{name} cast").integers(
+            len(self.mimics), size=self.lookalikes + 1
+        )
+        kinds = [self.mimics[pick] for pick in picks]
+        if burns:
+            kinds[-1] = self.sought
+        shoot = Shoot(simulation, name, place, type(self).dye, self.mimicry)
+        sizes = self.size_fraction / 1.5, self.size_fraction * 1.5
+        shoot.stand(kinds, sizes, by_s=0.3 * self.frames / self.rate_hz)
+        simulation.process(shoot.gusts(self.gust_every_s))
+        simulation.process(shoot.passers_by(self.passer_by_every_s))
+        return shoot
+
+    def _film(self, shoot: Shoot, place: Place, rng: np.random.Generator) -> Film:
+        return Film(
+            place=place,
+            actors=tuple(shoot.actors),
+            frame_count=self.frames,
+            rate_hz=self.rate_hz,
+            noise_levels=self.camera.noise_levels * (1.6 - 0.6 * place.light),
+            shake_px=self.camera.shake_px,
+            exposure_drift=self.camera.exposure_drift,
+            seed=int(rng.integers(2**63)),
+        )
+
+
+class Flames(Fires):
+    """Videos of flame, among flags, leaves, lamps and coats of the same colours."""
+
+    sought: ClassVar[Standing] = Flame
+    mimics: ClassVar[tuple[Standing, ...]] = (Flag, Leaves, Lamp)
+    dye: ClassVar[Dye] = fiery
+
+
+class Smokes(Fires):
+    """Videos of smoke, among cloud, flags, leaves and coats of the same greys."""
+
+    sought: ClassVar[Standing] = Smoke
+    mimics: ClassVar[tuple[Standing, ...]] = (Cloud, Cloud, Flag, Leaves)
+    dye: ClassVar[Dye] = ashen

@@ -1,0 +1,113 @@
+"""A camera's film of a place, drawn a few frames at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from truthrange.arrays import Bools, Floats
+from truthrange.sim.textures.canvas import Actor, Canvas
+from truthrange.sim.textures.noise import Singles
+from truthrange.sim.textures.places import Place
+from truthrange.sim.textures.stage import LEAD_S
+from truthrange.tasks.episode import Stream
+from truthrange.tasks.sequences import PATCH, Pixels, Video
+
+MARGIN = 3
+"""Pixels of the place beyond each side of the frame, into which the camera shakes."""
+VISIBLE = 0.2
+"""The opacity from which a pixel counts as flame or smoke."""
+FEWEST_PIXELS = 8
+"""A frame shows flame or smoke if this many of its pixels do."""
+
+
+@dataclass(frozen=True)
+class Film:
+    """The actors are drawn in order, the nearest last."""
+
+    place: Place
+    actors: tuple[Actor, ...]
+    frame_count: int
+    rate_hz: float
+    noise_levels: float
+    shake_px: float
+    exposure_drift: float
+    seed: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """A frame's height and width."""
+        return self.place.rgb.shape[1] - 2 * MARGIN, self.place.rgb.shape[2] - 2 * MARGIN
+
+    def develop(self, hold: bool) -> tuple[Video, Bools, Floats]:
+        """The video, and its truth by frame and by patch. Unless held, it is drawn when read."""
+        video = Video(Stream(self._chunks), self.frame_count, *self.shape, self.rate_hz)
+        _, down, across = video.grid
+        held, frames, patches = [], [], np.zeros(video.grid)
+        for index, canvas in enumerate(self._canvases()):
+            seen = self._seen(canvas)
+            frames.append(np.count_nonzero(seen, axis=(1, 2)) >= FEWEST_PIXELS)
+            if len(seen) == PATCH:
+                counts = seen[:, : down * PATCH, : across * PATCH].sum(axis=0, dtype=np.uint8)
+                patches[index] = counts.reshape(down, PATCH, across, PATCH).mean((1, 3)) / PATCH
+            if hold:
+                held.append(self._expose(canvas, index))
+                held[-1].flags.writeable = False
+        if hold:
+            video = Video(Stream(partial(iter, held)), self.frame_count, *self.shape, self.rate_hz)
+        return video, np.concatenate(frames), patches
+
+    def _chunks(self) -> Iterator[Pixels]:
+        return (self._expose(canvas, index) for index, canvas in enumerate(self._canvases()))
+
+    def _canvases(self) -> Iterator[Canvas]:
+        for first in range(0, self.frame_count, PATCH):
+            frames = np.arange(first, min(first + PATCH, self.frame_count), dtype=np.float32)
+            rgb = np.repeat(self.place.rgb[:, None], len(frames), axis=1)
+            time_s = LEAD_S + frames[:, None, None] / self.rate_hz
+            canvas = Canvas(rgb, np.zeros(rgb.shape[1:], np.float32), time_s)
+            for actor in self.actors:
+                actor.draw(canvas)
+            yield canvas
+
+    def _wobble(self, canvas: Canvas) -> Floats:
+        """(frames, 3) within ±1: the shake down and across, and the error of exposure."""
+        rng = np.random.default_rng(self.seed)
+        rate_hz = rng.uniform(0.3, 3, (3, 3)) * [[1], [1], [0.1]]
+        return np.asarray(
+            np.sin(2 * np.pi * (rate_hz * canvas.time_s + rng.random((3, 3)))).mean(2)
+        )
+
+    def _seen(self, canvas: Canvas) -> Bools:
+        """(frames, height, width) where flame or smoke is, to the nearest pixel."""
+        height, width = self.shape
+        corners = np.rint(MARGIN + self.shake_px * self._wobble(canvas)[:, :2]).astype(int)
+        frames = zip(canvas.covered >= VISIBLE, corners, strict=True)
+        return np.stack([seen[y : y + height, x : x + width] for seen, (y, x) in frames])
+
+    def _expose(self, canvas: Canvas, index: int) -> Pixels:
+        """(frames, height, width, 3) after shake, gain, noise and clipping."""
+        height, width = self.shape
+        rng, size = np.random.default_rng([self.seed, index]), 3 * height * width
+        # Each frame takes its noise from another stretch of one draw, at an eighth of the cost.
+        grain = rng.standard_normal(2 * size, np.float32) * self.noise_levels + 0.5
+        starts = rng.choice(size, len(canvas.time_s), replace=False)
+        pixels = np.empty((len(starts), height, width, 3), np.uint8)
+        for i, (down, across, error) in enumerate(self._wobble(canvas).tolist()):
+            corner = MARGIN + self.shake_px * down, MARGIN + self.shake_px * across
+            frame = _shifted(canvas.rgb[:, i], *corner, height, width)
+            frame *= 255 * (1 + self.exposure_drift * error)
+            frame += grain[starts[i] : starts[i] + size].reshape(frame.shape)
+            for channel, plane in enumerate(frame.clip(0, 255, out=frame)):
+                pixels[i, ..., channel] = plane
+        return pixels
+
+
+def _shifted(rgb: Singles, top: float, left: float, height: int, width: int) -> Singles:
+    """(3, height, width) from a corner between pixels, by bilinear interpolation."""
+    row, column = int(top), int(left)
+    upper, lower = rgb[:, row : row + height], rgb[:, row + 1 : row + height + 1]
+    rows = upper + (top - row) * (lower - upper)
+    near, far = rows[..., column : column + width], rows[..., column + 1 : column + width + 1]
+    return near + (left - column) * (far - near)

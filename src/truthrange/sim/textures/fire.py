@@ -1,0 +1,111 @@
+"""Flame and smoke: buoyant plumes, drawn by carrying eddies up with the gas."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from truthrange.sim.textures.canvas import Canvas
+from truthrange.sim.textures.noise import Singles, eddies, edge
+from truthrange.sim.textures.stage import Prop
+
+WIDEST_M, NARROWEST_M = 1.5, 0.12
+GROWTH_S = 0.7
+RISE = 3.0
+"""Eddies in a flame rise at RISE √z m/s at a height of z m."""
+
+
+@dataclass(frozen=True)
+class Flame(Prop):
+    """A diffusion flame over a bed of fuel. Its mean height is about `size_px`."""
+
+    @property
+    def diameter_m(self) -> float:
+        return float(WIDEST_M * (NARROWEST_M / WIDEST_M) ** self.pace)
+
+    @property
+    def height_m(self) -> float:
+        """Heskestad: L = 0.235 Q^0.4 - 1.02 D, for a bed that gives 700 kW/m²."""
+        power_kw = 700 * np.pi * self.diameter_m**2 / 4
+        return float(0.235 * power_kw**0.4 - 1.02 * self.diameter_m)
+
+    @property
+    def puffing_hz(self) -> float:
+        """f = 1.5 / √D"""
+        return float(1.5 / self.diameter_m**0.5)
+
+    def draw(self, canvas: Canvas) -> None:
+        time_s, size = canvas.time_s, self.size_px
+        grown = np.clip((time_s - self.start_s) / GROWTH_S, 0, 1)
+        if not grown.any():
+            return
+        flicker = 1 + 0.15 * np.sin(2 * np.pi * self.puffing_hz * time_s)
+        power = grown * flicker * (0.5 - 0.38 * self.light)
+        canvas.glow(self.foot - 0.3j * size, size, self.palette, power)
+        radius = size * (0.1 + 0.45 * self.diameter_m / self.height_m)
+        lean = self.wind.lean(time_s)
+        left, right = (1.7 * radius + 1.5 * size * max(0.1, (s * lean).max()) for s in (-1, 1))
+        view = canvas.window(self.foot, left, right, 0.12 * size, 1.6 * size)
+        scale = 0.25 + 0.75 * grown
+        heat = self._heat(view.x / (radius * scale), view.y / (size * scale), time_s, size / radius)
+        view.shade(self.palette, heat, np.clip(5 * heat, 0, 1) * (grown > 0), sought=True)
+
+    def _heat(self, x: Singles, z: Singles, time_s: Singles, slender: float) -> Singles:
+        """Above 0 where gas burns. `x` is in radii of the bed, `z` in flame heights."""
+        up = np.maximum(z, 0)
+        # Gas that accelerates as √z has risen for 2 √z / RISE: eddies stretch on their way up.
+        age_s = 2 / RISE * np.sqrt(self.height_m * (up + 0.08))
+        puffs = (time_s - age_s) * self.puffing_hz
+        along = 1.15 * puffs + self.offset
+        x = x - slender * self.wind.lean(time_s - age_s / 2) * up * np.sqrt(up / 1.6)
+        x = x + (0.05 + 0.3 * up) * eddies(0.3 * x + 0.4 * time_s + self.offset, 0.7 * along, 3.5)
+        tongues = eddies(0.95 * x + self.offset + 0.3 * time_s, along)
+        tongues += 0.6 * eddies(1.7 * x + 2 * self.offset - 0.9 * time_s, 1.5 * along + 2 * z)
+        puff = np.sin(2 * np.pi * puffs + 0.7 * eddies(time_s + self.offset, 0.3 * puffs, 3.5))
+        width = (1 - 0.3 * np.minimum(up, 1)) * (1 + 0.25 * np.minimum(2 * up, 1) * puff)
+        fuel = 0.92 - 0.9 * up + 0.16 * up * puff - 0.8 * (x / width) ** 2
+        burning = fuel + (0.13 + 0.14 * np.minimum(up, 0.8)) * tongues
+        return np.asarray(burning * np.clip(1 + 9 * z - 0.5 * np.minimum(x * x, 1), 0, 1))
+
+
+@dataclass(frozen=True)
+class Smoke(Prop):
+    """A plume that widens and thins as it draws in air. It fades by 1.9 `size_px`."""
+
+    def draw(self, canvas: Canvas) -> None:
+        time_s, size = canvas.time_s, self.size_px
+        if time_s.max() <= self.start_s:
+            return
+        heights = np.linspace(0, 1.9, 8, dtype=np.float32)[None, :, None]
+        axis = self._axis(heights, time_s)
+        left, right = (size * (0.85 + max(0, (s * axis).max())) for s in (-1, 1))
+        view = canvas.window(self.foot, left, right, 0, 1.9 * size)
+        z = np.maximum(view.y / size, 0)
+        released_s = time_s - self._age_s(z)
+        width = 0.1 + 0.22 * z
+        x = view.x / size - self._axis(z, time_s)
+        across, along = x / (0.3 + 0.2 * z) + self.offset, 3.2 * self._speed * released_s
+        curl = eddies(0.6 * across + 0.25 * time_s, 0.6 * along + 0.2 * time_s, 3.5)
+        across, along = across + 0.13 * curl, along + self.offset + 0.1 * curl
+        billows = eddies(across, along)
+        x = x / width + 0.25 * curl
+        body = np.maximum(1 - 0.45 * x * x + 0.3 * billows, 0)
+        front = np.clip(2 * (released_s - self.start_s), 0, 1) * edge(view.y / 3 - 0.5)
+        # The same soot spread over a wider plume: optical depth falls as 1 / width.
+        depth = body * np.sqrt(body) * (front * 0.42 / width * np.clip(1.9 - z, 0, 1))
+        lit = 0.55 + 0.2 * (billows - eddies(across + 0.1, along - 0.16)) + 0.07 * billows
+        view.shade(self.palette, lit, 1 - np.exp(-depth), sought=True)
+
+    @property
+    def _speed(self) -> float:
+        """Sizes a second, at the source."""
+        return 0.45 + 0.6 * self.pace
+
+    def _age_s(self, z: Singles) -> Singles:
+        """It slows as it cools."""
+        return z * (1 + 0.12 * z) / self._speed
+
+    def _axis(self, z: Singles, time_s: Singles) -> Singles:
+        """Where the wind has carried the smoke that is now at height `z`."""
+        age_s = self._age_s(z)
+        meander = np.sin(1.7 * (time_s - age_s) + self.offset)
+        return z * (self.wind.lean(time_s - age_s / 2) * (0.7 + 0.4 * z) + 0.07 * meander)

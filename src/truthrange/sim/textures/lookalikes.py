@@ -1,0 +1,103 @@
+"""Things that move in the colours of flame or smoke, and are neither."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from truthrange.sim.textures.canvas import Canvas
+from truthrange.sim.textures.noise import eddies, edge
+from truthrange.sim.textures.stage import Prop
+
+
+def _post(prop: Prop, canvas: Canvas, height_px: float, radius_px: float) -> None:
+    view = canvas.window(prop.foot, radius_px + 2, radius_px + 2, 0, height_px)
+    grey = 0.1 + 0.12 * prop.light
+    view.paint((grey, 0.85 * grey, 0.7 * grey), edge(radius_px - np.abs(view.x)))
+
+
+@dataclass(frozen=True)
+class Flag(Prop):
+    """Printed cloth. Waves run from the pole to the free end, which lifts in a gust."""
+
+    def draw(self, canvas: Canvas) -> None:
+        size, time_s = self.size_px, canvas.time_s
+        _post(self, canvas, 1.05 * size, 0.7)
+        length, half = 0.8 * size, 0.25 * size
+        side = 1 if self.wind.breeze > 0 else -1
+        left, right = (1, 1.15 * length)[::side]
+        view = canvas.window(self.foot - 0.78j * size, left, right, 2.6 * half, 1.7 * half)
+        out = side * view.x / length
+        travel = 1.3 * out - (1.2 + 2.3 * self.pace) * time_s
+        ruffle = eddies(0.9 * travel + self.offset, view.y / size + self.offset + time_s, 3.5)
+        phase = 2 * np.pi * travel + 0.8 * view.y / half + (0.3 + 0.9 * self.unrest) * ruffle
+        wave, droop = np.sin(phase), 0.9 - np.abs(self.wind.lean(time_s))
+        down = view.y / half + out * (droop * out + 0.24 * wave)
+        outline = np.minimum(half * (1 - np.abs(down)), length * (1 - out + 0.05 * wave))
+        emblem = np.cos((1.5 + self.offset % 3) * down) * np.cos(self.offset % 4 * (out - 0.5))
+        tone = 0.46 + 0.26 * emblem + 0.22 * np.cos(phase) * np.sqrt(np.abs(out))
+        view.shade(self.palette, tone, edge(outline) * edge(side * view.x))
+
+
+@dataclass(frozen=True)
+class Leaves(Prop):
+    """A small tree. Its boughs sway, and its leaves flash as they turn."""
+
+    def draw(self, canvas: Canvas) -> None:
+        size, time_s = self.size_px, canvas.time_s
+        _post(self, canvas, 0.5 * size, 0.04 * size)
+        reach = 0.55 * size
+        view = canvas.window(self.foot - 0.62j * size, 1.2 * reach, 1.2 * reach, reach, reach)
+        x, y, lean = view.x / size, view.y / size, self.wind.lean(time_s)
+        swing = 2 * np.pi * (0.6 + self.pace) * time_s + 1.5 * eddies(x + self.offset, y + 9, 3.5)
+        sway = 0.025 + 0.05 * np.abs(lean)
+        x = x - (y + 0.6) * (0.15 * lean + sway * np.sin(swing))
+        y = y + 0.4 * sway * np.cos(1.3 * swing)
+        clumps = eddies(5 * x + self.offset, 5 * y + self.offset, 1.7)
+        glints = eddies(8 * x + self.offset + 9 * np.floor(3 * y), 8 * y + self.offset)
+        flutter = np.sin(2.5 * glints + (7 + 12 * self.pace) * time_s)
+        crown = 1 - 6.5 * (x * x + y * y) + 0.3 * clumps
+        tone = 0.3 + 0.26 * crown + 0.3 * y + (0.06 + 0.16 * self.unrest) * flutter
+        view.shade(self.palette, tone, np.clip(4 * crown, 0, 1))
+
+
+@dataclass(frozen=True)
+class Lamp(Prop):
+    """A lantern that swings and throbs above its image in a rippling puddle."""
+
+    def draw(self, canvas: Canvas) -> None:
+        size, time_s = self.size_px, canvas.time_s
+        _post(self, canvas, 1.05 * size, 0.7)
+        beat = np.sin(2 * np.pi * (1 + 2.5 * self.pace) * time_s)
+        waver = eddies(3 * time_s + self.offset, time_s + self.offset)
+        on = np.clip((time_s - self.start_s) / 0.3, 0, 1)
+        power = 0.85 + 0.13 * beat + 0.1 * self.unrest * waver
+        globe = self.foot - 0.75j * size
+        canvas.glow(globe, size, self.palette, on * power * (0.5 - 0.38 * self.light))
+        view = canvas.window(globe, 0.5 * size, 0.5 * size, 0.35 * size, 0.35 * size)
+        swing = 0.08 * np.sin(4 * time_s + self.offset) + 0.15 * self.wind.lean(time_s)
+        core = 1 - ((view.x / size - swing) ** 2 + (view.y / size) ** 2) / 0.075
+        view.shade(self.palette, 1.15 * core * power, on * np.clip(4 * core, 0, 1))
+        view = canvas.window(self.foot + 0.17j * size, size / 2, size / 2, size / 4, size / 4)
+        x, y = view.x / size, view.y / size
+        ripples = eddies(2 * x + self.offset + time_s, 11 * y + self.offset + 2 * time_s)
+        image = 0.8 - 14 * (x - swing / 2 + 0.04 * ripples) ** 2 - 22 * y * y + 0.2 * ripples
+        view.shade(self.palette, image * power, on * np.clip(3 * image, 0, 0.9))
+
+
+@dataclass(frozen=True)
+class Cloud(Prop):
+    """Low cloud or mist. It slides past sideways, and changes shape slowly."""
+
+    def draw(self, canvas: Canvas) -> None:
+        size, time_s = self.size_px, canvas.time_s
+        view = canvas.window(self.foot - 0.7j * size, size, size, 0.62 * size, 0.62 * size)
+        x, y = view.x / size, view.y / size
+        drift = float(np.copysign(0.4 + 1.2 * self.pace, self.wind.breeze)) * time_s
+        across, along = 2 * x - drift + self.offset, 2.8 * y + self.offset
+        curl = eddies(0.6 * across + 7, 0.6 * along + 0.5 * self.unrest * time_s, 3.5)
+        across, along = across + 0.13 * curl, along + 0.1 * curl
+        billows = eddies(across, along)
+        bank = np.maximum(1 - x * x - 2.6 * y * y, 0)
+        depth = bank * np.maximum(2.2 * bank + 0.7 * billows, 0)
+        lit = 0.55 + 0.2 * (billows - eddies(across + 0.1, along + 0.16)) + 0.07 * billows
+        view.shade(self.palette, lit, 1 - np.exp(-depth))
