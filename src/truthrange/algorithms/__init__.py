@@ -20,6 +20,9 @@ CATALOGUE = {
     "spectral": "truthrange.algorithms.discovery.entrants:Spectral",
     "threat": "truthrange.algorithms.discovery.entrants:Threat",
     "explore-detect": "truthrange.algorithms.discovery.entrants:ExploreDetect",
+    "mean-colour": "truthrange.algorithms.sequences.video.baselines:MeanColour",
+    "lbp-top": "truthrange.algorithms.sequences.video.baselines:LBPTOP",
+    "texture": "truthrange.algorithms.sequences.video.texture:Texture",
 }
 
 ADAPTERS = {"fit_predict": "clusterer", "predict": "classifier"}

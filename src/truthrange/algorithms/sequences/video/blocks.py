@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from truthrange.algorithms.sequences.video.channels import grey
+from truthrange.algorithms.sequences.video.channels import Singles, grey
 from truthrange.arrays import Bools
 from truthrange.tasks.sequences import PATCH, Observation, Pixels, Video
 
@@ -43,12 +43,12 @@ def colour_model(observation: Observation) -> ColourModel | None:
     return flame_coloured if "flame" in name or "fire" in name else None
 
 
-def patch_means(values: NDArray[Any]) -> NDArray[np.float32]:
-    """(..., height, width) to (..., rows, columns)."""
+def patch_means(values: NDArray[Any], side: int = PATCH) -> Singles:
+    """The mean of each square of `side` pixels: (..., height, width) to (..., rows, columns)."""
     *lead, height, width = values.shape
-    rows = values.reshape(*lead, height // PATCH, PATCH, width).sum(axis=-2, dtype=np.float32)
-    sums = rows.reshape(*lead, height // PATCH, width // PATCH, PATCH).sum(axis=-1)
-    return np.asarray(sums / PATCH**2)
+    rows = values.reshape(*lead, height // side, side, width).sum(axis=-2, dtype=np.float32)
+    means = rows.reshape(-1, side) @ np.full(side, side**-2, np.float32)
+    return np.asarray(means.reshape(*lead, height // side, width // side))
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,10 @@ class PatchClassifier(ABC):
 
         return LogisticRegression(class_weight="balanced").fit(windows, present)
 
+    def refine(self, patches: Floats) -> Floats:
+        """A last word on a clip's (layers, rows, columns) probabilities."""
+        return patches
+
     def fit(self, training: Sequence[SequencesEpisode]) -> None:
         sample = sample_patches(training, self.max_patches, self.rng, self.describe, self.gated)
         self._known: Ints = np.unique(sample.labels)
@@ -122,7 +126,7 @@ class PatchClassifier(ABC):
 
         frames = np.concatenate([self._decide(w) for w in windows(summaries(), self.window_frames)])
         rest = max(len(video) - len(frames), 0)
-        return np.pad(frames[: len(video)], (0, rest), mode="edge"), patches
+        return np.pad(frames[: len(video)], (0, rest), mode="edge"), self.refine(patches)
 
     def _decide(self, means: Floats) -> Floats:
         if self._decision is None:

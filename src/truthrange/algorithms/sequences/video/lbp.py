@@ -1,0 +1,54 @@
+"""Local binary patterns on three orthogonal planes (Zhao and Pietikäinen, 2007)."""
+
+import numpy as np
+
+from truthrange.algorithms.sequences.video.channels import Singles
+from truthrange.tasks.sequences import Pixels
+
+BINS = 59
+"""The 58 patterns with at most two changes around the circle, and one bin for the rest."""
+CIRCLE = ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1))
+PLANES = ((1, 2), (0, 2), (0, 1))
+"""XY, XT and YT, as axes of (frames, height, width)."""
+BATCH = 16
+"""Patches that fit in the cache together."""
+
+
+def lbp_top(patches: Pixels) -> Singles:
+    """(n, frames, height, width) grey to (n, 3 × 59): each plane's histogram, summing to 1."""
+    changes = np.array([(code ^ (code >> 1 | (code & 1) << 7)).bit_count() for code in range(256)])
+    bins = np.where(changes <= 2, np.cumsum(changes <= 2) - 1, BINS - 1)
+    counts = np.empty((len(patches), len(PLANES), 256), np.float32)
+    for start in range(0, len(patches), BATCH):
+        for plane, axes in enumerate(PLANES):
+            found = codes(patches[start : start + BATCH], axes)
+            found = found.reshape(len(found), -1) + 256 * np.arange(len(found))[:, None]
+            tally = np.bincount(found.ravel(), minlength=256 * len(found))
+            counts[start : start + BATCH, plane] = tally.reshape(-1, 256) / found.shape[1]
+    return (counts.reshape(-1, 256) @ np.eye(BINS, dtype=np.float32)[bins]).reshape(-1, 3 * BINS)
+
+
+def codes(patches: Pixels, axes: tuple[int, int]) -> Pixels:
+    """LBP(8, 1) in one plane at each inner voxel: (n, frames − 2, height − 2, width − 2).
+
+    With differences a, b to the two sides and d to the corner, the bilinear sample on a diagonal
+    reaches the centre when (√2 − 1)(a + b) + d ≥ 0.
+    """
+    *_, height, width = patches.shape
+    row, column = ((height * width, width, 1)[axis] for axis in axes)
+    margin = row + column
+    flat = np.pad(patches.ravel(), margin).astype(np.float32)
+
+    def difference(down: int, across: int) -> Singles:
+        return flat[margin + down * row + across * column :][: patches.size] - flat[margin:-margin]
+
+    sides = {step: difference(*step) for step in CIRCLE[::2]}
+    found = np.zeros(patches.size, np.uint8)
+    for bit, (down, across) in enumerate(CIRCLE):
+        if down and across:
+            sample = (sides[down, 0] + sides[0, across]) * np.float32(2**0.5 - 1)
+            sample += difference(down, across)
+        else:
+            sample = sides[down, across]
+        found += (sample >= 0).view(np.uint8) * np.uint8(1 << bit)
+    return found.reshape(patches.shape)[:, 1:-1, 1:-1, 1:-1]
