@@ -9,6 +9,8 @@ CATALOGUE = {
     "network/stops": "truthrange.scenarios.network.stops:TownStops",
     "textures/flame": "truthrange.scenarios.textures.fires:Flames",
     "textures/smoke": "truthrange.scenarios.textures.fires:Smokes",
+    "skeletons/gestures": "truthrange.scenarios.skeletons.gestures:Gestures",
+    "skeletons/twelve": "truthrange.scenarios.skeletons.gestures:Twelve",
     "recorded/stops": "truthrange.scenarios.recorded.stops:RecordedStops",
     "recorded/tracking": "truthrange.scenarios.recorded.tracking:RecordedTracking",
     "recorded/graph": "truthrange.scenarios.recorded.graph:RecordedGraph",

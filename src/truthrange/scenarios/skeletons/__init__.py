@@ -1,0 +1,1 @@
+"""Gestures, as a depth camera's skeleton tracker reports them."""

@@ -1,0 +1,103 @@
+"""Forward kinematics, for all frames at once.
+
+Inside, a rotation is (3, 3, frames) and a point (3, frames): NumPy is slow on short last axes.
+"""
+
+import numpy as np
+
+from truthrange.arrays import Floats
+from truthrange.sim.bodies.angles import COLUMN
+from truthrange.sim.bodies.skeleton import ANKLE_HEIGHT, ANKLES, BONES, FEET, JOINTS, Build
+
+CONTACT_M = 0.002
+"""Each time a part of a foot is this much above the lowest, it bears e times less weight."""
+
+
+def locate(build: Build, poses_deg: Floats) -> Floats:
+    """(frames, 20, 3) joints in metres from the hip centre, for poses (frames, angles).
+
+    p(joint) = p(parent) + R(parent) offset(joint), and R(joint) = R(parent) swing twist.
+    """
+    radians = np.radians(np.atleast_2d(poses_deg).T, order="C")
+    level = _rotation(twist=radians[COLUMN["hip_center", "turn"]])
+    offsets_m = build.offsets_m
+    points = np.zeros((len(JOINTS), 3, radians.shape[1]))
+    rotations = {0: _product(level, _own_rotation("hip_center", radians))}
+    for parent, joint in BONES:
+        name = JOINTS[joint]
+        # Legs hang from a level pelvis and feet keep to the floor's level, so that a bow or a
+        # squat needs no opposite angles further down to stay standing.
+        carrier = level if name.startswith("hip") else rotations[parent]
+        points[joint] = points[parent] + np.einsum("ijf,j->if", carrier, offsets_m[joint])
+        if any(parent == joint for parent, _ in BONES):
+            above = level if joint in ANKLES else carrier
+            rotations[joint] = _product(above, _own_rotation(name, radians))
+    return np.ascontiguousarray(points.transpose(2, 0, 1))
+
+
+def stand(build: Build, poses_deg: Floats) -> Floats:
+    """(frames, 20, 3) joints on the floor, for successive poses (frames, angles).
+
+    The lowest heel or ball is on the floor and does not slide, so a walk travels (towards -z).
+    The hip centre starts above the origin.
+    """
+    joints_m = locate(build, poses_deg)
+    soles_m = joints_m[:, ANKLES + FEET]
+    heights_m = soles_m[..., 1] - np.array([1, 1, 0, 0]) * ANKLE_HEIGHT * build.height_m
+    floor_m = heights_m.min(axis=1, keepdims=True)
+    load = np.exp((floor_m - heights_m) / CONTACT_M)
+    load = load[1:] * load[:-1] + 1e-300
+    slides_m = np.einsum("fs,fsi->fi", load / load.sum(1, keepdims=True), np.diff(soles_m, axis=0))
+    shift_m = np.cumsum(np.concatenate([np.zeros((1, 3)), slides_m]), axis=0)
+    shift_m[:, 1:2] = floor_m
+    return joints_m - shift_m[:, None]
+
+
+def turned(joints_m: Floats, heading_deg: float) -> Floats:
+    """(..., 3) turned to the body's left about the vertical through the origin."""
+    rotation = _rotation(twist=np.radians([heading_deg]))[..., 0]
+    return (joints_m.reshape(-1, 3) @ rotation.T).reshape(joints_m.shape)
+
+
+def _own_rotation(joint: str, radians: Floats) -> Floats:
+    def angle(name: str) -> Floats:
+        return np.asarray(radians[COLUMN[joint, name]])
+
+    outward = -1 if joint.endswith("left") else 1
+    match joint.removesuffix("_left").removesuffix("_right"):
+        case "shoulder" | "hip":
+            return _rotation(angle("forward"), outward * angle("out"), -outward * angle("twist"))
+        case "elbow" | "wrist":
+            return _rotation(angle("bend"))
+        case "knee":
+            return _rotation(-angle("bend"))
+        case "ankle":
+            return _rotation(angle("toes_up"))
+        case "spine":
+            return _rotation(-angle("bend"), -angle("lean"), angle("turn"))
+        case _:
+            return _rotation(-angle("bend"), -angle("lean"))
+
+
+def _rotation(
+    x: Floats | float = 0.0, z: Floats | float = 0.0, twist: Floats | float = 0.0
+) -> Floats:
+    """A twist about y, then a swing by the rotation vector (x, 0, z) (Rodrigues' formula).
+
+    Unlike Euler angles, a swing has no gimbal lock within a shoulder's reach.
+    """
+    size = np.sqrt(x * x + z * z) + 1e-12
+    sine, cosine = np.sin(size), np.cos(size)
+    u, w, rest = x / size, z / size, 1 - cosine
+    first = (cosine + u * u * rest, w * sine, u * w * rest)
+    second = (-w * sine, cosine, u * sine)
+    third = (u * w * rest, -u * sine, cosine + w * w * rest)
+    c, s = np.cos(twist), np.sin(twist)
+    rotation = np.empty((3, 3, max(np.size(size), np.size(twist))))
+    for row, (a, b, d) in zip(rotation, zip(first, second, third, strict=True), strict=True):
+        row[0], row[1], row[2] = c * a - s * d, b, s * a + c * d
+    return rotation
+
+
+def _product(left: Floats, right: Floats) -> Floats:
+    return np.asarray(np.einsum("ijf,jkf->ikf", left, right))

@@ -1,0 +1,194 @@
+"""People who perform gestures in their own way, as SimPy processes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from truthrange.arrays import Floats
+from truthrange.parameters import Parameters
+from truthrange.sim.bodies.angles import (
+    ANGLES,
+    HIGHEST_DEG,
+    IN_LEGS,
+    LOWEST_DEG,
+    mirrored,
+    pose,
+)
+from truthrange.sim.bodies.keyframes import Motion, through
+from truthrange.sim.bodies.kinematics import stand, turned
+from truthrange.sim.bodies.motions import FIDGETS, STANCES
+from truthrange.sim.bodies.notation import leg
+from truthrange.sim.bodies.skeleton import Build
+from truthrange.sim.engine import Behaviour, Simulation
+
+PAUSE_S = 1.0
+"""Between one clip and the next."""
+MARGIN_S = 0.2
+"""The least idle time at each end of a clip."""
+WITHIN = 0.6
+"""How much a person differs from take to take, as a share of how much people differ."""
+USUAL_WAY = 0.75
+"""How often a person takes their own way of doing a gesture, and not any."""
+
+_LOOSENESS = ~IN_LEGS * np.array(
+    [0.25 if joint in ("hip_center", "spine") else 1.0 for joint, _ in ANGLES]
+)
+"""Legs take no random angles, which would lift a standing foot; the back takes small ones."""
+_SCALED = np.array([not joint.startswith(("elbow", "wrist")) for joint, _ in ANGLES])
+
+
+class Variety(Parameters):
+    """How people differ. From take to take, each differs from themself by 0.6 times as much."""
+
+    style_deg: float = Field(10.0, ge=0, le=60)
+    """The standard deviation of a person's own angles of arms and neck in a gesture."""
+    vigour: float = Field(0.25, ge=0, le=2)
+    """The standard deviation of the logarithm of a gesture's size. Large ones are capped."""
+    tempo: float = Field(0.18, ge=0, le=0.5)
+    """The standard deviation of the logarithm of a gesture's duration."""
+    heading_deg: float = Field(25.0, ge=0, le=180)
+    """The standard deviation of the angle by which a person is turned from the sensor."""
+    left_handed_fraction: float = Field(0.12, ge=0, le=1)
+    """The share of people who mirror one-sided gestures."""
+    idle_s: float = Field(1.5, ge=0, le=20)
+    """The mean time that a clip lasts beyond the longest gesture and its margins."""
+    fidget_probability: float = Field(0.35, ge=0, le=1)
+    """That a person makes some other movement in an idle spell that has room for it."""
+
+
+@dataclass(frozen=True)
+class Way:
+    """A motion in arrays: times (keys,), and poses (keys, angles) with NaN for joints at rest."""
+
+    times_s: Floats
+    poses_deg: Floats
+    duration_s: float
+    handed: bool
+
+    @classmethod
+    def of(cls, motion: Motion) -> "Way":
+        """The arrays of `motion`."""
+        return cls(motion.times_s, motion.poses_deg, motion.duration_s, motion.handed)
+
+
+@dataclass(frozen=True)
+class Take:
+    """One clip to perform: the gesture's name and ways, and the clip's place in the episode."""
+
+    gesture: str
+    ways: Sequence[Way]
+    clip: int
+
+
+_FIDGETS = [Way.of(fidget) for fidget in FIDGETS]
+
+
+class Performer:
+    """A person before the sensor. `perform` lays down keyframes; `clips` samples them afterwards."""
+
+    def __init__(self, simulation: Simulation, name: str, variety: Variety) -> None:
+        self._simulation, self._name, self._variety = simulation, name, variety
+        self._rng = rng = simulation.streams(name)
+        self.build = Build.draw(rng)
+        self._left_handed = rng.random() < variety.left_handed_fraction
+        self._tempo, self._vigour, self._heading = rng.normal(size=3)
+        self._stance = int(rng.integers(len(STANCES)))
+        knee_deg = rng.uniform(2, 10)
+        legs = leg(knee_deg / 2, knee_deg, out=rng.uniform(1, 6))
+        posture_deg = self._noise_deg(4)
+        self._rests_deg = [pose(stance | legs) + posture_deg for stance in STANCES]
+        self._rest_deg = self._rests_deg[self._stance]
+        self._habits: dict[str, tuple[int, Floats]] = {}
+        self._keys_s: list[Floats] = []
+        self._poses_deg: list[Floats] = []
+        self._spans_s: list[tuple[float, float]] = []
+
+    def perform(self, takes: Sequence[Take], longest_s: float) -> Behaviour:
+        """Do each take in a clip whose length is drawn without regard to the gesture."""
+        simulation, rng = self._simulation, self._rng
+        for take in takes:
+            pace = float(np.exp(self._variety.tempo * np.clip(self._today(self._tempo), -2.5, 2.5)))
+            length_s = pace * longest_s + self._variety.idle_s * rng.uniform(0, 2) + 2 * MARGIN_S
+            way, style_deg = self._choose(take)
+            spare_s = max(length_s - pace * way.duration_s - 2 * MARGIN_S, 0)
+            before_s = spare_s * rng.random()
+            self._rest_deg = self._rests_deg[self._usually(self._stance, len(STANCES))]
+            self._spans_s.append((simulation.now, length_s))
+            self._settle()
+            simulation.log(self._name, "clip starts", f"clip {take.clip}")
+            yield from self._idle(MARGIN_S + before_s)
+            simulation.log(self._name, "gesture starts", f"clip {take.clip}: {take.gesture}")
+            yield from self._move(way, pace, style_deg)
+            simulation.log(self._name, "gesture ends", f"clip {take.clip}: {take.gesture}")
+            yield from self._idle(MARGIN_S + spare_s - before_s)
+            simulation.log(self._name, "clip ends", f"clip {take.clip}")
+            yield simulation.timeout(PAUSE_S)
+
+    def clips(self, rate_hz: float) -> list[Floats]:
+        """Each take's true joints (frames, 20, 3), on the floor 2.2 to 3.4 m along z."""
+        times_s = [start + np.arange(round(s * rate_hz)) / rate_hz for start, s in self._spans_s]
+        keys_deg = np.concatenate(self._poses_deg).clip(LOWEST_DEG, HIGHEST_DEG)
+        poses_deg = through(np.concatenate(self._keys_s), keys_deg, np.concatenate(times_s))
+        ends = np.cumsum([len(times) for times in times_s])
+        return [self._placed(clip) for clip in np.split(stand(self.build, poses_deg), ends[:-1])]
+
+    def _placed(self, joints_m: Floats) -> Floats:
+        heading_deg = self._variety.heading_deg * self._today(self._heading)
+        place_m = self._rng.uniform((-0.5, 0, 2.2), (0.5, 0, 3.4))
+        return turned(joints_m - joints_m[0, 0] * (1, 0, 1), heading_deg) + place_m
+
+    def _choose(self, take: Take) -> tuple[Way, Floats]:
+        style_deg = self._variety.style_deg
+        if take.gesture not in self._habits:
+            usual = int(self._rng.integers(len(take.ways)))
+            self._habits[take.gesture] = usual, self._noise_deg(style_deg)
+        usual, own_deg = self._habits[take.gesture]
+        way = take.ways[self._usually(usual, len(take.ways))]
+        return way, own_deg + self._noise_deg(WITHIN * style_deg)
+
+    def _move(self, way: Way, pace: float, style_deg: Floats) -> Behaviour:
+        size = min(np.exp(self._variety.vigour * self._today(self._vigour)), 1.12)
+        poses_deg = mirrored(way.poses_deg) if way.handed and self._left_handed else way.poses_deg
+        wobble_deg = self._noise_deg(0.3 * self._variety.style_deg, len(poses_deg))
+        poses_deg = poses_deg * np.where(_SCALED, size, 1) + style_deg + wobble_deg
+        steps_s = np.diff(np.r_[0, way.times_s, way.duration_s])
+        steps_s *= self._rng.lognormal(0, self._variety.tempo, len(steps_s))
+        duration_s = pace * way.duration_s
+        self._keys_s.append(
+            self._simulation.now + duration_s * steps_s.cumsum()[:-1] / steps_s.sum()
+        )
+        self._poses_deg.append(np.where(np.isnan(poses_deg), self._rest_deg, poses_deg))
+        yield self._simulation.timeout(duration_s)
+        self._settle()
+
+    def _idle(self, duration_s: float) -> Behaviour:
+        fidget = _FIDGETS[self._rng.integers(len(_FIDGETS))]
+        spare_s = duration_s - fidget.duration_s
+        if self._rng.random() < self._variety.fidget_probability and spare_s > 0.1:
+            wait_s = spare_s * self._rng.uniform(0.1, 0.9)
+            yield from self._wait(wait_s)
+            self._simulation.log(self._name, "fidgets")
+            yield from self._move(fidget, 1.0, self._noise_deg(self._variety.style_deg))
+            duration_s = spare_s - wait_s
+        yield from self._wait(duration_s)
+
+    def _wait(self, duration_s: float) -> Behaviour:
+        yield self._simulation.timeout(duration_s)
+        self._settle()
+
+    def _settle(self) -> None:
+        """Be at rest now, though never in quite the same pose: nobody stands still."""
+        self._keys_s.append(np.array([self._simulation.now]))
+        self._poses_deg.append(self._rest_deg + self._noise_deg(1.5, 1))
+
+    def _today(self, trait: float) -> float:
+        return trait + WITHIN * self._rng.normal()
+
+    def _usually(self, usual: int, choices: int) -> int:
+        other = int(self._rng.integers(choices))
+        return usual if self._rng.random() < USUAL_WAY else other
+
+    def _noise_deg(self, spread_deg: float, *rows: int) -> Floats:
+        return np.asarray(spread_deg * _LOOSENESS * self._rng.normal(size=(*rows, len(ANGLES))))
