@@ -14,5 +14,6 @@ CATALOGUE = {
     "recorded/stops": "truthrange.scenarios.recorded.stops:RecordedStops",
     "recorded/tracking": "truthrange.scenarios.recorded.tracking:RecordedTracking",
     "recorded/graph": "truthrange.scenarios.recorded.graph:RecordedGraph",
+    "recorded/sequences": "truthrange.scenarios.recorded.sequences:RecordedSequences",
     "recorded/trips": "truthrange.scenarios.recorded.trips:RecordedTrips",
 }

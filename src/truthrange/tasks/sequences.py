@@ -10,9 +10,13 @@ from truthrange.arrays import Bools, Floats, Ints
 from truthrange.tasks.episode import Episode, Stream
 
 Pixels = NDArray[np.uint8]
+Bones = tuple[tuple[int, int], ...]
 
 PATCH = 16
 """A patch is this many pixels wide and high, and this many frames long."""
+
+COVERED = 0.25
+"""A patch is scored as positive from this share up, as negative at 0, and not at all between."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,7 @@ class Truth:
     """for each clip (frames,): the last class is in view"""
     patches: tuple[Floats, ...] | None = None
     """for each clip, in the shape of its grid: the share of each patch that it covers"""
-    bones: tuple[tuple[int, int], ...] = ()
+    bones: Bones = ()
     """pairs of joints, for pictures"""
 
 

@@ -4,4 +4,5 @@ CATALOGUE = {
     "tracking": "truthrange.evaluation.judges.tracking:TrackingJudge",
     "destinations": "truthrange.evaluation.judges.destinations:DestinationsJudge",
     "discovery": "truthrange.evaluation.judges.discovery:DiscoveryJudge",
+    "sequences": "truthrange.evaluation.judges.sequences:SequencesJudge",
 }

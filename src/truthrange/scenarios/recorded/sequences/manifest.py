@@ -1,0 +1,172 @@
+"""manifest.csv: which clips there are, what they show and who performed them."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from truthrange.arrays import Bools, Floats, Ints
+from truthrange.errors import InputError, suggest
+from truthrange.files.disk import content_digest, existing
+from truthrange.files.tables import Table, read_table
+
+MANIFEST, CLASSES, BONES = "manifest.csv", "classes.csv", "bones.csv"
+MARKS = ("boxes", "frames", "patches")
+"""The columns that name files with the truth of a detection."""
+NOTHING = "none"
+MAX_CLIPS = 100_000
+MAX_CLASSES = 1_000
+DEFAULT_RATE_HZ = 30.0
+
+_OPTIONAL = ("split", "layout", "rate_hz", *MARKS)
+
+
+@dataclass(frozen=True, eq=False)
+class Manifest:
+    """The checked rows. Each array is (rows,)."""
+
+    table: Table
+    names: list[str]
+    """the column `file`, with forward slashes"""
+    paths: dict[str, list[Path | None]]
+    """for `file` and each of MARKS"""
+    classes: tuple[str, ...]
+    labels: Ints
+    """-1 where there is none"""
+    subjects: Ints
+    train: Bools | None
+    layouts: list[str]
+    rates_hz: Floats
+
+    @property
+    def detect(self) -> bool:
+        return _detects(self.paths)
+
+    def files(self) -> list[Path]:
+        """Every file that is read."""
+        beside = [self.table.path.with_name(name) for name in (CLASSES, BONES)]
+        named = [path for column in self.paths.values() for path in column if path]
+        return [self.table.path, *filter(Path.exists, beside), *dict.fromkeys(named)]
+
+    def place(self, row: int) -> str:
+        """The manifest and the row's line in it."""
+        return f"{self.table.path}, line {self.table.layout.line(row)}"
+
+
+def read_manifest(path: Path) -> Manifest:
+    """The manifest that `path` is, or holds. It is parsed again only when it has changed."""
+    path = existing(path / MANIFEST) if existing(path).is_dir() else path
+    return _parse(path, content_digest(path), content_digest(path.with_name(CLASSES)))
+
+
+def clip_name(cell: str) -> str:
+    """What the spellings of one file on different systems have in common."""
+    return cell.replace("\\", "/").removeprefix("./")
+
+
+@lru_cache(maxsize=4)
+def _parse(path: Path, *_digests: str) -> Manifest:
+    table = read_table(path, ("file", "label", "subject"), _OPTIONAL)
+    if not 0 < len(table) <= MAX_CLIPS:
+        raise InputError(f"{path}: {len(table):,} clips; from 1 to {MAX_CLIPS:,} are allowed.")
+    _refuse_misspelt_columns(table)
+    names = [clip_name(cell) for cell in table.text("file")]
+    paths = {column: _paths(table, column) for column in ("file", *MARKS)}
+    _refuse_repeats(table, paths["file"])
+    train = _train(table)
+    classes, labels = _labels(table, train, detect=_detects(paths))
+    layouts = [text.casefold() for text in table.text("layout", allow_empty=True)]
+    rates_hz = np.nan_to_num(table.numbers("rate_hz", allow_empty=True), nan=DEFAULT_RATE_HZ)
+    table.refuse(rates_hz <= 0, "rate_hz", "is not above 0.")
+    subjects = _subjects(table)
+    return Manifest(table, names, paths, classes, labels, subjects, train, layouts, rates_hz)
+
+
+def _detects(paths: dict[str, list[Path | None]]) -> bool:
+    return any(any(paths[column]) for column in MARKS)
+
+
+def _refuse_misspelt_columns(table: Table) -> None:
+    """Passing over `splits` or `box` would change what is scored, with no sign of it."""
+    from difflib import get_close_matches
+
+    absent = [column for column in ("split", "boxes") if column not in table]
+    for name in table.layout.unexpected():
+        for meant in get_close_matches(name.casefold(), absent, n=1, cutoff=0.75):
+            place = f"{table.path}, line {table.layout.header_line}"
+            raise InputError(f"{place}: unknown column '{name}'. Did you mean '{meant}'?")
+
+
+def _paths(table: Table, column: str) -> list[Path | None]:
+    cells = table.text(column, allow_empty=True)
+    return [table.path.parent / clip_name(cell) if cell else None for cell in cells]
+
+
+def _refuse_repeats(table: Table, paths: Sequence[Path | None]) -> None:
+    first: dict[str, int] = {}
+    for row, path in enumerate(paths):
+        if (earlier := first.setdefault(os.path.normpath(str(path)), row)) != row:
+            raise table.error(row, "file", f"is also on line {table.layout.line(earlier)}.")
+
+
+def _train(table: Table) -> Bools | None:
+    split = np.array([text.casefold() for text in table.text("split", allow_empty=True)])
+    if (split == "").all():
+        return None
+    table.refuse(~np.isin(split, ["train", "test"]), "split", "is neither train nor test.")
+    return np.asarray(split == "train")
+
+
+def _subjects(table: Table) -> Ints:
+    """Whole numbers stay as they are. If there are other names, all are numbered in order."""
+    names, index = table.labels("subject")
+    numbers = [re.fullmatch(r"(-?\d{1,18})([.,]0+)?", name) for name in names]
+    keys = [
+        str(int(n[1])) if n else name.casefold() for n, name in zip(numbers, names, strict=True)
+    ]
+    if all(numbers):
+        return np.array(keys).astype(np.int64)[index]
+    return np.unique(keys, return_inverse=True)[1].astype(np.int64)[index]
+
+
+def _labels(table: Table, train: Bools | None, *, detect: bool) -> tuple[tuple[str, ...], Ints]:
+    names, index = table.labels("label", allow_empty=True)
+    unlabelled_test = train is not None and np.array_equal(index < 0, ~train)
+    if not unlabelled_test:
+        table.refuse(index < 0, "label", "is not allowed, unless all test rows are unlabelled.")
+    names = [NOTHING if name.casefold() == NOTHING else name for name in names]
+    classes = _listed_classes(table.path.with_name(CLASSES)) or _natural(names, detect=detect)
+    if not 0 < len(classes) <= MAX_CLASSES:
+        raise InputError(
+            f"{table.path}: {len(classes):,} classes; from 1 to {MAX_CLASSES:,} are allowed. "
+            f"Where no clip has a label, list them in {CLASSES}."
+        )
+    if detect and (len(classes) != 2 or classes[0] != NOTHING):
+        raise InputError(
+            f"{table.path}: with boxes the classes are '{NOTHING}' and then one other, "
+            f"not: {', '.join(classes[:10])}."
+        )
+    spelling: dict[str, str] = {}
+    for k, name in enumerate(names):
+        if name not in classes:
+            table.refuse(index == k, "label", f"is not in {CLASSES}. {suggest(name, classes)}")
+        if (other := spelling.setdefault(name.casefold(), name)) != name:
+            table.refuse(index == k, "label", f"is also spelt '{other}'. Use one spelling.")
+    return classes, np.array([*map(classes.index, names), -1], dtype=np.int64)[index]
+
+
+def _natural(names: list[str], *, detect: bool) -> tuple[str, ...]:
+    """NOTHING comes first, as in the simulated scenes; the others keep their sorted order."""
+    first = [NOTHING] if detect or NOTHING in names else []
+    return tuple(dict.fromkeys([*first, *names]))
+
+
+def _listed_classes(path: Path) -> tuple[str, ...]:
+    if not path.exists():
+        return ()
+    names = read_table(path, ["label"]).text("label")
+    return tuple(dict.fromkeys(NOTHING if name.casefold() == NOTHING else name for name in names))
