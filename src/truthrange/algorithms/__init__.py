@@ -23,6 +23,10 @@ CATALOGUE = {
     "mean-colour": "truthrange.algorithms.sequences.video.baselines:MeanColour",
     "lbp-top": "truthrange.algorithms.sequences.video.baselines:LBPTOP",
     "texture": "truthrange.algorithms.sequences.video.texture:Texture",
+    "lds": "truthrange.algorithms.dynamics.entrants:LDS",
+    "hlds": "truthrange.algorithms.dynamics.entrants:HLDS",
+    "bag-lds": "truthrange.algorithms.dynamics.entrants:BagLDS",
+    "bag-hlds": "truthrange.algorithms.dynamics.entrants:BagHLDS",
 }
 
 ADAPTERS = {"fit_predict": "clusterer", "predict": "classifier"}

@@ -1,0 +1,118 @@
+"""The LDS and h-LDS descriptors, as scikit-learn transformers.
+
+A batch of systems is one array (k, n + d, n), each A above its C; `split` parts them.
+"""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from truthrange.algorithms.dynamics import identify
+from truthrange.arrays import Floats
+from truthrange.errors import InputError, suggest
+
+MODES = ("tucker", "time", "channel")
+_BATCH_VALUES = 400_000
+
+
+def split(systems: Floats) -> identify.System:
+    """A (k, n, n) and C (k, d, n)."""
+    return systems[:, : systems.shape[2]], systems[:, systems.shape[2] :]
+
+
+class LDSDescriptor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """One stable system for each clip, with all the values of a frame in one vector.
+
+    There are `states` states, or as many as outputs if those are fewer. The spectral radius of A
+    is at most `radius`, and C has orthonormal columns.
+    """
+
+    def __init__(self, states: int = 3, radius: float = 0.95) -> None:
+        self.states = states
+        self.radius = radius
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """There is nothing to learn."""
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Clips (k, frames, ...) to systems (k, n + d, n). Single precision is kept for speed."""
+        self._check_settings()
+        clips = _checked(X)
+        batch = max(_BATCH_VALUES // clips[0].size // 32, 1) * 32
+        found = [self._describe(clips[i : i + batch]) for i in range(0, len(clips), batch)]
+        return np.concatenate(found)
+
+    def _describe(self, clips: Floats) -> Floats:
+        # Taking away the first frame leaves exact zeros where a value is constant.
+        centred = np.subtract(clips, clips[:, :1], dtype=np.result_type(clips, np.float32))
+        mean = centred.mean(axis=1, keepdims=True)  # Eq. 3
+        if not np.isfinite(mean).all():
+            raise InputError("a clip holds NaN or infinity; fill its gaps first.")
+        centred -= mean
+        A, C = self._identify(centred)
+        return np.concatenate([identify.stabilised(A, self.radius), identify.completed(C)], axis=1)
+
+    def _identify(self, clips: Floats) -> identify.System:
+        return identify.plain(clips, self.states)
+
+    def _check_settings(self) -> None:
+        check_count("states", self.states)
+        if not 0 < self.radius < 1:
+            raise InputError(f"radius must lie between 0 and 1, not {self.radius!r}.")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        return tags
+
+
+class HLDSDescriptor(LDSDescriptor):
+    """The higher-order LDS, which keeps a frame's axes apart. The last axis holds the channels.
+
+    `mode` says what gives C: "tucker" cuts each axis of a frame to `rank` and takes the states
+    along time; "time" is the paper as printed; "channel" is the basis of the channels.
+    """
+
+    def __init__(
+        self, states: int = 3, radius: float = 0.95, mode: str = "tucker", rank: int = 4
+    ) -> None:
+        super().__init__(states, radius)
+        self.mode = mode
+        self.rank = rank
+
+    def _identify(self, clips: Floats) -> identify.System:
+        if self.mode == "time":
+            return identify.along_time(clips, self.states)
+        if self.mode == "channel":
+            return identify.along_channels(clips, self.states)
+        return identify.tucker(clips, self.states, self.rank)
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_count("rank", self.rank)
+        if self.mode not in MODES:
+            raise InputError(f"unknown mode '{self.mode}'. {suggest(self.mode, MODES)}")
+
+
+def check_count(name: str, value: object) -> None:
+    """Refuse a setting that is not a whole number from 1 up."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
+
+
+def _checked(X: ArrayLike) -> Floats:
+    try:
+        clips = np.asarray(X)
+    except ValueError:
+        raise InputError("the clips differ in shape; resample them or cut windows.") from None
+    if clips.dtype.kind not in "buif" or clips.ndim < 3 or not clips.size or clips.shape[1] < 2:
+        raise InputError(
+            f"expected real numbers of shape (clips, frames, ...) with two frames or more, "
+            f"not {clips.dtype} of shape {clips.shape}."
+        )
+    return clips

@@ -1,0 +1,96 @@
+"""From a batch of clips (k, frames, ...) with zero mean in time to A (k, n, n) and C (k, d, n)."""
+
+import numpy as np
+
+from truthrange.algorithms.dynamics.jacobi import leading_eigenvectors
+from truthrange.arrays import Floats
+
+System = tuple[Floats, Floats]
+
+
+def plain(clips: Floats, states: int) -> System:
+    """Doretto's closed form: Y = C X by the SVD, and A by least squares (Eq. 8)."""
+    series = clips.reshape(*clips.shape[:2], -1)
+    if series.shape[1] > series.shape[2]:
+        basis = _basis(series.mT, min(states, series.shape[2]))
+        return _transition(basis @ series.mT), basis.mT
+    basis = _basis(series, min(states, series.shape[2]))
+    outputs = basis @ series
+    sizes = np.sqrt(np.einsum("kid,kid->ki", outputs, outputs))[..., None]
+    return _transition(sizes * basis), (outputs / np.where(sizes > 0, sizes, 1)).mT
+
+
+def tucker(clips: Floats, states: int, rank: int) -> System:
+    """Cut every mode but time to `rank` by the HOSVD (Eq. 4), and take the states along time."""
+    cut = [axis for axis in range(2, clips.ndim) if clips.shape[axis] > rank]
+    bases = {axis: _basis(_unfolded(clips, axis), rank) for axis in cut}
+    core = clips
+    for axis, basis in bases.items():
+        core = _mode_product(core, basis, axis)
+    A, C = plain(core, states)
+    outputs = C.mT.reshape(len(C), -1, *core.shape[2:])
+    for axis, basis in bases.items():
+        outputs = _mode_product(outputs, basis.mT, axis)
+    return A, outputs.reshape(*outputs.shape[:2], -1).mT
+
+
+def along_time(clips: Floats, states: int) -> System:
+    """Eqs. 5 to 8 as printed: C is the basis of time, so A steps from one element to the next."""
+    series = clips.reshape(*clips.shape[:2], -1)
+    basis = _basis(series, min(states, series.shape[1]))
+    return _transition(basis @ series), basis.mT
+
+
+def along_channels(clips: Floats, states: int) -> System:
+    """C is the basis of the last axis, and one A moves every pixel or joint: a VAR(1)."""
+    channels = clips.shape[-1]
+    samples = clips.reshape(len(clips), -1, channels).mT
+    basis = _basis(samples, min(states, channels))
+    return _transition(basis @ samples, step=samples.shape[2] // clips.shape[1]), basis.mT
+
+
+def stabilised(A: Floats, radius: float = 0.95) -> Floats:
+    """(k, n, n): each matrix whose spectral radius exceeds `radius` is scaled down to it."""
+    largest = np.abs(np.linalg.eigvals(A)).max(axis=-1)
+    return np.asarray(A * (radius / np.maximum(largest, radius))[..., None, None])
+
+
+def completed(C: Floats) -> Floats:
+    """States beyond the data's rank have no output, and Martin's distance needs one for each.
+
+    They get fixed directions in general position, which keeps every distance finite.
+    """
+    idle = ~C.any(axis=1)
+    short = idle.any(axis=1)
+    if short.any():
+        spare = np.random.default_rng(0).normal(size=C.shape[1:])
+        basis, scales = np.linalg.qr(np.where(idle[short, None], spare, C[short]))
+        C[short] = basis * np.sign(np.einsum("kii->ki", scales))[:, None]
+    return C
+
+
+def _basis(rows: Floats, count: int) -> Floats:
+    """The leading left singular vectors of (k, n, m), as rows; zero beyond the rank."""
+    floor = 100 * float(np.finfo(rows.dtype).eps)
+    return leading_eigenvectors(rows @ rows.mT, count, floor)[1].astype(rows.dtype, copy=False)
+
+
+def _transition(states: Floats, step: int = 1) -> Floats:
+    """Eq. 8, A = X₂X₁ᵀ(X₁X₁ᵀ)⁻¹, for states (k, n, m). An idle state gets zeros."""
+    states = states.astype(float, copy=False)
+    before, after = states[..., :-step], states[..., step:]
+    gram = before @ before.mT
+    energy = np.einsum("kii->ki", gram)
+    energy += np.where(energy > 0, 1e-13 * energy, 1.0)
+    return np.asarray(np.linalg.solve(gram, before @ after.mT).mT)
+
+
+def _unfolded(clips: Floats, axis: int) -> Floats:
+    return np.moveaxis(clips, axis, 1).reshape(len(clips), clips.shape[axis], -1)
+
+
+def _mode_product(clips: Floats, matrices: Floats, axis: int) -> Floats:
+    """Eq. 7, with one matrix (k, new size, old size) for each clip."""
+    lead, tail = clips.shape[:axis], clips.shape[axis + 1 :]
+    slabs = clips.reshape(len(clips), int(np.prod(lead[1:])), clips.shape[axis], -1)
+    return (matrices[:, None] @ slabs).reshape(*lead, -1, *tail)

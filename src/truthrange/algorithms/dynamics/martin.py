@@ -1,0 +1,158 @@
+"""The Martin distance between linear dynamical systems (Eqs. 9 and 10 of the paper)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from truthrange.algorithms.dynamics.stein import LANES, determinants
+from truthrange.arrays import Floats
+from truthrange.errors import InputError
+
+_TILE = 200_000
+"""Entries of C₁ᵀC₂ held at once: enough for a fast matrix product, and few enough for the cache."""
+
+
+def martin_distances(A1: ArrayLike, C1: ArrayLike, A2: ArrayLike, C2: ArrayLike) -> Floats:
+    """Squared Martin distances (k₁, k₂) between stacks of systems x′ = A x, y = C x.
+
+    A1 is (k₁, n, n) and C1 is (k₁, d, n); A2 and C2 likewise. With AᵀPA − P = −CᵀC for the two
+    systems side by side, d² = log det P₁₁ + log det P₂₂ − 2 log |det P₁₂|. It is infinite where
+    a subspace angle is a right angle. An unstable or unobservable system raises InputError.
+    """
+    first, second = _checked(A1, C1, "1"), _checked(A2, C2, "2")
+    if first[1].shape[1:] != second[1].shape[1:]:
+        raise InputError(
+            f"both stacks need the same outputs and states, but C1 holds matrices of shape "
+            f"{first[1].shape[1:]} and C2 of shape {second[1].shape[1:]}."
+        )
+    rows = NormalSystems.of(*first, name="1")
+    same = all(map(np.array_equal, first, second))
+    return rows.distances(rows if same else NormalSystems.of(*second, name="2"))
+
+
+@dataclass(frozen=True)
+class NormalSystems:
+    """Systems in the basis where P = I and A is upper triangular in 2×2 blocks.
+
+    Keep one to measure against the same systems many times.
+    """
+
+    blocks: Floats
+    """(k, b, b, 2, 2): A, with a zero row and column added where n is odd"""
+    outputs: Floats
+    """(k, n, d): Cᵀ"""
+
+    @classmethod
+    def of(cls, A: Floats, C: Floats, name: str = "") -> "NormalSystems":
+        """From A (k, n, n) and C (k, d, n)."""
+        k, n, _ = A.shape
+        A, C = _output_normal(A, C, name)
+        forms, bases = _schur_forms(A)
+        b = (n + 1) // 2
+        padded = np.zeros((k, 2 * b, 2 * b))
+        padded[:, :n, :n] = forms
+        return cls(padded.reshape(k, b, 2, b, 2).swapaxes(2, 3), bases.mT @ C.mT)
+
+    def __len__(self) -> int:
+        return len(self.blocks)
+
+    def __getitem__(self, which: slice | np.ndarray) -> "NormalSystems":
+        return NormalSystems(self.blocks[which], self.outputs[which])
+
+    def distances(self, other: "NormalSystems") -> Floats:
+        """Squared distances (len(self), len(other)); here d² = −2 log |det P₁₂|."""
+        (_, n, d), b = self.outputs.shape, self.blocks.shape[1]
+        out = np.empty((len(self), len(other)))
+        transposed = np.ascontiguousarray(self.blocks.transpose(0, 2, 1, 4, 3)).reshape(-1, b, b, 4)
+        width = 4 * LANES
+        height = max(1, _TILE // (width * n * n))
+        for left in range(0, len(other), width):
+            columns = other[left : left + width]
+            right = left + len(columns)
+            blocks = _in_lanes(columns.blocks).reshape(-1, b, b, 4 * LANES)
+            outputs = _in_lanes(columns.outputs.mT).swapaxes(0, 1).reshape(d, -1)
+            last = right if other is self else len(self)
+            for top in range(0, last, height):
+                rows = slice(top, min(top + height, last))
+                products = self.outputs[rows].reshape(-1, d) @ outputs
+                found = determinants(
+                    transposed[rows], blocks, products.reshape(-1, n, len(blocks), n, LANES)
+                )
+                with np.errstate(divide="ignore"):
+                    logs = np.log(found.reshape(len(found), -1)[:, : len(columns)])
+                out[rows, left:right] = np.maximum(-2 * logs, 0.0)
+            if other is self:
+                out[left:right, :left] = out[:left, left:right].T
+                upper = np.triu(out[left:right, left:right], 1)
+                out[left:right, left:right] = upper + upper.T
+        return out
+
+
+def _in_lanes(stack: Floats) -> Floats:
+    """(k, ...) to (groups, ..., LANES), filled up with zeros."""
+    padded = np.zeros((-(-len(stack) // LANES) * LANES, *stack.shape[1:]))
+    padded[: len(stack)] = stack
+    return np.ascontiguousarray(np.moveaxis(padded.reshape(-1, LANES, *stack.shape[1:]), 1, -1))
+
+
+def _checked(A: ArrayLike, C: ArrayLike, name: str) -> tuple[Floats, Floats]:
+    try:
+        a, c = (np.asarray(x).astype(float, casting="same_kind", copy=False) for x in (A, C))
+    except (TypeError, ValueError):
+        raise InputError(f"A{name} and C{name} must be regular arrays of real numbers.") from None
+    if c.ndim != 3 or 0 in c.shape[1:] or a.shape != (len(c), c.shape[2], c.shape[2]):
+        raise InputError(
+            f"A{name} must have the shape (k, n, n) and C{name} (k, d, n), not {a.shape} and "
+            f"{c.shape}. A single system is a stack of one: A[None], C[None]."
+        )
+    finite = np.isfinite(a).all(axis=(1, 2)) & np.isfinite(c).all(axis=(1, 2))
+    _refuse(~finite, name, "holds NaN or infinity.")
+    return a, c
+
+
+def _refuse(bad: np.ndarray, name: str, cause: str) -> None:
+    if bad.any():
+        raise InputError(f"system {bad.argmax()} of (A{name}, C{name}) {cause}")
+
+
+def _output_normal(A: Floats, C: Floats, name: str) -> tuple[Floats, Floats]:
+    """The same systems with P = I. Whitening twice mends what an ill-conditioned P loses."""
+    gramian = _gramians(A, C, name)
+    size = np.sqrt(np.einsum("kii->ki", gramian)).clip(np.finfo(float).tiny ** 0.5)
+    least = np.linalg.eigvalsh(gramian / size[:, None] / size[:, :, None])[:, 0]
+    _refuse(least < 1e-14, name, "is unobservable: a state never shows in y. Use fewer states.")
+    A, C = _whitened(A, C, gramian)
+    poor = least < 1e-3
+    A[poor], C[poor] = _whitened(A[poor], C[poor], _gramians(A[poor], C[poor], name))
+    return A, C
+
+
+def _whitened(A: Floats, C: Floats, gramian: Floats) -> tuple[Floats, Floats]:
+    root = np.linalg.cholesky(gramian, upper=True)
+    inverse = np.linalg.inv(root)
+    return root @ A @ inverse, C @ inverse
+
+
+def _gramians(A: Floats, C: Floats, name: str) -> Floats:
+    """P = Σ (Aᵀ)ⁱ CᵀC Aⁱ by Smith's doubling. The powers of A die away only if it is stable."""
+    gramian: Floats = C.mT @ C
+    with np.errstate(over="ignore", invalid="ignore"):
+        for _ in range(40):
+            alive = ~(np.einsum("kij,kij->k", A, A) < 1e-24)
+            if not alive.any():
+                break
+            gramian += A.mT.copy() @ gramian @ A
+            A = A @ A
+    _refuse(alive, name, "is unstable: A needs a spectral radius below 1. See `stabilised`.")
+    return gramian
+
+
+def _schur_forms(A: Floats) -> tuple[Floats, Floats]:
+    """Real Schur forms and their bases. Complex pairs come first, so none straddles two blocks."""
+    from scipy.linalg.lapack import dgees
+
+    forms, bases = np.empty_like(A), np.empty_like(A)
+    for i, matrix in enumerate(A):
+        forms[i], _, _, _, bases[i], _, _ = dgees(lambda _, imag: imag != 0, matrix, sort_t=1)
+    return forms, bases
