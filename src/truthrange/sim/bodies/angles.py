@@ -1,5 +1,6 @@
 """A pose is a row of anatomical angles in degrees. All zero is upright, with the arms hanging."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -31,8 +32,7 @@ ANGLES = tuple((joint, angle) for joint, angles in RANGES_DEG.items() for angle 
 """The columns of a pose."""
 COLUMN = {name: column for column, name in enumerate(ANGLES)}
 LOWEST_DEG, HIGHEST_DEG = np.array([RANGES_DEG[joint][angle] for joint, angle in ANGLES], float).T
-IN_LEGS = np.array([joint.split("_")[0] in ("hip", "knee", "ankle") for joint, _ in ANGLES])
-IN_LEGS &= [joint not in _TRUNK for joint, _ in ANGLES]
+IN_LEGS = np.array([joint.startswith(("hip_l", "hip_r", "knee", "ankle")) for joint, _ in ANGLES])
 
 _OPPOSITE = {f"{j}_{a}": f"{j}_{b}" for j in _PAIRED for a, b in (SIDES, SIDES[::-1])}
 _MIRROR = [COLUMN[_OPPOSITE.get(joint, joint), angle] for joint, angle in ANGLES]
@@ -60,8 +60,8 @@ def _check(joint: str, name: str, given: Mapping[str, float]) -> None:
     if joint not in RANGES_DEG:
         tips = {"head": "shoulder_center", "neck": "shoulder_center"}
         tips |= {"hand": "wrist", "foot": "ankle"}
-        part, mark, side = name.partition("_")
-        hint = suggest(tips.get(part, part) + mark + side, [*RANGES_DEG, *_PAIRED])
+        words = sorted(re.split("[_ -]", name.lower()), key=lambda word: word in SIDES)
+        hint = suggest("_".join(tips.get(word, word) for word in words), [*RANGES_DEG, *_PAIRED])
         raise InputError(f"'{name}' is not a joint that turns. {hint}")
     ranges = RANGES_DEG[joint]
     for angle, value in given.items():

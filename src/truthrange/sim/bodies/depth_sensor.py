@@ -20,7 +20,7 @@ _SOLIDS = (
     *((start, start + 1, 0.03) for start in (13, 17)),
 )
 """Trunk, head and limbs as capsules: two joints, and a radius as a share of stature."""
-_SHAKINESS = np.array([1, 1, 1, 1] + 4 * [1, 1.3, 1.7, 2.2])[:, None]
+_SHAKINESS = np.array([1, 1, 1, 1] + 4 * [1, 1.8, 2.6, 3])[:, None]
 _LEGS_SWAPPED = [*range(13), 17, 18, 19, 16, 13, 14, 15]
 
 
@@ -29,8 +29,8 @@ class DepthSensor(Parameters):
 
     rate_hz: float = Field(30.0, ge=5, le=120)
     """Frames a second."""
-    jitter_m: float = Field(0.008, ge=0, le=1)
-    """The standard deviation of a trunk joint on each axis. Hands and feet have 2.2 times it."""
+    jitter_m: float = Field(0.004, ge=0, le=1)
+    """The standard deviation of a trunk joint on each axis. Hands and feet have 3 times it."""
     guess_m: float = Field(0.06, ge=0, le=1)
     """The standard deviation of the slowly changing error of a joint that the body hides."""
     lost_fraction: float = Field(0.01, ge=0, le=1)

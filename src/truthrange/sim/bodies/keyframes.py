@@ -15,7 +15,7 @@ class Keyframe(Parameters):
 
     time_s: float = Field(ge=0.01, le=20)
     """Since the motion began."""
-    joints: dict[str, dict[str, float]] = {}
+    joints: dict[str, dict[str, float]] = Field({})
     """Angles in degrees, such as {elbow_right: {bend: 90}}. With none, the pose is held."""
 
     @field_validator("joints")

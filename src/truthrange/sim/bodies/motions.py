@@ -26,20 +26,21 @@ def _kicks(side: str, handed: bool = False) -> tuple[Motion, ...]:
     poised = leg(4, 8, other) | trunk(0, 4 * away)
     balance = arm(35, 25, -20, 50, other) | arm(-20, 25, 0, 30, side)
     snap = [
-        (0.45, poised | leg(60, 95, side, -30) | arm(15, 15, -20, 70)),
+        (0.45, poised | leg(60, 95, side, -10) | arm(15, 15, -20, 70)),
         (0.7, leg(72, 8, side, 45) | trunk(-12, 5 * away) | balance),
-        (1.0, leg(50, 80, side, -20) | trunk(-3, 4 * away)),
+        (1.0, leg(50, 80, side, -8) | trunk(-3, 4 * away)),
     ]
     swing = [
-        (0.45, poised | leg(-18, 65, side, -65) | trunk(8, 4 * away) | arm(5, 22, 0, 25)),
-        (0.62, leg(22, 62, side, -30)),
+        (0.22, poised | leg(14, 48, side, -8)),
+        (0.45, leg(-18, 78, side, -60) | trunk(8, 4 * away) | arm(5, 22, 0, 25)),
+        (0.62, leg(30, 78, side, -25)),
         (0.82, leg(55, 6, side, 35) | trunk(-10, 5 * away) | balance),
-        (1.2, leg(22, 40, side, -5) | trunk(-2, 3 * away)),
+        (1.2, leg(30, 52, side, -5) | trunk(-2, 3 * away)),
     ]
     sideways = [
-        (0.45, poised | leg(35, 70, side, -25, 12) | arm(10, 20, -10, 55)),
+        (0.45, poised | leg(38, 72, side, -8, 12) | arm(10, 20, -10, 55)),
         (0.75, leg(25, 6, side, 10, 42) | trunk(0, 18 * away) | arm(10, 35, -10, 55)),
-        (1.1, leg(25, 50, side, -15, 12) | trunk(0, 6 * away)),
+        (1.1, leg(28, 54, side, -4, 12) | trunk(0, 6 * away)),
     ]
     return tuple(motion(*keys, handed=handed, return_s=0.5) for keys in (snap, swing, sideways))
 
@@ -110,7 +111,7 @@ MOTIONS: dict[str, tuple[Motion, ...]] = {
     ),
     "wind it up": (
         _repeated(0.17, 9, *_wind("")),
-        _repeated(0.17, 9, *(a | b for a, b in zip(_wind(R), _wind(L)[2:] + _wind(L)[:2], strict=True))),
+        _repeated(0.17, 9, *(_wind(R)[i] | _wind(L)[i - 2] for i in range(4))),
     ),
     "shoot": (
         motion((0.7, _SIGHT), (1.0, {}), (1.12, _RECOIL), (1.4, _SIGHT)),
@@ -119,7 +120,7 @@ MOTIONS: dict[str, tuple[Motion, ...]] = {
     ),
     "bow": (
         _held(0.85, 0.35, trunk(48) | head(15) | arm(18, 6, -10, 12) | leg(8, 3)),
-        _held(0.85, 0.35, trunk(40) | head(20) | arm(25, 12, -80, 100, R) | arm(-25, 15, -90, 65, L)
+        _held(0.85, 0.35, trunk(40) | head(20) | arm(25, 12, -80, 100, R) | arm(-12, 12, -95, 75, L)
               | leg(7, 3), handed=True),
     ),
     "throw": (
@@ -155,12 +156,12 @@ FIDGETS = (
     motion((0.45, arm(75, 50, 5, 138, R) | head(10)), (0.7, {}), handed=True, return_s=0.45),
     motion((0.4, arm(48, 0, -25, 135, R)), (0.6, {}), handed=True, return_s=0.4),
     motion((0.4, arm(35, 25, -70, 100, L) | head(28)), (0.7, {}), handed=True, return_s=0.4),
-    motion((0.35, leg(22, 48, R, -25) | trunk(0, -4)), handed=True, return_s=0.35),
-    motion((0.35, leg(22, 48, L, -25) | trunk(0, 4)), handed=True, return_s=0.35),
+    motion((0.35, leg(26, 50, R, -4) | trunk(0, -4)), handed=True, return_s=0.35),
+    motion((0.35, leg(26, 50, L, -4) | trunk(0, 4)), handed=True, return_s=0.35),
     motion((0.5, trunk(20) | head(30) | arm(15, 8, -30, 35)), return_s=0.5),
     motion((0.4, arm(10, 20, 30, 90)), (0.55, {}), return_s=0.4),
 )
-"""Scratching the head, touching the face, reading a watch, shifting a foot, looking down, a shrug."""
+"""A scratch of the head, a hand to the face, a look at a watch, a step, a look down, a shrug."""
 
 STANCES = (
     arm(2, 7, -10, 12),

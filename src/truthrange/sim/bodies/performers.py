@@ -86,7 +86,7 @@ _FIDGETS = [Way.of(fidget) for fidget in FIDGETS]
 
 
 class Performer:
-    """A person before the sensor. `perform` lays down keyframes; `clips` samples them afterwards."""
+    """A person before the sensor. `perform` lays down keyframes; `clips` then samples them."""
 
     def __init__(self, simulation: Simulation, name: str, variety: Variety) -> None:
         self._simulation, self._name, self._variety = simulation, name, variety
@@ -96,7 +96,7 @@ class Performer:
         self._tempo, self._vigour, self._heading = rng.normal(size=3)
         self._stance = int(rng.integers(len(STANCES)))
         knee_deg = rng.uniform(2, 10)
-        legs = leg(knee_deg / 2, knee_deg, out=rng.uniform(1, 6))
+        legs = leg(knee_deg / 2, knee_deg)
         posture_deg = self._noise_deg(4)
         self._rests_deg = [pose(stance | legs) + posture_deg for stance in STANCES]
         self._rest_deg = self._rests_deg[self._stance]

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from truthrange.sim.bodies import JOINTS, Build, pose, stand, turned
+from truthrange.sim.bodies.depth_sensor import DepthSensor, hidden
+
+PERFECT = {name: 0 for name in DepthSensor.model_fields if name not in ("rate_hz", "fault_s")}
+
+
+def standing(heading_deg, frames=1):
+    joints = turned(stand(Build(), pose({"shoulder": {"out": 8}})), heading_deg)
+    return np.repeat(joints + np.array([0, 0, 3]), frames, axis=0)
+
+
+def observe(joints, **faults):
+    return DepthSensor(**PERFECT | faults).observe(joints, Build(), np.random.default_rng(0))
+
+
+def test_a_person_side_on_hides_the_far_limbs():
+    assert not hidden(standing(0), Build()).any()
+    names = {JOINTS[i] for i in np.flatnonzero(hidden(standing(90), Build()))}
+    assert {"elbow_left", "knee_left"} <= names
+    assert not {"elbow_right", "knee_right", "head"} & names
+
+
+def test_a_perfect_sensor_reports_the_truth():
+    assert np.array_equal(observe(standing(90, 20)), standing(90, 20))
+
+
+def test_jitter_and_losses_are_as_stated():
+    joints = standing(90, 6000)
+    covered = hidden(joints[:1], Build())[0]
+    error = observe(joints, jitter_m=0.01, lost_fraction=0.05, hidden_lost_fraction=0.4) - joints
+    assert np.nanstd(error[:, 3]) == pytest.approx(0.01, rel=0.05)
+    assert np.nanstd(error[:, 11]) == pytest.approx(0.03, rel=0.05)
+    assert np.isnan(error[:, ~covered]).mean() == pytest.approx(0.05, abs=0.01)
+    assert np.isnan(error[:, covered]).mean() == pytest.approx(0.45, abs=0.03)
+
+
+def test_only_hidden_joints_are_guessed():
+    joints = standing(90, 30)
+    moved = (observe(joints, guess_m=0.1) != joints).any(axis=(0, 2))
+    assert np.array_equal(moved, hidden(joints[:1], Build())[0])
+
+
+def test_long_faults_take_half_of_a_clip():
+    joints = standing(0, 40)
+    dropped = observe(joints, dropout_probability=1, fault_s=60)
+    swapped = observe(joints, swap_probability=1, fault_s=60)
+    assert (dropped == 0).all(axis=(1, 2)).sum() == 20
+    assert (swapped[:, 15] == joints[:, 19]).all(axis=1).sum() == 20
