@@ -53,7 +53,7 @@ def pose(joints: Joints, others_deg: Floats | float = 0.0) -> Floats:
 
 def mirrored(poses_deg: Floats) -> Floats:
     """(..., angles) with left and right exchanged."""
-    return poses_deg[..., _MIRROR] * _MIRROR_SIGN
+    return np.asarray(poses_deg[..., _MIRROR] * _MIRROR_SIGN)
 
 
 def _check(joint: str, name: str, given: Mapping[str, float]) -> None:

@@ -54,7 +54,7 @@ def _repeated(step_s: float, count: int, *parts: Part, handed: bool = False) -> 
 
 
 def _push(start: Part, end: Part) -> Motion:
-    forward = end | trunk(9) | {"wrist": {"bend": 60}}
+    forward = end | trunk(9) | {"wrist": {"bend": 60.0}}
     return motion((0.55, start | trunk(-2)), (0.95, forward), (1.15, {}), (1.55, start | trunk(0)))
 
 

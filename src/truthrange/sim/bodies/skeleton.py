@@ -56,6 +56,6 @@ class Build:
         arm = [(0.105 * self.shoulders, -0.03, 0)]
         arm += [(0, -length * self.arms, 0) for length in (0.172, 0.146, 0.05)]
         leg = [(0.05 * self.hips, -0.03, 0), (0, -thigh, 0), (0, -shank, 0)]
-        leg += [(0, -ANKLE_HEIGHT, -0.075)]
-        limbs = [np.array(limb) * (side, 1, 1) for limb in (arm, leg) for side in (-1, 1)]
-        return self.height_m * np.concatenate([trunk, *limbs])
+        foot = (0, -ANKLE_HEIGHT, -0.075)
+        limbs = [np.array(limb) * (side, 1, 1) for limb in (arm, [*leg, foot]) for side in (-1, 1)]
+        return np.asarray(self.height_m * np.concatenate([trunk, *limbs]))
