@@ -41,6 +41,7 @@ class Fires(Simulated):
 
     task: ClassVar[str] = "sequences"
     training_episodes: ClassVar[int] = 2
+    entrants: ClassVar[tuple[str, ...]] = ("mean-colour", "lbp-top", "texture")
     sought: ClassVar[Standing]
     mimics: ClassVar[tuple[Standing, ...]]
     dye: ClassVar[Dye]
@@ -65,7 +66,7 @@ class Fires(Simulated):
     """The chance that a place is filmed at night."""
     gust_every_s: float = Field(4.0, ge=0.5, le=1e9)
     """The mean lull between gusts."""
-    passer_by_every_s: float = Field(7.0, ge=1, le=1e9)
+    passer_by_every_s: float = Field(10.0, ge=1, le=1e9)
     """The mean time between passers-by."""
     camera: Camera = Camera()
     """What the camera adds."""

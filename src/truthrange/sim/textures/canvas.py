@@ -20,8 +20,9 @@ def ramp(tones: list[float], colours: list[Colour]) -> Singles:
 def fiery(rng: np.random.Generator, light: float) -> Singles:
     """Glowing soot as a camera sees it: red, orange, yellow, then clipped to white."""
     colours = [(0.62, 0.13, 0.03), (0.98, 0.4, 0.05), (1.1, 0.76, 0.18), (1.2, 1.1, 0.8)]
-    cast = rng.uniform((0.92, 0.82, 0.7), (1.05, 1.1, 1.2)) * (1.04 - 0.08 * light)
-    return np.asarray(ramp([0, 0.25, 0.6, 1], colours) * cast[:, None], dtype=np.float32)
+    cast = rng.uniform((0.92, 0.88, 0.7), (1.05, 1.08, 1.15)) * (1.04 - 0.08 * light)
+    tones = np.array([0, 0.25, 0.6, 1]) * rng.uniform(0.75, 1.35)
+    return np.asarray(ramp(tones.tolist(), colours) * cast[:, None], dtype=np.float32)
 
 
 def ashen(rng: np.random.Generator, light: float) -> Singles:

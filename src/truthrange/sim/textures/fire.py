@@ -1,6 +1,7 @@
 """Flame and smoke: buoyant plumes, drawn by carrying eddies up with the gas."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,13 +11,15 @@ from truthrange.sim.textures.stage import Prop
 
 WIDEST_M, NARROWEST_M = 1.5, 0.12
 GROWTH_S = 0.7
-RISE = 3.0
+RISE = 2.6
 """Eddies in a flame rise at RISE √z m/s at a height of z m."""
 
 
 @dataclass(frozen=True)
 class Flame(Prop):
     """A diffusion flame over a bed of fuel. Its mean height is about `size_px`."""
+
+    middle: ClassVar[float] = 0.33
 
     @property
     def diameter_m(self) -> float:
@@ -39,15 +42,15 @@ class Flame(Prop):
         if not grown.any():
             return
         flicker = 1 + 0.15 * np.sin(2 * np.pi * self.puffing_hz * time_s)
-        power = grown * flicker * (0.5 - 0.38 * self.light)
+        power = grown * flicker * self.halo
         canvas.glow(self.foot - 0.3j * size, size, self.palette, power)
-        radius = size * (0.1 + 0.45 * self.diameter_m / self.height_m)
+        radius = size * (0.2 + 0.55 * self.diameter_m / self.height_m)
         lean = self.wind.lean(time_s)
-        left, right = (1.7 * radius + 1.5 * size * max(0.1, (s * lean).max()) for s in (-1, 1))
+        left, right = (1.45 * radius + 1.5 * size * max(0.1, (s * lean).max()) for s in (-1, 1))
         view = canvas.window(self.foot, left, right, 0.12 * size, 1.6 * size)
         scale = 0.25 + 0.75 * grown
         heat = self._heat(view.x / (radius * scale), view.y / (size * scale), time_s, size / radius)
-        view.shade(self.palette, heat, np.clip(5 * heat, 0, 1) * (grown > 0), sought=True)
+        view.shade(self.palette, 0.85 * heat, np.clip(4 * heat, 0, 1) * (grown > 0), sought=True)
 
     def _heat(self, x: Singles, z: Singles, time_s: Singles, slender: float) -> Singles:
         """Above 0 where gas burns. `x` is in radii of the bed, `z` in flame heights."""
@@ -55,16 +58,20 @@ class Flame(Prop):
         # Gas that accelerates as √z has risen for 2 √z / RISE: eddies stretch on their way up.
         age_s = 2 / RISE * np.sqrt(self.height_m * (up + 0.08))
         puffs = (time_s - age_s) * self.puffing_hz
-        along = 1.15 * puffs + self.offset
+        along = 1.7 * puffs + self.offset
         x = x - slender * self.wind.lean(time_s - age_s / 2) * up * np.sqrt(up / 1.6)
-        x = x + (0.05 + 0.3 * up) * eddies(0.3 * x + 0.4 * time_s + self.offset, 0.7 * along, 3.5)
-        tongues = eddies(0.95 * x + self.offset + 0.3 * time_s, along)
-        tongues += 0.6 * eddies(1.7 * x + 2 * self.offset - 0.9 * time_s, 1.5 * along + 2 * z)
-        puff = np.sin(2 * np.pi * puffs + 0.7 * eddies(time_s + self.offset, 0.3 * puffs, 3.5))
-        width = (1 - 0.3 * np.minimum(up, 1)) * (1 + 0.25 * np.minimum(2 * up, 1) * puff)
-        fuel = 0.92 - 0.9 * up + 0.16 * up * puff - 0.8 * (x / width) ** 2
-        burning = fuel + (0.13 + 0.14 * np.minimum(up, 0.8)) * tongues
-        return np.asarray(burning * np.clip(1 + 9 * z - 0.5 * np.minimum(x * x, 1), 0, 1))
+        curl = eddies(0.45 * x + 0.4 * time_s + self.offset, 0.8 * along, 3.5)
+        x = x + (0.03 + 0.2 * up) * curl
+        # A wider bed holds more tongues. The two fields slide past each other, so shapes never last.
+        across, along = (1.45 - 0.55 * self.pace) * x + self.offset, along + 0.12 * curl
+        tongues = eddies(across + 0.5 * time_s, 0.55 * along - 0.2 * z)
+        wisps = eddies(1.5 * across - 1.2 * time_s, 0.95 * along - 0.8 * z)
+        puff = np.sin(2 * np.pi * puffs + 0.5 * eddies(time_s + self.offset, 0.3 * puffs, 3.5))
+        width = (1 - 0.35 * np.minimum(up, 1)) * (1 + 0.2 * np.minimum(2 * up, 1) * puff)
+        fuel = 1.05 - 1.05 * up + 0.2 * up * puff - 0.85 * (x / width) ** 2
+        burning = fuel + (0.17 + 0.16 * np.minimum(up, 0.7)) * (tongues + 0.75 * wisps)
+        bed = np.clip(0.9 + 9 * z - 0.4 * np.minimum(x * x, 1) + 0.1 * wisps, 0, 1)
+        return np.asarray(burning * bed * np.clip(2.5 * (1.6 - up), 0, 1))
 
 
 @dataclass(frozen=True)
@@ -81,7 +88,7 @@ class Smoke(Prop):
         view = canvas.window(self.foot, left, right, 0, 1.9 * size)
         z = np.maximum(view.y / size, 0)
         released_s = time_s - self._age_s(z)
-        width = 0.1 + 0.22 * z
+        width = 0.08 + 0.23 * z
         x = view.x / size - self._axis(z, time_s)
         across, along = x / (0.3 + 0.2 * z) + self.offset, 3.2 * self._speed * released_s
         curl = eddies(0.6 * across + 0.25 * time_s, 0.6 * along + 0.2 * time_s, 3.5)
@@ -89,7 +96,7 @@ class Smoke(Prop):
         billows = eddies(across, along)
         x = x / width + 0.25 * curl
         body = np.maximum(1 - 0.45 * x * x + 0.3 * billows, 0)
-        front = np.clip(2 * (released_s - self.start_s), 0, 1) * edge(view.y / 3 - 0.5)
+        front = np.clip(2 * (released_s - self.start_s), 0, 1) * np.minimum(6 * z, 1)
         # The same soot spread over a wider plume: optical depth falls as 1 / width.
         depth = body * np.sqrt(body) * (front * 0.42 / width * np.clip(1.9 - z, 0, 1))
         lit = 0.55 + 0.2 * (billows - eddies(across + 0.1, along - 0.16)) + 0.07 * billows

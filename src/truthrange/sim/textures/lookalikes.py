@@ -9,6 +9,12 @@ from truthrange.sim.textures.noise import eddies, edge
 from truthrange.sim.textures.stage import Prop
 
 
+def _floodlight(prop: Prop, canvas: Canvas) -> None:
+    """What is bright at night is lit, and its colour spills around it as a flame's does."""
+    power = np.full((1, 1, 1), 0.8 * (prop.halo - 0.15), np.float32)
+    canvas.glow(prop.foot - 0.7j * prop.size_px, prop.size_px, prop.palette, power)
+
+
 def _post(prop: Prop, canvas: Canvas, height_px: float, radius_px: float) -> None:
     view = canvas.window(prop.foot, radius_px + 2, radius_px + 2, 0, height_px)
     grey = 0.1 + 0.12 * prop.light
@@ -21,8 +27,9 @@ class Flag(Prop):
 
     def draw(self, canvas: Canvas) -> None:
         size, time_s = self.size_px, canvas.time_s
-        _post(self, canvas, 1.05 * size, 0.7)
-        length, half = 0.8 * size, 0.25 * size
+        _floodlight(self, canvas)
+        _post(self, canvas, 1.15 * size, 0.7)
+        length, half = 0.95 * size, 0.33 * size
         side = 1 if self.wind.breeze > 0 else -1
         left, right = (1, 1.15 * length)[::side]
         view = canvas.window(self.foot - 0.78j * size, left, right, 2.6 * half, 1.7 * half)
@@ -34,7 +41,7 @@ class Flag(Prop):
         down = view.y / half + out * (droop * out + 0.24 * wave)
         outline = np.minimum(half * (1 - np.abs(down)), length * (1 - out + 0.05 * wave))
         emblem = np.cos((1.5 + self.offset % 3) * down) * np.cos(self.offset % 4 * (out - 0.5))
-        tone = 0.46 + 0.26 * emblem + 0.22 * np.cos(phase) * np.sqrt(np.abs(out))
+        tone = 0.42 + 0.28 * emblem + 0.22 * np.cos(phase) * np.sqrt(np.abs(out))
         view.shade(self.palette, tone, edge(outline) * edge(side * view.x))
 
 
@@ -44,20 +51,21 @@ class Leaves(Prop):
 
     def draw(self, canvas: Canvas) -> None:
         size, time_s = self.size_px, canvas.time_s
+        _floodlight(self, canvas)
         _post(self, canvas, 0.5 * size, 0.04 * size)
-        reach = 0.55 * size
-        view = canvas.window(self.foot - 0.62j * size, 1.2 * reach, 1.2 * reach, reach, reach)
+        reach = 0.72 * size
+        view = canvas.window(self.foot - 0.72j * size, 1.1 * reach, 1.1 * reach, reach, reach)
         x, y, lean = view.x / size, view.y / size, self.wind.lean(time_s)
         swing = 2 * np.pi * (0.6 + self.pace) * time_s + 1.5 * eddies(x + self.offset, y + 9, 3.5)
         sway = 0.025 + 0.05 * np.abs(lean)
         x = x - (y + 0.6) * (0.15 * lean + sway * np.sin(swing))
         y = y + 0.4 * sway * np.cos(1.3 * swing)
         clumps = eddies(5 * x + self.offset, 5 * y + self.offset, 1.7)
-        glints = eddies(8 * x + self.offset + 9 * np.floor(3 * y), 8 * y + self.offset)
+        glints = eddies(8 * x + 2 * self.offset, 8 * y + self.offset, 1.7)
         flutter = np.sin(2.5 * glints + (7 + 12 * self.pace) * time_s)
-        crown = 1 - 6.5 * (x * x + y * y) + 0.3 * clumps
-        tone = 0.3 + 0.26 * crown + 0.3 * y + (0.06 + 0.16 * self.unrest) * flutter
-        view.shade(self.palette, tone, np.clip(4 * crown, 0, 1))
+        crown = 1 - 4 * (x * x + y * y) + 0.25 * clumps
+        tone = 0.22 + 0.3 * crown + 0.3 * y + (0.06 + 0.16 * self.unrest) * flutter
+        view.shade(self.palette, tone, np.clip(4 * crown, 0, 1) * edge(3 + 1.5 * glints))
 
 
 @dataclass(frozen=True)
@@ -72,11 +80,11 @@ class Lamp(Prop):
         on = np.clip((time_s - self.start_s) / 0.3, 0, 1)
         power = 0.85 + 0.13 * beat + 0.1 * self.unrest * waver
         globe = self.foot - 0.75j * size
-        canvas.glow(globe, size, self.palette, on * power * (0.5 - 0.38 * self.light))
+        canvas.glow(globe, size, self.palette, on * power * self.halo)
         view = canvas.window(globe, 0.5 * size, 0.5 * size, 0.35 * size, 0.35 * size)
         swing = 0.08 * np.sin(4 * time_s + self.offset) + 0.15 * self.wind.lean(time_s)
-        core = 1 - ((view.x / size - swing) ** 2 + (view.y / size) ** 2) / 0.075
-        view.shade(self.palette, 1.15 * core * power, on * np.clip(4 * core, 0, 1))
+        core = 1 - ((view.x / size - swing) ** 2 + (view.y / size) ** 2) / 0.11
+        view.shade(self.palette, 1.05 * core * power, on * np.clip(4 * core, 0, 1))
         view = canvas.window(self.foot + 0.17j * size, size / 2, size / 2, size / 4, size / 4)
         x, y = view.x / size, view.y / size
         ripples = eddies(2 * x + self.offset + time_s, 11 * y + self.offset + 2 * time_s)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from truthrange.sim.textures.canvas import Canvas, Window
 from truthrange.sim.textures.noise import Singles, eddies, edge
@@ -47,6 +48,10 @@ def _grain(view: Window, rng: np.random.Generator, across: float, up: float) -> 
     return eddies(across * view.x + rng.uniform(20, 40), up * view.y + rng.uniform(40, 60), 1.7)
 
 
+def _smoothed(line: Singles, sigma_px: float) -> Singles:
+    return np.asarray(gaussian_filter1d(line, sigma_px / 3))
+
+
 def _tinted(colour: Singles, shade: Singles) -> Singles:
     return np.asarray(colour[:, None, None, None] * shade, dtype=np.float32)
 
@@ -59,7 +64,9 @@ def _sky(view: Window, rng: np.random.Generator) -> None:
 
 def _hills(view: Window, height: int, rng: np.random.Generator) -> None:
     for top, rough, colour in [(0.2, 0.8, (0.42, 0.5, 0.56)), (0.09, 4, (0.2, 0.31, 0.17))]:
-        ridge = top * rng.uniform(0.4, 1.6) + 0.03 * _grain(view, rng, rough, 0)
+        ridge = top * rng.uniform(0.4, 1.6) + 0.03 * _smoothed(
+            _grain(view, rng, rough, 0), 0.06 * height / rough
+        )
         shade = 1 + 0.03 * rough * _grain(view, rng, 12, 12)
         view.paint(_tinted(np.array(colour), shade), edge(height * (ridge - view.y)))
 

@@ -37,8 +37,10 @@ class Shoot:
         rng = self._simulation.streams(f"{self._name} props")
         for kind, spot in zip(kinds, rng.permutation(len(kinds)), strict=True):
             across = 0.08 + 0.84 * (spot + rng.uniform(0.25, 0.75)) / len(kinds)
-            foot = complex(across * self._width, rng.uniform(0.66, 0.9) * self._height)
             size_px = self._height * sizes[0] * (sizes[1] / sizes[0]) ** rng.random()
+            # Middles are placed, not feet, so that every kind has the same things behind it.
+            row = rng.uniform(0.52, 0.72) * self._height + kind.middle * size_px
+            foot = complex(across * self._width, max(row, 0.63 * self._height))
             start_s = rng.uniform(LEAD_S, LEAD_S + by_s) * rng.integers(2)
             self.actors.append(self._made(kind, foot, size_px, start_s, rng))
             if kind in STARTS:

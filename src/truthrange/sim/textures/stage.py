@@ -1,6 +1,7 @@
 """The wind of a clip, and what every actor in it is given."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -39,6 +40,9 @@ class Wind:
 class Prop:
     """What stands in one spot of the view."""
 
+    middle: ClassVar[float] = 0.7
+    """How far above its foot most of it is, in sizes."""
+
     foot: complex
     """column + i row"""
     size_px: float
@@ -54,3 +58,8 @@ class Prop:
     """from 0 for the slowest of its kind to 1 for the fastest"""
     unrest: float
     """from 0 to 1: how irregularly a look-alike moves"""
+
+    @property
+    def halo(self) -> float:
+        """How strongly it glows, if it gives light. Daylight drowns most of it."""
+        return 0.6 - 0.45 * self.light

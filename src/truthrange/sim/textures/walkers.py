@@ -36,10 +36,10 @@ class Walker(Prop):
         head = edge(size * (0.068 - np.sqrt(x * x + (y - 0.93) ** 2)))
         view.paint((0.62 * dim, 0.45 * dim, 0.35 * dim), head)
         arm = 0.035 - np.abs(x + 0.5 * swing * (0.82 - y))
-        coat = 0.17 - 0.09 * y - 12 * np.maximum(y - 0.78, 0) ** 2 - np.abs(x - 0.015 * swing)
+        coat = 0.21 - 0.12 * y - 12 * np.maximum(y - 0.78, 0) ** 2 - np.abs(x - 0.015 * swing)
         sleeve = _band(arm, y, 0.48, 0.82, size)
         folds = eddies(9 * x + self.offset + 0.5 * swing, 2.5 * y + self.offset)
-        tone = 0.45 + 0.16 * folds + 0.25 * sleeve + x
+        tone = 0.42 + 0.16 * folds + 0.25 * sleeve + x
         view.shade(self.palette, tone, np.maximum(_band(coat, y, 0.33, 0.87, size), sleeve))
 
 
