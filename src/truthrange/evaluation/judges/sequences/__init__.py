@@ -1,11 +1,15 @@
 """The judge of the sequences task."""
 
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from truthrange.errors import InputError
-from truthrange.evaluation.judges.base import Judge, Scores
+from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch
+from truthrange.evaluation.judges.roc_picture import draw_roc
 from truthrange.evaluation.judges.sequences.estimates import as_classified
 from truthrange.evaluation.judges.sequences.scores import METRICS, score_clips, score_detections
+from truthrange.files.disk import replacing
 from truthrange.tasks.sequences import Classified, SequencesEpisode
 
 
@@ -13,6 +17,7 @@ class SequencesJudge(Judge):
     """Scores and draws clips. Drawing and file libraries are imported only when they are used."""
 
     metrics = METRICS
+    sketched_seeds = 5
 
     def accept(self, episode: SequencesEpisode, estimate: Any) -> Classified:
         return as_classified(estimate, episode.observation)
@@ -22,3 +27,50 @@ class SequencesJudge(Judge):
             raise InputError("This episode has no truth to score against.")
         score = score_detections if episode.observation.detect else score_clips
         return score(episode.truth, estimate)
+
+    def sketch(self, episode: SequencesEpisode, estimate: Classified) -> Sketch:
+        from truthrange.evaluation.judges.sequences.sketches import sketch_trial
+
+        return sketch_trial(episode, estimate)
+
+    def pictures(
+        self, sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
+    ) -> Iterator[Picture]:
+        """The pictures "clips" or "detections", and "confusion" and "roc" if there is truth."""
+        from truthrange.evaluation.judges.sequences import clip_pictures
+        from truthrange.evaluation.judges.sequences.confusion_chart import draw_confusion
+
+        first = {name: seeds[0] for name, seeds in sketches.items() if seeds}
+        scene = next(iter(first.values()), {})
+        if "titles" in scene:
+            yield clip_pictures.draw_strips(scene)
+        if len(scene.get("moments", ())):
+            yield clip_pictures.draw_detections(first)
+        yield from draw_confusion(sketches)
+        sides = ("Positive patches", "Clear patches")
+        positives, negatives = sides if "detect" in scene else ("A class's clips", "Other clips")
+        yield from draw_roc(sketches, colours, positives=positives, negatives=negatives)
+
+    def export(
+        self, episode: SequencesEpisode, folder: Path, training: Sequence[SequencesEpisode] = ()
+    ) -> None:
+        from truthrange.evaluation.judges.sequences.animation import animate
+        from truthrange.evaluation.judges.sequences.clip_pictures import draw_strips
+        from truthrange.evaluation.judges.sequences.sketches import sketch_strips
+        from truthrange.scenarios.recorded.sequences.export import export
+
+        export(episode, folder, training)
+        with replacing(folder / "scene.png") as draft:
+            draw_strips(sketch_strips(episode)).figure.savefig(draft, dpi=130)
+        with replacing(folder / "clips.gif") as draft:
+            animate(episode, draft)
+
+    def write_estimate(self, episode: SequencesEpisode, estimate: Classified, path: Path) -> None:
+        from truthrange.scenarios.recorded.sequences.estimates import write_estimate
+
+        write_estimate(episode, estimate, path)
+
+    def score_files(self, truth: Path, estimate: Path) -> Scores:
+        from truthrange.scenarios.recorded.sequences.estimates import read_pair
+
+        return self.score(*read_pair(truth, estimate))

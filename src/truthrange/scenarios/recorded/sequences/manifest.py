@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 
@@ -92,8 +93,6 @@ def _detects(paths: dict[str, list[Path | None]]) -> bool:
 
 def _refuse_misspelt_columns(table: Table) -> None:
     """Passing over `splits` or `box` would change what is scored, with no sign of it."""
-    from difflib import get_close_matches
-
     absent = [column for column in ("split", "boxes") if column not in table]
     for name in table.layout.unexpected():
         for meant in get_close_matches(name.casefold(), absent, n=1, cutoff=0.75):

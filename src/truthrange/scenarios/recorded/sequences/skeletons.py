@@ -45,7 +45,18 @@ def read_text_table(path: Path, layout: str) -> tuple[Floats, Bones]:
 
 
 def read_bvh(path: Path) -> tuple[Floats, Bones]:
-    raise InputError(f"{path}: BVH is not read yet.")
+    """(frames, joints, 3) in the file's order and units, with each End Site as a joint."""
+    try:
+        import pybvh
+    except ImportError:
+        raise InputError(f"{path}: BVH needs pybvh: pip install 'truthrange[bvh]'") from None
+    read_text(path, MAX_BYTES)  # for its limit and its messages
+    try:
+        motion = pybvh.read_bvh_file(path, world_up="+y")
+        joints = motion.node_positions()
+    except (ValueError, IndexError, RecursionError) as error:
+        raise InputError(f"{path}: cannot be read as BVH: {error}") from None
+    return joints, tuple((parent, child) for child, parent in motion.node_edges)
 
 
 def _bones(parents: tuple[int | None, ...]) -> Bones:

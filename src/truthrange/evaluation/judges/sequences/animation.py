@@ -1,0 +1,57 @@
+"""Sample clips playing side by side."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from truthrange.evaluation.judges.look import INK, PALETTE, shortened
+from truthrange.evaluation.judges.sequences import samples
+from truthrange.tasks.sequences import SequencesEpisode, Video
+
+_FRAMES = 40
+_FRAME_MS = 70
+_SIDE, _TITLE = 192, 16
+_COLUMNS = 4
+
+
+def animate(episode: SequencesEpisode, path: Path) -> None:
+    """Write a GIF: each skeleton from start to end, or the middle of each video at its own pace."""
+    clips = episode.observation.clips
+    chosen = samples.chosen_clips(episode, 8 if isinstance(clips[0], Video) else 12)
+    films = [_film(episode, index) for index in chosen]
+    columns, height = min(len(films), _COLUMNS), max(film[0].height for film in films) + _TITLE
+    sheets = []
+    for tiles in zip(*films, strict=True):
+        sheet = Image.new("RGB", (columns * _SIDE, -(-len(films) // columns) * height), "white")
+        for i, (index, tile) in enumerate(zip(chosen, tiles, strict=True)):
+            x, y = i % columns * _SIDE, i // columns * height
+            sheet.paste(tile, (x, y + _TITLE))
+            ImageDraw.Draw(sheet).text(
+                (x + 4, y + 2), shortened(samples.title(episode, index)), INK
+            )
+        sheets.append(sheet)
+    # One palette for all frames keeps the background from flickering.
+    palette = Image.fromarray(np.vstack([np.asarray(s)[::2, ::2] for s in sheets[::8]])).quantize()
+    first, *rest = (sheet.quantize(palette=palette, dither=Image.Dither.NONE) for sheet in sheets)
+    first.save(path, save_all=True, append_images=rest, duration=_FRAME_MS, loop=0)
+
+
+def _film(episode: SequencesEpisode, index: int) -> list[Image.Image]:
+    clip = episode.observation.clips[index]
+    if isinstance(clip, Video):
+        length = max(min(len(clip), round(_FRAMES * _FRAME_MS / 1000 * clip.rate_hz)), 1)
+        frames = (len(clip) - length) // 2 + samples.spaced(length, _FRAMES)
+        scale = (_SIDE - 2) / max(clip.width, clip.height)
+        size = max(round(clip.width * scale), 1), max(round(clip.height * scale), 1)
+        return [Image.fromarray(f).resize(size) for f in samples.thumbnails(clip, frames, _SIDE)]
+    film, bones = [], samples.bones_of(episode, clip)
+    for pose in (samples.poses(clip, _FRAMES) * (0.9, -0.9) + 0.5) * _SIDE:
+        film.append(Image.new("RGB", (_SIDE, _SIDE), "white"))
+        pen, seen = ImageDraw.Draw(film[-1]), np.isfinite(pose).all(axis=1)
+        for a, b in bones:
+            if seen[a] and seen[b]:
+                pen.line([*pose[a], *pose[b]], PALETTE[0], width=3)
+        for x, y in pose[seen]:
+            pen.ellipse((x - 2, y - 2, x + 2, y + 2), INK)
+    return film
