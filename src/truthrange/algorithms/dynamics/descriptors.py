@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from truthrange.algorithms.dynamics import identify
+from truthrange.algorithms.dynamics.eigen import LANES
 from truthrange.arrays import Floats
 from truthrange.errors import InputError, suggest
 
@@ -42,7 +43,7 @@ class LDSDescriptor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Clips (k, frames, ...) to systems (k, n + d, n). Single precision is kept for speed."""
         self._check_settings()
         clips = _checked(X)
-        batch = max(_BATCH_VALUES // clips[0].size // 32, 1) * 32
+        batch = max(_BATCH_VALUES // clips[0].size // LANES, 1) * LANES
         found = [self._describe(clips[i : i + batch]) for i in range(0, len(clips), batch)]
         return np.concatenate(found)
 

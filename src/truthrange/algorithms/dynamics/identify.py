@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from truthrange.algorithms.dynamics.jacobi import leading_eigenvectors
+from truthrange.algorithms.dynamics.eigen import leading_eigenvectors
 from truthrange.arrays import Floats
 
 System = tuple[Floats, Floats]
@@ -23,13 +23,16 @@ def plain(clips: Floats, states: int) -> System:
 def tucker(clips: Floats, states: int, rank: int) -> System:
     """Cut every mode but time to `rank` by the HOSVD (Eq. 4), and take the states along time."""
     cut = [axis for axis in range(2, clips.ndim) if clips.shape[axis] > rank]
-    bases = {axis: _basis(_unfolded(clips, axis), rank) for axis in cut}
-    core = clips
+    # The first and the last axis unfold without a copy, so the modes to cut go there.
+    order = [0, *cut[:1], *(axis for axis in range(1, clips.ndim) if axis not in cut), *cut[1:]]
+    core = np.ascontiguousarray(clips.transpose(order))
+    bases = {axis: _basis(_unfolded(core, order.index(axis)), rank) for axis in cut}
     for axis, basis in bases.items():
-        core = _mode_product(core, basis, axis)
+        core = _mode_product(core, basis, order.index(axis))
+    core = core.transpose(np.argsort(order))
     A, C = plain(core, states)
     outputs = C.mT.reshape(len(C), -1, *core.shape[2:])
-    for axis, basis in bases.items():
+    for axis, basis in reversed(bases.items()):
         outputs = _mode_product(outputs, basis.mT, axis)
     return A, outputs.reshape(*outputs.shape[:2], -1).mT
 
@@ -71,8 +74,8 @@ def completed(C: Floats) -> Floats:
 
 def _basis(rows: Floats, count: int) -> Floats:
     """The leading left singular vectors of (k, n, m), as rows; zero beyond the rank."""
-    floor = 100 * float(np.finfo(rows.dtype).eps)
-    return leading_eigenvectors(rows @ rows.mT, count, floor)[1].astype(rows.dtype, copy=False)
+    precision = float(np.finfo(rows.dtype).eps)
+    return leading_eigenvectors(rows @ rows.mT, count, precision).astype(rows.dtype, copy=False)
 
 
 def _transition(states: Floats, step: int = 1) -> Floats:
@@ -92,5 +95,7 @@ def _unfolded(clips: Floats, axis: int) -> Floats:
 def _mode_product(clips: Floats, matrices: Floats, axis: int) -> Floats:
     """Eq. 7, with one matrix (k, new size, old size) for each clip."""
     lead, tail = clips.shape[:axis], clips.shape[axis + 1 :]
+    if not tail:
+        return (clips.reshape(len(clips), -1, clips.shape[-1]) @ matrices.mT).reshape(*lead, -1)
     slabs = clips.reshape(len(clips), int(np.prod(lead[1:])), clips.shape[axis], -1)
     return (matrices[:, None] @ slabs).reshape(*lead, -1, *tail)

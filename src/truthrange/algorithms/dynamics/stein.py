@@ -12,6 +12,7 @@ from truthrange.arrays import Floats
 
 LANES = 64
 _01, _10, _11 = LANES, 2 * LANES, 3 * LANES
+_step = njit(fastmath={"contract"}, error_model="numpy", forceinline=True, no_cpython_wrapper=True)
 
 
 @njit(inline="always")
@@ -19,7 +20,7 @@ def _at(block: Floats, lane: int) -> tuple[float, float, float, float]:
     return block[lane], block[_01 + lane], block[_10 + lane], block[_11 + lane]
 
 
-@njit(fastmath={"contract"})
+@_step
 def _add_product(out: Floats, left: Floats, right: Floats) -> None:
     for lane in range(LANES):
         a, b, c, d = _at(left, lane)
@@ -30,7 +31,7 @@ def _add_product(out: Floats, left: Floats, right: Floats) -> None:
         out[_11 + lane] += c * f + d * h
 
 
-@njit(fastmath={"contract"}, error_model="numpy")
+@_step
 def _solve_block(x: Floats, s: Floats, t: Floats) -> None:
     """Turn M into X, by Cayley–Hamilton: X (I − tr S · T + det S · T²) = M − adj S · M T."""
     a, b, c, d = _at(s, 0)
@@ -50,7 +51,7 @@ def _solve_block(x: Floats, s: Floats, t: Floats) -> None:
         x[_11 + lane] = (u * e - r * f) * scale
 
 
-@njit(fastmath={"contract"}, error_model="numpy")
+@_step
 def _determinant(x: Floats, n: int, work: Floats, out: Floats) -> None:
     """|det| of x (n, n, LANES) by elimination. Rows are pivoted in pairs, which needs no branch."""
     swapped, factor = work[0], work[1]
@@ -74,7 +75,7 @@ def _determinant(x: Floats, n: int, work: Floats, out: Floats) -> None:
             out[lane] *= abs(x[k, k, lane])
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def determinants(s: Floats, t: Floats, m: Floats) -> Floats:
     """|det X| (rows, groups, LANES), for each of `rows` systems against groups of LANES systems.
 
