@@ -1,7 +1,7 @@
 """What a classifier of dynamic textures has to beat."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from pydantic import Field
 from truthrange.algorithms.sequences.video.blocks import Block, patch_means
 from truthrange.algorithms.sequences.video.channels import Singles, grey
 from truthrange.algorithms.sequences.video.lbp import lbp_top
-from truthrange.algorithms.sequences.video.pipeline import PatchClassifier
+from truthrange.algorithms.sequences.video.pipeline import Gated, PatchClassifier
 from truthrange.algorithms.sequences.video.sampling import Sample
 from truthrange.arrays import Bools, Floats
 
@@ -19,7 +19,7 @@ from truthrange.arrays import Bools, Floats
 class MeanColour(PatchClassifier):
     """Each patch's mean colour, and one Gaussian for each class."""
 
-    gated: ClassVar[bool] = False
+    gated: Gated = False
 
     def describe(self, block: Block, where: Bools) -> Singles:
         colour = block.pixels.mean(axis=0, dtype=np.float32).transpose(2, 0, 1)
@@ -43,6 +43,7 @@ class MeanColour(PatchClassifier):
 class LBPTOP(PatchClassifier):
     """Local binary patterns on three orthogonal planes, and an SVM."""
 
+    gated: Gated = False
     penalty: Annotated[float, Field(gt=0, description="the SVM's C")] = 10.0
 
     def describe(self, block: Block, where: Bools) -> Singles:

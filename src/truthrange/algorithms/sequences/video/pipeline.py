@@ -26,6 +26,9 @@ from truthrange.tasks.sequences import PATCH, Classified, Observation, Sequences
 MAX_WINDOWS = 4000
 """About this many windows at most train the decision for frames."""
 
+Gated = Annotated[bool, Field(description="score candidate patches alone, and the others zero")]
+MaxPatches = Annotated[int, Field(ge=10, le=200_000, description="most training patches kept")]
+
 
 @dataclass
 class PatchClassifier(ABC):
@@ -36,15 +39,12 @@ class PatchClassifier(ABC):
     """
 
     task: ClassVar[str] = "sequences"
-    gated: ClassVar[bool] = True
-    """describe candidates alone; any other patch scores zero"""
 
+    gated: Gated = True
     window_frames: Annotated[
         int, Field(ge=1, le=10_000, description="frames that a frame's decision looks back over")
     ] = 100
-    max_patches: Annotated[
-        int, Field(ge=10, le=200_000, description="most training patches that are kept")
-    ] = 6000
+    max_patches: MaxPatches = 6000
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
     @abstractmethod
@@ -73,21 +73,29 @@ class PatchClassifier(ABC):
 
         return LogisticRegression(class_weight="balanced").fit(windows, present)
 
+    def enlarge(self, training: Sequence[SequencesEpisode]) -> Sequence[SequencesEpisode]:
+        """The episodes that training patches are drawn from."""
+        return training
+
     def refine(self, patches: Floats) -> Floats:
         """A last word on a clip's (layers, rows, columns) probabilities."""
         return patches
 
     def fit(self, training: Sequence[SequencesEpisode]) -> None:
-        sample = sample_patches(training, self.max_patches, self.rng, self.describe, self.gated)
+        episodes = self.enlarge(training)
+        sample = sample_patches(episodes, self.max_patches, self.rng, self.describe, self.gated)
         self._known: Ints = np.unique(sample.labels)
         if len(self._known) < 2:
             raise Skip("the training patches are all of one class")
+        self._class_count = len(training[0].observation.classes)
         self.learn(sample)
         clips = [clip for clip in examples(training) if clip.observation.detect]
         self._decision = self._fit_decision(clips) if clips else None
 
     def predict(self, observation: Observation) -> Classified:
         clips = videos(observation)
+        if len(observation.classes) != self._class_count:
+            raise Skip(f"it learnt {self._class_count} classes, not {len(observation.classes)}")
         if not observation.detect:
             return Classified(np.array([self._classify(clip, observation) for clip in clips]))
         found = [self._detect(clip, observation) for clip in clips]

@@ -10,13 +10,10 @@ from numpy.typing import NDArray
 from truthrange.algorithms.sequences.video.blocks import Block, blocks, colour_model
 from truthrange.arrays import Bools, Ints
 from truthrange.errors import Skip
-from truthrange.tasks.sequences import PATCH, Observation, SequencesEpisode, Video
+from truthrange.tasks.sequences import COVERED, PATCH, Observation, SequencesEpisode, Video
 
 Describe = Callable[[Block, Bools], NDArray[Any]]
 """One row for each true place of a (rows, columns) mask. `Block.patches` is the simplest."""
-
-COVERED = 0.25
-"""A patch is an example of the last class from this share up, and of "none" at zero."""
 
 
 @dataclass(frozen=True)
