@@ -13,7 +13,7 @@ from truthrange.sim.engine import Simulation
 from truthrange.sim.textures.canvas import ashen, fiery
 from truthrange.sim.textures.film import MARGIN, Film
 from truthrange.sim.textures.fire import Flame, Smoke
-from truthrange.sim.textures.lookalikes import Cloud, Flag, Lamp, Leaves
+from truthrange.sim.textures.lookalikes import Cloud, Flag, Lamp, Leaves, Streamers
 from truthrange.sim.textures.places import Place, build_place
 from truthrange.sim.textures.shoot import Dye, Shoot, Standing
 from truthrange.sim.textures.stage import LEAD_S
@@ -29,8 +29,8 @@ class Camera(Parameters):
     """What the camera adds."""
 
     noise_levels: float = Field(3.0, ge=0, le=50)
-    """The standard deviation of a pixel's noise, out of 255, by day. At night it is up to 60% more."""
-    shake_px: float = Field(0.4, ge=0, le=2.5)
+    """The mean deviation of a pixel's noise by day, out of 255. Clips differ by up to 70%."""
+    shake_px: float = Field(0.4, ge=0, le=2)
     """The furthest that the view moves, on each axis."""
     exposure_drift: float = Field(0.06, ge=0, le=0.5)
     """The largest share by which the gain wanders."""
@@ -60,7 +60,7 @@ class Fires(Simulated):
     """Look-alikes that stand beside a fire. A clip without a fire has another in its place."""
     mimicry: float = Field(0.6, ge=0, le=1)
     """How irregularly look-alikes flutter and waver."""
-    size_fraction: float = Field(0.36, ge=0.15, le=0.7)
+    size_fraction: float = Field(0.33, ge=0.15, le=0.7)
     """The median height of a fire or look-alike, over the frame's. Sizes span a factor of 2.25."""
     night_fraction: float = Field(0.33, ge=0, le=1)
     """The chance that a place is filmed at night."""
@@ -127,7 +127,10 @@ class Fires(Simulated):
             actors=tuple(shoot.actors),
             frame_count=self.frames,
             rate_hz=self.rate_hz,
-            noise_levels=self.camera.noise_levels * (1.6 - 0.6 * place.light),
+            noise_levels=self.camera.noise_levels
+            * (1.6 - 0.6 * place.light)
+            * rng.uniform(0.3, 1.7),
+            blur_px=rng.uniform(0.3, 0.8),
             shake_px=self.camera.shake_px,
             exposure_drift=self.camera.exposure_drift,
             seed=int(rng.integers(2**63)),
@@ -138,7 +141,7 @@ class Flames(Fires):
     """Videos of flame, among flags, leaves, lamps and coats of the same colours."""
 
     sought: ClassVar[Standing] = Flame
-    mimics: ClassVar[tuple[Standing, ...]] = (Flag, Leaves, Lamp)
+    mimics: ClassVar[tuple[Standing, ...]] = (Flag, Leaves, Lamp, Streamers)
     dye: ClassVar[Dye] = fiery
 
 
@@ -146,5 +149,5 @@ class Smokes(Fires):
     """Videos of smoke, among cloud, flags, leaves and coats of the same greys."""
 
     sought: ClassVar[Standing] = Smoke
-    mimics: ClassVar[tuple[Standing, ...]] = (Cloud, Cloud, Flag, Leaves)
+    mimics: ClassVar[tuple[Standing, ...]] = (Cloud, Cloud, Flag, Leaves, Streamers)
     dye: ClassVar[Dye] = ashen

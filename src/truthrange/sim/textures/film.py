@@ -8,7 +8,6 @@ import numpy as np
 
 from truthrange.arrays import Bools, Floats
 from truthrange.sim.textures.canvas import Actor, Canvas
-from truthrange.sim.textures.noise import Singles
 from truthrange.sim.textures.places import Place
 from truthrange.sim.textures.stage import LEAD_S
 from truthrange.tasks.episode import Stream
@@ -31,6 +30,7 @@ class Film:
     frame_count: int
     rate_hz: float
     noise_levels: float
+    blur_px: float
     shake_px: float
     exposure_drift: float
     seed: int
@@ -87,7 +87,7 @@ class Film:
         return np.stack([seen[y : y + height, x : x + width] for seen, (y, x) in frames])
 
     def _expose(self, canvas: Canvas, index: int) -> Pixels:
-        """(frames, height, width, 3) after shake, gain, noise and clipping."""
+        """(frames, height, width, 3) after shake, blur, gain, noise and clipping."""
         height, width = self.shape
         rng, size = np.random.default_rng([self.seed, index]), 3 * height * width
         # Each frame takes its noise from another stretch of one draw, at an eighth of the cost.
@@ -95,8 +95,11 @@ class Film:
         starts = rng.choice(size, len(canvas.time_s), replace=False)
         pixels = np.empty((len(starts), height, width, 3), np.uint8)
         for i, (down, across, error) in enumerate(self._wobble(canvas).tolist()):
-            corner = MARGIN + self.shake_px * down, MARGIN + self.shake_px * across
-            frame = _shifted(canvas.rgb[:, i], *corner, height, width)
+            (a, i0), (b, i1), (c, i2) = _taps(MARGIN + self.shake_px * down, height, self.blur_px)
+            rgb = canvas.rgb[:, i]
+            rgb = a * rgb[:, i0] + b * rgb[:, i1] + c * rgb[:, i2]
+            (a, i0), (b, i1), (c, i2) = _taps(MARGIN + self.shake_px * across, width, self.blur_px)
+            frame = a * rgb[..., i0] + b * rgb[..., i1] + c * rgb[..., i2]
             frame *= 255 * (1 + self.exposure_drift * error)
             frame += grain[starts[i] : starts[i] + size].reshape(frame.shape)
             for channel, plane in enumerate(frame.clip(0, 255, out=frame)):
@@ -104,10 +107,10 @@ class Film:
         return pixels
 
 
-def _shifted(rgb: Singles, top: float, left: float, height: int, width: int) -> Singles:
-    """(3, height, width) from a corner between pixels, by bilinear interpolation."""
-    row, column = int(top), int(left)
-    upper, lower = rgb[:, row : row + height], rgb[:, row + 1 : row + height + 1]
-    rows = upper + (top - row) * (lower - upper)
-    near, far = rows[..., column : column + width], rows[..., column + 1 : column + width + 1]
-    return near + (left - column) * (far - near)
+def _taps(corner: float, size: int, blur_px: float) -> list[tuple[float, slice]]:
+    """Three weights and their pixels, with a mean of `corner` and a deviation of `blur_px`."""
+    first = round(corner)
+    mean = corner - first
+    square = blur_px**2 + mean**2
+    weights = (square - mean) / 2, 1 - square, (square + mean) / 2
+    return [(w, slice(first + i, first + i + size)) for i, w in enumerate(weights, -1)]

@@ -84,7 +84,7 @@ class Lamp(Prop):
         view = canvas.window(globe, 0.5 * size, 0.5 * size, 0.35 * size, 0.35 * size)
         swing = 0.08 * np.sin(4 * time_s + self.offset) + 0.15 * self.wind.lean(time_s)
         core = 1 - ((view.x / size - swing) ** 2 + (view.y / size) ** 2) / 0.11
-        view.shade(self.palette, 1.05 * core * power, on * np.clip(4 * core, 0, 1))
+        view.shade(self.palette, 1.2 * core * power, on * np.clip(4 * core, 0, 1))
         view = canvas.window(self.foot + 0.17j * size, size / 2, size / 2, size / 4, size / 4)
         x, y = view.x / size, view.y / size
         ripples = eddies(2 * x + self.offset + time_s, 11 * y + self.offset + 2 * time_s)
@@ -94,18 +94,41 @@ class Lamp(Prop):
 
 @dataclass(frozen=True)
 class Cloud(Prop):
-    """Low cloud or mist. It slides past sideways, and changes shape slowly."""
+    """Low cloud or mist. It slides past sideways, heaves up and down, and churns."""
 
     def draw(self, canvas: Canvas) -> None:
         size, time_s = self.size_px, canvas.time_s
         view = canvas.window(self.foot - 0.7j * size, size, size, 0.62 * size, 0.62 * size)
         x, y = view.x / size, view.y / size
         drift = float(np.copysign(0.4 + 1.2 * self.pace, self.wind.breeze)) * time_s
-        across, along = 2 * x - drift + self.offset, 2.8 * y + self.offset
-        curl = eddies(0.6 * across + 7, 0.6 * along + 0.5 * self.unrest * time_s, 3.5)
+        swell = 1.5 * self.unrest * np.sin(0.7 * time_s + self.offset)
+        across, along = 2 * x - drift + self.offset, 2.8 * y + self.offset - swell
+        curl = eddies(0.6 * across + 7, 0.6 * along + 0.8 * self.unrest * time_s, 3.5)
         across, along = across + 0.13 * curl, along + 0.1 * curl
         billows = eddies(across, along)
         bank = np.maximum(1 - x * x - 2.6 * y * y, 0)
         depth = bank * np.maximum(2.2 * bank + 0.7 * billows, 0)
         lit = 0.55 + 0.2 * (billows - eddies(across + 0.1, along + 0.16)) + 0.07 * billows
         view.shade(self.palette, lit, 1 - np.exp(-depth))
+
+
+@dataclass(frozen=True)
+class Streamers(Prop):
+    """Gauze ribbons on a pole, whipped by the wind's eddies. They have no buoyancy and no puffs."""
+
+    def draw(self, canvas: Canvas) -> None:
+        size, time_s = self.size_px, canvas.time_s
+        _floodlight(self, canvas)
+        _post(self, canvas, 0.7 * size, 0.7)
+        side = 1 if self.wind.breeze > 0 else -1
+        left, right = (0.3 * size, 1.25 * size)[::side]
+        view = canvas.window(self.foot - 0.7j * size, left, right, 0.8 * size, 1.1 * size)
+        lift = 1.3 * self.unrest * (self.offset % 1) - 0.2 + 0.5 * np.abs(self.wind.lean(time_s))
+        x, y, cos, sin = side * view.x / size, view.y / size, np.cos(lift), np.sin(lift)
+        out, across = x * cos + y * sin, y * cos - x * sin
+        travel = 1.4 * out - (0.8 + 3 * self.pace) * time_s + self.offset
+        across += (0.01 + 0.08 * out) * eddies(1.5 * across + self.offset, 0.9 * travel, 3.5)
+        ribbons = eddies(6 * across + self.offset + 3 * self.unrest * time_s, travel)
+        cloth = 0.9 - 0.9 * out * out - 7 * across * across + 0.36 * ribbons
+        cloth *= np.clip(6 * out + 0.8 - 3 * np.abs(across), 0, 1)
+        view.shade(self.palette, 0.8 * cloth, np.clip(3 * cloth, 0, 0.95))

@@ -7,13 +7,13 @@ import numpy as np
 from truthrange.sim.engine import Behaviour, Simulation
 from truthrange.sim.textures.canvas import Actor
 from truthrange.sim.textures.fire import Flame, Smoke
-from truthrange.sim.textures.lookalikes import Cloud, Flag, Lamp, Leaves
+from truthrange.sim.textures.lookalikes import Cloud, Flag, Lamp, Leaves, Streamers
 from truthrange.sim.textures.noise import Singles
 from truthrange.sim.textures.places import Place
 from truthrange.sim.textures.stage import LEAD_S, Wind
 from truthrange.sim.textures.walkers import Walker
 
-Standing = type[Flame | Smoke | Cloud | Flag | Lamp | Leaves]
+Standing = type[Flame | Smoke | Cloud | Flag | Lamp | Leaves | Streamers]
 Dye = Callable[[np.random.Generator, float], Singles]
 """Draws a palette for this much daylight."""
 
