@@ -6,7 +6,7 @@ import numpy as np
 
 from truthrange.arrays import Floats, Ints
 from truthrange.errors import InputError, Skip
-from truthrange.tasks.sequences import Clip, SequencesEpisode, Video
+from truthrange.tasks.sequences import Classified, Clip, Observation, SequencesEpisode, Video
 
 
 def skeleton_clips(clips: Iterable[Clip], joints: int | None = None) -> list[Floats]:
@@ -37,9 +37,10 @@ def mended(clip: Floats) -> Floats:
     All-zero frames count as lost. A joint that is never seen stays at the centre of the others.
     """
     whole = np.array(clip, dtype=np.float64)
-    seen = np.isfinite(whole).all(axis=2) & whole.any(axis=(1, 2))[:, None]
-    if seen.all():
+    finite, filled = np.isfinite(whole), whole.any(axis=(1, 2))
+    if finite.all() and filled.all():
         return whole
+    seen = finite.all(axis=2) & filled[:, None]
     ever = seen.any(axis=0)
     if not ever.any():
         return np.zeros_like(whole)
@@ -57,9 +58,12 @@ def normalised(clip: Floats) -> Floats:
 
     The whole clip gets one shift, so steps and jumps are kept.
     """
-    centres = clip.mean(axis=1, keepdims=True)
-    radius = np.sqrt(np.median(np.square(clip - centres).sum(axis=2).mean(axis=1)))
-    centred: Floats = clip - centres.mean(axis=0)
+    frames, joints, _ = clip.shape
+    centres = np.full(joints, 1 / joints) @ clip
+    offsets = (clip - centres[:, None]).reshape(frames, -1)
+    spreads = np.sort(np.vecdot(offsets, offsets))
+    radius = np.sqrt((spreads[(frames - 1) // 2] + spreads[frames // 2]) / (2 * joints))
+    centred: Floats = clip - centres.sum(axis=0) / frames
     return centred / (float(radius) or float(np.abs(centred).max()) or 1.0)
 
 
@@ -68,7 +72,8 @@ def sampled(clip: Floats, times: Floats) -> Floats:
     before = times.astype(int)
     after = np.minimum(before + 1, len(clip) - 1)
     share = (times - before).reshape(-1, *[1] * (clip.ndim - 1))
-    return np.asarray(clip[before] + share * (clip[after] - clip[before]))
+    start = clip[before]
+    return np.asarray(start + share * (clip[after] - start))
 
 
 def resampled(clip: Floats, length: int) -> Floats:
@@ -80,3 +85,11 @@ def prepared(clip: Floats, length: int | None = None) -> Floats:
     """Mended, normalised and, if a `length` is given, resampled."""
     clip = normalised(mended(clip))
     return clip if length is None else resampled(clip, length)
+
+
+def class_scores(scores: Floats, labels: Ints, observation: Observation) -> Classified:
+    """From scores for the `labels` met in training. Any other class scores below all of them."""
+    lowest = scores.min(initial=0.0)
+    every = np.full((len(scores), len(observation.classes)), lowest - (lowest < 0))
+    every[:, labels] = scores
+    return Classified(every)

@@ -1,0 +1,113 @@
+"""Any scikit-learn or aeon classifier as an entrant."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from truthrange.algorithms.estimators import EstimatorKind
+from truthrange.algorithms.sequences.skeletons import (
+    class_scores,
+    labelled_clips,
+    prepared,
+    resampled,
+    skeleton_clips,
+)
+from truthrange.algorithms.sequences.video.channels import grey
+from truthrange.arrays import Floats
+from truthrange.errors import Skip
+from truthrange.tasks.sequences import Classified, Clip, Observation, SequencesEpisode, Video
+
+_CLASSIFIER = EstimatorKind("classifier", "predict")
+
+
+def _checked(estimator: Any) -> Any:
+    from sklearn.base import is_classifier
+
+    built = _CLASSIFIER.build(estimator)
+    if not (_is_aeon(built, "BaseClassifier") or is_classifier(built)):
+        raise ValueError(f"{type(built).__name__} is not a classifier.")
+    return estimator
+
+
+def _is_aeon(estimator: Any, base: str) -> bool:
+    return any(
+        kind.__module__.startswith("aeon.") and kind.__name__ == base
+        for kind in type(estimator).__mro__
+    )
+
+
+@dataclass
+class Classifier:
+    """Any scikit-learn or aeon classifier, on clips resampled to one length."""
+
+    task: ClassVar[str] = "sequences"
+
+    estimator: Annotated[
+        Any,
+        AfterValidator(_checked),
+        Field(description="package.module:Class, {use: that, set: {...}} or an instance"),
+    ] = "sklearn.ensemble:ExtraTreesClassifier"
+    frames: Annotated[
+        int, Field(ge=2, le=2048, description="The length clips are resampled to")
+    ] = 32
+    side: Annotated[
+        int, Field(ge=1, le=64, description="Video shrinks to this many grey pixels each way")
+    ] = 8
+
+    def fit(self, training: Sequence[SequencesEpisode]) -> None:
+        clips, labels = labelled_clips(training)
+        self._joints = None if isinstance(clips[0], Video) else clips[0].shape[1]
+        self._labels, index = np.unique(labels, return_inverse=True)
+        self._model = _CLASSIFIER.build(self.estimator)
+        inputs = self._inputs(clips)
+        try:
+            self._model.fit(inputs, index)
+        except ValueError as error:
+            raise Skip(f"{type(self._model).__name__} refused the clips: {error}") from None
+
+    def predict(self, observation: Observation) -> Classified:
+        return class_scores(
+            self._scores(self._inputs(observation.clips)), self._labels, observation
+        )
+
+    def _inputs(self, clips: Sequence[Clip]) -> Floats:
+        """(clips, channels, frames) for aeon, also in a pipeline; else a row for each clip."""
+        videos = [clip for clip in clips if isinstance(clip, Video)]
+        if len(videos) != (len(clips) if self._joints is None else 0):
+            raise Skip("it cannot mix skeletons with video")
+        series = [resampled(_thumbnails(video, self.side), self.frames) for video in videos] or [
+            prepared(clip, self.frames) for clip in skeleton_clips(clips, self._joints)
+        ]
+        stack = np.array([clip.reshape(self.frames, -1).T for clip in series], order="C")
+        parts = [self._model, *self._model.get_params().values()]
+        collection = any(_is_aeon(part, "BaseCollectionEstimator") for part in parts)
+        return stack if collection else stack.reshape(len(stack), -1)
+
+    def _scores(self, inputs: Floats) -> Floats:
+        """Probabilities if it has them, else margins, else one vote."""
+        if hasattr(self._model, "predict_proba"):
+            return np.asarray(self._model.predict_proba(inputs), dtype=float)
+        votes = np.eye(len(self._labels))[self._model.predict(inputs)]
+        if not hasattr(self._model, "decision_function"):
+            return np.asarray(votes)
+        margins = self._model.decision_function(inputs)
+        margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
+        pairwise = getattr(self._model, "decision_function_shape", None) == "ovo"
+        return np.asarray(votes if pairwise or margins.shape != votes.shape else margins)
+
+
+def _thumbnails(video: Video, side: int) -> Floats:
+    """(frames, side, side) mean grey levels, from 0 to 1."""
+    down, across = (_averaging(size, side) for size in (video.height, video.width))
+    return (
+        np.concatenate([down @ grey(chunk) @ across.T for chunk in video.chunks], dtype=float) / 255
+    )
+
+
+def _averaging(size: int, cells: int) -> Floats:
+    """(cells, size): the share of each cell that each pixel covers."""
+    edges = np.linspace(0, size, cells + 1)[:, None]
+    return np.asarray(np.diff(np.clip(edges - np.arange(size), 0, 1), axis=0) * cells / size)
