@@ -9,9 +9,9 @@ from truthrange.evaluation.judges.look import INK, PALETTE, shortened
 from truthrange.evaluation.judges.sequences import samples
 from truthrange.tasks.sequences import SequencesEpisode, Video
 
-_FRAMES = 40
+_FRAMES = 32
 _FRAME_MS = 70
-_SIDE, _TITLE = 192, 16
+_SIDE, _TITLE = 160, 16
 _COLUMNS = 4
 
 
@@ -32,7 +32,9 @@ def animate(episode: SequencesEpisode, path: Path) -> None:
             )
         sheets.append(sheet)
     # One palette for all frames keeps the background from flickering.
-    palette = Image.fromarray(np.vstack([np.asarray(s)[::2, ::2] for s in sheets[::8]])).quantize()
+    palette = Image.fromarray(np.vstack([np.asarray(s)[::2, ::2] for s in sheets[::8]])).quantize(
+        128
+    )
     first, *rest = (sheet.quantize(palette=palette, dither=Image.Dither.NONE) for sheet in sheets)
     first.save(path, save_all=True, append_images=rest, duration=_FRAME_MS, loop=0)
 

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 
 from truthrange.arrays import Bools, Floats, Ints
 from truthrange.evaluation.judges.base import Picture, Sketch
-from truthrange.evaluation.judges.look import INK, shortened, styled_figure
+from truthrange.evaluation.judges.look import shortened, styled_figure
 from truthrange.tasks.sequences import COVERED, Pixels
 
 _MOST_DETECTORS = 4
@@ -64,11 +63,9 @@ def _draw_poses(axes: Axes, poses: Floats, bones: Ints) -> None:
     poses = poses + np.arange(len(poses))[:, None, None] * np.array([_POSE_SPACING, 0])
     colours = mpl.colormaps["viridis"](np.linspace(0, 0.7, len(poses)))
     for pose, colour in zip(poses, colours, strict=True):
-        # One path with gaps is far smaller in SVG than a line for each bone.
-        path = np.pad(pose[bones], [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
-        axes.plot(*path.reshape(-1, 2).T, color=colour, linewidth=1.4)
+        axes.plot(*_joined(pose[bones]), color=colour, linewidth=1.4)
         if not len(bones):
-            axes.plot(*pose.T, ".", color=INK, markersize=2)
+            axes.plot(*pose.T, ".", color=colour, markersize=3)
     axes.set(xlim=(-0.5, _POSE_SPACING * (len(poses) - 1) + 0.5), ylim=(-0.55, 0.55), aspect=1)
 
 
@@ -77,9 +74,14 @@ def _draw_marked(axes: Axes, frame: Pixels, size: Floats, marked: Bools, colour:
     padded = np.pad(marked, 1)
     across = [[(x - 1, y), (x, y)] for y, x in np.argwhere(padded[1:] != padded[:-1])]
     down = [[(x, y - 1), (x, y)] for y, x in np.argwhere(padded[:, 1:] != padded[:, :-1])]
-    outline = LineCollection(across + down, colors=colour, linewidths=1.5, clip_on=False, zorder=3)
-    axes.add_collection(outline, autolim=False)
+    outline = _joined(np.array(across + down, dtype=np.float64).reshape(-1, 2, 2))
+    axes.plot(*outline, color=colour, linewidth=1.4, clip_on=False, scalex=False, scaley=False)
     axes.set(xticks=[], yticks=[], frame_on=False)
+
+
+def _joined(segments: Floats) -> Floats:
+    """(n, 2, 2) as the x and y of one line with gaps, which is far smaller in SVG than n lines."""
+    return np.pad(segments, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan).reshape(-1, 2).T
 
 
 def _coarse(pixels: Pixels) -> Pixels:

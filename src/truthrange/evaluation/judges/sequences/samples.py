@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from truthrange.arrays import Floats, Ints
+from truthrange.scenarios.recorded.sequences import rigs
 from truthrange.tasks.sequences import Bones, Pixels, SequencesEpisode, Video
 
 _TURN_RAD = 0.5
@@ -51,7 +52,7 @@ def poses(skeleton: Floats, count: int) -> Floats:
     The view is turned a little, so that motion towards the sensor shows.
     """
     seen = np.where((skeleton == 0).all(axis=2, keepdims=True), np.nan, skeleton)
-    seen = seen[np.isfinite(seen).all(axis=2).any(axis=1)]
+    seen = seen[np.isfinite(seen.sum(axis=2)).any(axis=1)]
     if not len(seen):
         return np.full((count, skeleton.shape[1], 2), np.nan)
     seen = seen[spaced(len(seen), count)]
@@ -64,7 +65,7 @@ def poses(skeleton: Floats, count: int) -> Floats:
 
 
 def bones_of(episode: SequencesEpisode, skeleton: Floats) -> Bones:
-    """The truth's bones, or else the tree of the shortest and most rigid links in `skeleton`."""
+    """The truth's bones, or else those of a common sensor that fit `skeleton`, or else none."""
     from scipy.sparse.csgraph import minimum_spanning_tree
 
     if episode.truth is not None and episode.truth.bones:
@@ -73,6 +74,8 @@ def bones_of(episode: SequencesEpisode, skeleton: Floats) -> Bones:
     if not len(whole):
         return ()
     whole = whole[spaced(len(whole), 16)]
-    lengths = np.linalg.norm(whole[:, :, None] - whole[:, None], axis=3)
-    tree = minimum_spanning_tree(lengths.mean(axis=0) + 3 * lengths.std(axis=0))
-    return tuple(zip(*(ends.tolist() for ends in tree.nonzero()), strict=True))
+    lengths = np.linalg.norm(whole[:, :, None] - whole[:, None], axis=3).mean(axis=0)
+    # The right bones are little longer than the shortest tree through the joints.
+    longest = 1.5 * minimum_spanning_tree(lengths).sum()
+    known = (rig for rig in (rigs.KINECT, rigs.MSR, rigs.OPENNI) if len(rig) + 1 == len(lengths))
+    return next((rig for rig in known if sum(lengths[bone] for bone in rig) < longest), ())

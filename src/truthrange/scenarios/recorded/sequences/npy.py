@@ -14,7 +14,7 @@ from truthrange.files.disk import existing
 def map_array(path: Path) -> NDArray[Any]:
     """The numbers in the file, mapped rather than read. Nothing is ever unpickled."""
     try:
-        array = np.lib.format.open_memmap(existing(path), mode="r")  # type: ignore[no-untyped-call]
+        array = np.lib.format.open_memmap(existing(path), mode="r")
     except InputError:
         raise
     except OSError as error:

@@ -1,6 +1,7 @@
 """All the clips of a manifest, read once, and episodes of some of them."""
 
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,8 +21,8 @@ from truthrange.scenarios.recorded.sequences.marks import Marks, read_marks
 from truthrange.tasks.episode import Episode
 from truthrange.tasks.sequences import Bones, Clip, Observation, Truth, Video
 
-MAX_COORDINATES = 250_000_000
-"""Skeletons are held in memory: this many are 2 GB."""
+MAX_HELD = 250_000_000
+"""Coordinates and patches are held in memory: this many are 2 GB."""
 
 
 @dataclass(frozen=True)
@@ -93,13 +94,15 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 def _read(manifest: Manifest, _stamps: object) -> Recording:
     paths = [path for path in manifest.paths["file"] if path]
     clips: list[Clip] = []
-    marks, rigs, coordinates = {}, set(), 0
+    marks, rigs, held = {}, set(), 0
     for row, path in enumerate(paths):
         with _on_line(manifest, row):
             clip, bones = read_clip(existing(path), manifest.layouts[row], manifest.rates_hz[row])
-            coordinates += 0 if isinstance(clip, Video) else clip.size
-            if coordinates > MAX_COORDINATES:
-                raise InputError(f"the skeletons pass the limit of {MAX_COORDINATES:,} numbers.")
+            held += math.prod(clip.grid) if isinstance(clip, Video) else clip.size
+            if held > MAX_HELD:
+                raise InputError(
+                    f"the clips pass the limit of {MAX_HELD:,} coordinates or patches."
+                )
             if manifest.detect and manifest.labels[row] >= 0:
                 files = (manifest.paths[column][row] for column in MARKS)
                 marks[row] = read_marks(clip, bool(manifest.labels[row]), *files)

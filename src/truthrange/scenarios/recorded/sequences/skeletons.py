@@ -10,16 +10,15 @@ from truthrange.arrays import Floats
 from truthrange.errors import InputError, suggest
 from truthrange.files.disk import read_text
 from truthrange.files.layout import column_key
+from truthrange.scenarios.recorded.sequences import rigs
 from truthrange.tasks.sequences import Bones
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 LAYOUTS = ("xyz", "msr", "msrc12")
 MAX_BYTES = 50_000_000
 
-# Each joint's parent, in the data set's own order of joints.
-_MSR_PARENTS = (2, 2, 3, 6, 6, 6, None, 0, 1, 7, 8, 9, 10, 4, 5, 13, 14, 15, 16, 2)
-_KINECT_PARENTS = (None, 0, 1, 2, 2, 4, 5, 6, 2, 8, 9, 10, 0, 12, 13, 14, 0, 16, 17, 18)
-_NO_COORDINATE = ("", "frame", "index", "t", "time", "time_s", "timestamp")
+_NO_COORDINATE = re.compile(r"((frame|index|t|time|timestamp)(_?\(?(m?s|no|id|number)\)?)?)?")
+_AXIS = re.compile(r"(?i)^([xyz])(?![a-z])|([xyz])$")
 _LOST = ("", "na", "n/a", "#n/a", "null", "none")
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?|nan", re.IGNORECASE)
 
@@ -32,16 +31,16 @@ def read_text_table(path: Path, layout: str) -> tuple[Floats, Bones]:
     header, rows = _read_rows(path)
     if layout == "xyz":
         if len(header) == rows.shape[1]:
-            rows = rows[:, [column_key(name) not in _NO_COORDINATE for name in header]]
+            rows = rows[:, _coordinates(path, header)]
         fits = rows.shape[1] % 3 == 0 and rows.shape[1] > 3
         _require(fits, path, rows, "a row a frame, with x, y, z for each of two or more joints")
         return rows.reshape(len(rows), -1, 3), ()
     if layout == "msr":
         fits = rows.shape[1] == 4 and len(rows) % 20 == 0
         _require(fits, path, rows, "20 rows a frame, each with x, y, z and a confidence")
-        return rows.reshape(-1, 20, 4)[..., :3], _bones(_MSR_PARENTS)
+        return rows.reshape(-1, 20, 4)[..., :3], rigs.MSR
     _require(rows.shape[1] == 81, path, rows, "a row a frame, with a time and 20 × 4 numbers")
-    return rows[:, 1:].reshape(-1, 20, 4)[..., :3], _bones(_KINECT_PARENTS)
+    return rows[:, 1:].reshape(-1, 20, 4)[..., :3], rigs.KINECT
 
 
 def read_bvh(path: Path) -> tuple[Floats, Bones]:
@@ -59,8 +58,13 @@ def read_bvh(path: Path) -> tuple[Floats, Bones]:
     return joints, tuple((parent, child) for child, parent in motion.node_edges)
 
 
-def _bones(parents: tuple[int | None, ...]) -> Bones:
-    return tuple((parent, child) for child, parent in enumerate(parents) if parent is not None)
+def _coordinates(path: Path, header: list[str]) -> list[int]:
+    """The columns that are no count or time. Names that give axes must give them in order."""
+    kept = [i for i, name in enumerate(header) if not _NO_COORDINATE.fullmatch(column_key(name))]
+    axes = "".join(axis[0].lower() for i in kept if (axis := _AXIS.search(header[i])))
+    if len(axes) == len(kept) and axes.replace("xyz", ""):
+        raise InputError(f"{path}: the columns must be x, y, z of one joint, then of the next.")
+    return kept
 
 
 def _require(fits: bool, path: Path, rows: Floats, expected: str) -> None:
