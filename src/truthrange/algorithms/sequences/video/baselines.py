@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from truthrange.algorithms.sequences.video.blocks import Block, patch_means
-from truthrange.algorithms.sequences.video.channels import Singles, grey
+from truthrange.algorithms.sequences.video.channels import Singles
 from truthrange.algorithms.sequences.video.lbp import lbp_top
 from truthrange.algorithms.sequences.video.pipeline import Gated, PatchClassifier
 from truthrange.algorithms.sequences.video.sampling import Sample
@@ -48,7 +48,7 @@ class LBPTOP(PatchClassifier):
 
     def describe(self, block: Block, where: Bools) -> Singles:
         # Euclidean distance between square roots is Hellinger's, a close stand-in for χ².
-        return np.sqrt(lbp_top(grey(block.patches(where))))
+        return np.sqrt(lbp_top(block.grey_patches(where)))
 
     def learn(self, sample: Sample) -> None:
         from sklearn.svm import SVC

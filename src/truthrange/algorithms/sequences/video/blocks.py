@@ -78,9 +78,16 @@ class Block:
 
     def patches(self, where: Bools) -> Pixels:
         """(n, frames, height, width, 3) at the true places of (rows, columns), row by row."""
+        return self._cut(self.pixels, where)
+
+    def grey_patches(self, where: Bools) -> Pixels:
+        """The same in grey, (n, frames, height, width)."""
+        return self._cut(self.grey, where)
+
+    def _cut(self, pixels: Pixels, where: Bools) -> Pixels:
         rows, columns = self.grid
-        tiles = self.pixels.reshape(PATCH, rows, PATCH, columns, PATCH, 3)
-        return tiles.transpose(1, 3, 0, 2, 4, 5)[where]
+        tiles = pixels.reshape(PATCH, rows, PATCH, columns, PATCH, *pixels.shape[3:])
+        return np.moveaxis(tiles, (1, 3), (0, 1))[where]
 
 
 def blocks(video: Video, colour: ColourModel | None = None) -> Iterator[Block]:

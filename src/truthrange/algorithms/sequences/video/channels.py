@@ -26,11 +26,11 @@ def grey(pixels: Pixels) -> Pixels:
 def in_channels(patches: Pixels, channels: Channels) -> Singles:
     """(n, frames, height, width, 3) RGB as (n, frames, height, width, 1, 3 or 4), from 0 to 1."""
     if channels == "grey":
-        return grey(patches)[..., None] / np.float32(255)
-    colour = patches / np.float32(255)
+        return _scaled(grey(patches))[..., None]
+    colour = _scaled(patches)
     if channels == "rgb":
         return colour
-    return np.concatenate([colour, hog_picture(grey(patches) / np.float32(255))[..., None]], -1)
+    return np.concatenate([colour, hog_picture(_scaled(grey(patches)))[..., None]], -1)
 
 
 def hog_picture(images: Singles) -> Singles:
@@ -50,7 +50,11 @@ def hog_picture(images: Singles) -> Singles:
     ).reshape(-1, ORIENTATIONS)
     votes = votes / (votes.sum(axis=1, keepdims=True) + 0.1)  # a flat cell stays dark
     stars = (votes.astype(np.float32) @ _strokes()).reshape(*shape, CELL, CELL)
-    return stars.transpose(0, 1, 3, 2, 4).reshape(images.shape)
+    return np.asarray(stars.transpose(0, 1, 3, 2, 4).reshape(images.shape))
+
+
+def _scaled(pixels: Pixels) -> Singles:
+    return np.asarray(pixels / np.float32(255), np.float32)
 
 
 def _strokes() -> Singles:

@@ -38,12 +38,12 @@ def _halved(images: Pixels | Singles) -> Singles:
 
 
 def _log(energy: Singles) -> Singles:
-    return np.log(energy + NOISE)
+    return np.asarray(np.log(energy + NOISE))
 
 
 def _product(first: Singles, second: Singles, side: int) -> Singles:
     """The mean of first × second over each patch."""
-    return patch_means(np.einsum("tyx,tyx->yx", first, second), side) / len(first)
+    return patch_means(np.einsum("tyx,tyx->yx", first, second) / len(first), side)
 
 
 def _colour(colour: Singles, luma: Singles) -> list[Singles]:
@@ -154,7 +154,7 @@ def _flow(luma: Singles, side: int, rate_hz: float) -> list[Singles]:
                 (down, down), (across, across), (down, across), (down, steps), (across, steps),
             )
         )  # fmt: skip
-        damping = 0.02 * (xx + yy) + NOISE / 4
+        damping = np.asarray(0.02 * (xx + yy) + NOISE / 4, np.float32)
         yy, xx = yy + damping, xx + damping
         determinant = xx * yy - xy * xy
         rise, drift = (xx * yt - xy * xt) / determinant, (xy * yt - yy * xt) / determinant

@@ -10,7 +10,7 @@ BINS = 59
 CIRCLE = ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1))
 PLANES = ((1, 2), (0, 2), (0, 1))
 """XY, XT and YT, as axes of (frames, height, width)."""
-BATCH = 16
+BATCH = 8
 """Patches that fit in the cache together."""
 
 
@@ -22,9 +22,9 @@ def lbp_top(patches: Pixels) -> Singles:
     for start in range(0, len(patches), BATCH):
         for plane, axes in enumerate(PLANES):
             found = codes(patches[start : start + BATCH], axes)
-            found = found.reshape(len(found), -1) + 256 * np.arange(len(found))[:, None]
-            tally = np.bincount(found.ravel(), minlength=256 * len(found))
-            counts[start : start + BATCH, plane] = tally.reshape(-1, 256) / found.shape[1]
+            keys = found.reshape(len(found), -1) + 256 * np.arange(len(found))[:, None]
+            tally = np.bincount(keys.ravel(), minlength=256 * len(found))
+            counts[start : start + BATCH, plane] = tally.reshape(-1, 256) / keys.shape[1]
     return (counts.reshape(-1, 256) @ np.eye(BINS, dtype=np.float32)[bins]).reshape(-1, 3 * BINS)
 
 

@@ -121,7 +121,7 @@ class PatchClassifier(ABC):
         total = np.zeros(len(observation.classes))
         for _, _, chances in self._scored(video, observation):
             total += chances.sum(axis=0)
-        return total / total.sum()
+        return np.asarray(total / total.sum())
 
     def _detect(self, video: Video, observation: Observation) -> tuple[Floats, Floats]:
         patches = np.zeros(video.grid)

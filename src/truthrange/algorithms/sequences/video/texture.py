@@ -11,7 +11,7 @@ from pydantic import Field
 
 from truthrange.algorithms.sequences.video.blocks import Block
 from truthrange.algorithms.sequences.video.cameras import refilmed
-from truthrange.algorithms.sequences.video.channels import Singles, grey
+from truthrange.algorithms.sequences.video.channels import Singles
 from truthrange.algorithms.sequences.video.cues import cues
 from truthrange.algorithms.sequences.video.lbp import lbp_top
 from truthrange.algorithms.sequences.video.pipeline import Gated, MaxPatches, PatchClassifier
@@ -48,7 +48,7 @@ class Texture(PatchClassifier):
 
         own = cues(block)
         around = uniform_filter(own, (1, 3, 3), mode="nearest")
-        patterns = np.sqrt(lbp_top(grey(block.patches(where))))
+        patterns = np.sqrt(lbp_top(block.grey_patches(where)))
         return np.hstack([own[:, where].T, around[:, where].T, patterns])
 
     def learn(self, sample: Sample) -> None:
