@@ -82,8 +82,8 @@ def test_the_log_says_when_each_gesture_happens():
             round(30 * (when[f"gesture {k}", detail] - zero_s)) for k in ("starts", "ends")
         )
         assert 5 <= start < end <= len(clip) - 5
-        moved = np.linalg.norm(clip - clip[0], axis=2).max(axis=1)
-        assert moved[start:end].max() > 1.5 * max(moved[:start].max(), moved[end:].max())
+        speed = np.linalg.norm(np.diff(clip, axis=0), axis=2).max(axis=1)
+        assert speed[start:end].max() > 2 * max(speed[: start - 1].max(), speed[end + 1 :].max())
 
 
 @pytest.mark.parametrize(("fraction", "hand"), [(0, "hand_right"), (1, "hand_left")])

@@ -37,6 +37,12 @@ def test_jitter_and_losses_are_as_stated():
     assert np.isnan(error[:, covered]).mean() == pytest.approx(0.45, abs=0.03)
 
 
+def test_a_bias_lasts_the_whole_clip():
+    error = observe(standing(0, 9), bias_m=0.02) - standing(0, 9)
+    assert np.allclose(error, error[0])
+    assert error.std() == pytest.approx(0.02, rel=0.25)
+
+
 def test_only_hidden_joints_are_guessed():
     joints = standing(90, 30)
     moved = (observe(joints, guess_m=0.1) != joints).any(axis=(0, 2))

@@ -25,7 +25,7 @@ class Gestures(Scenario):
     """Six people bend, kick, raise their hands, wave and push before a Kinect."""
 
     task: ClassVar[str] = "sequences"
-    entrants: ClassVar[tuple[str, ...]] = ()
+    entrants: ClassVar[tuple[str, ...]] = ("mean-pose", "dtw", "bag-hlds", "grassmann")
 
     gestures: tuple[str, ...] = (
         *("bend forward", "left kick", "right kick"),

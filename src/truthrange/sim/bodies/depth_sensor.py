@@ -31,6 +31,8 @@ class DepthSensor(Parameters):
     """Frames a second."""
     jitter_m: float = Field(0.004, ge=0, le=1)
     """The standard deviation of a trunk joint on each axis. Hands and feet have 3 times it."""
+    bias_m: float = Field(0.015, ge=0, le=1)
+    """The standard deviation of a joint's error that lasts a whole clip, as clothes cause."""
     guess_m: float = Field(0.06, ge=0, le=1)
     """The standard deviation of the slowly changing error of a joint that the body hides."""
     lost_fraction: float = Field(0.01, ge=0, le=1)
@@ -50,7 +52,7 @@ class DepthSensor(Parameters):
         spell, part = np.divmod(np.arange(frames) + rng.integers(step), step)
         covered = hidden(joints_m[np.minimum(np.arange(spell[-1] + 2) * step, frames - 1)], build)
         guesses_m = self.guess_m * covered[..., None] * rng.normal(size=(*covered.shape, 3))
-        seen_m = joints_m + guesses_m[spell]
+        seen_m = joints_m + guesses_m[spell] + rng.normal(0, self.bias_m, joints_m.shape[1:])
         seen_m += np.diff(guesses_m, axis=0)[spell] * (part / step)[:, None, None]
         seen_m += self.jitter_m * _SHAKINESS * rng.standard_normal(joints_m.shape, np.float32)
         lost = rng.random(covered.shape) < self.lost_fraction + self.hidden_lost_fraction * covered

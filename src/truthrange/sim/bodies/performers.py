@@ -29,6 +29,8 @@ MARGIN_S = 0.2
 """The least idle time at each end of a clip."""
 WITHIN = 0.6
 """How much a person differs from take to take, as a share of how much people differ."""
+POSTURE_DEG = 6.0
+"""How much people's angles differ at rest."""
 USUAL_WAY = 0.75
 """How often a person takes their own way of doing a gesture, and not any."""
 
@@ -97,7 +99,7 @@ class Performer:
         self._stance = int(rng.integers(len(STANCES)))
         knee_deg = rng.uniform(2, 10)
         legs = leg(knee_deg / 2, knee_deg)
-        posture_deg = self._noise_deg(4)
+        posture_deg = self._noise_deg(POSTURE_DEG)
         self._rests_deg = [pose(stance | legs) + posture_deg for stance in STANCES]
         self._rest_deg = self._rests_deg[self._stance]
         self._habits: dict[str, tuple[int, Floats]] = {}
@@ -114,7 +116,7 @@ class Performer:
             way, style_deg = self._choose(take)
             spare_s = max(length_s - pace * way.duration_s - 2 * MARGIN_S, 0)
             before_s = spare_s * rng.random()
-            self._rest_deg = self._rests_deg[self._usually(self._stance, len(STANCES))]
+            self._take_stance()
             self._spans_s.append((simulation.now, length_s))
             self._settle()
             simulation.log(self._name, "clip starts", f"clip {take.clip}")
@@ -161,6 +163,7 @@ class Performer:
         )
         self._poses_deg.append(np.where(np.isnan(poses_deg), self._rest_deg, poses_deg))
         yield self._simulation.timeout(duration_s)
+        self._take_stance()
         self._settle()
 
     def _idle(self, duration_s: float) -> Behaviour:
@@ -173,6 +176,10 @@ class Performer:
             yield from self._move(fidget, 1.0, self._noise_deg(self._variety.style_deg))
             duration_s = spare_s - wait_s
         yield from self._wait(duration_s)
+
+    def _take_stance(self) -> None:
+        stance = self._usually(self._stance, len(STANCES))
+        self._rest_deg = self._rests_deg[stance] + self._noise_deg(WITHIN * POSTURE_DEG)
 
     def _wait(self, duration_s: float) -> Behaviour:
         yield self._simulation.timeout(duration_s)
