@@ -10,12 +10,11 @@ from functools import cache
 import numpy as np
 from numba import njit
 
+from truthrange.algorithms.dynamics.compiling import step
 from truthrange.arrays import Floats
 
 LANES = 64
 _TINY = 1e-17
-# The steps allocate nothing, and counting references to their slices costs more than their sums.
-_step = njit(fastmath={"contract"}, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
 
 
 def leading_eigenvectors(grams: Floats, count: int, precision: float) -> Floats:
@@ -38,7 +37,7 @@ def _starts(count: int, n: int) -> Floats:
     return np.random.default_rng(0).normal(size=(count, n))
 
 
-@_step
+@step
 def _dot(out: Floats, x: Floats, y: Floats, first: int) -> None:
     for lane in range(len(out)):
         out[lane] = 0.0
@@ -47,7 +46,7 @@ def _dot(out: Floats, x: Floats, y: Floats, first: int) -> None:
             out[lane] += x[i, lane] * y[i, lane]
 
 
-@_step
+@step
 def _take_away(x: Floats, y: Floats, share: float, first: int, dot: Floats) -> None:
     """x −= share · (x·y) y, over the entries from `first` on."""
     _dot(dot, x, y, first)
@@ -56,7 +55,7 @@ def _take_away(x: Floats, y: Floats, share: float, first: int, dot: Floats) -> N
             x[i, lane] -= share * dot[lane] * y[i, lane]
 
 
-@_step
+@step
 def _normalise(x: Floats, first: int, dot: Floats) -> None:
     _dot(dot, x, x, first)
     for lane in range(len(dot)):
@@ -66,7 +65,7 @@ def _normalise(x: Floats, first: int, dot: Floats) -> None:
             x[i, lane] *= dot[lane]
 
 
-@_step
+@step
 def _tridiagonalise(a: Floats, off: Floats, w: Floats, dot: Floats) -> None:
     """Householder's reduction of the upper triangle. Row k keeps its reflector past the diagonal."""
     n, lanes = w.shape
@@ -90,7 +89,7 @@ def _tridiagonalise(a: Floats, off: Floats, w: Floats, dot: Floats) -> None:
                     a[i, j, lane] -= 2.0 * (v[i, lane] * w[j, lane] + w[i, lane] * v[j, lane])
 
 
-@_step
+@step
 def _factor(a: Floats, off: Floats, shift: Floats, inverses: Floats, above: Floats) -> None:
     """The inverse pivots of T − shift = L D Lᵀ, and Sturm's count of eigenvalues above it."""
     for lane in range(len(shift)):
@@ -103,7 +102,7 @@ def _factor(a: Floats, off: Floats, shift: Floats, inverses: Floats, above: Floa
             above[lane] += 1.0 if now[lane] > 0 else 0.0
 
 
-@_step
+@step
 def _substitute(x: Floats, off: Floats, inverses: Floats) -> None:
     """x ← (L D Lᵀ)⁻¹ x."""
     n, lanes = x.shape
@@ -138,14 +137,14 @@ def _solve(
                     a[i, j, lane] = gram[i, j] * scale
         _tridiagonalise(a, off, work, dot)
         for rank in range(count):
-            x, shift, step = vectors[rank], values[rank], 0.5
+            x, shift, stride = vectors[rank], values[rank], 0.5
             for lane in range(lanes):
-                shift[lane] = step
+                shift[lane] = stride
             for _ in range(halvings):
                 _factor(a, off, shift, inverses, dot)
-                step /= 2
+                stride /= 2
                 for lane in range(lanes):
-                    shift[lane] += step if dot[lane] > rank else -step
+                    shift[lane] += stride if dot[lane] > rank else -stride
             for i in range(n):
                 for lane in range(lanes):
                     x[i, lane] = starts[rank, i]

@@ -144,7 +144,7 @@ def _gramians(A: Floats, C: Floats, name: str) -> Floats:
                 break
             gramian += A.mT.copy() @ gramian @ A
             A = A @ A
-    _refuse(alive, name, "is unstable: A needs a spectral radius below 1. See `stabilised`.")
+    _refuse(alive, name, "is unstable: A needs a spectral radius below 1.")
     return gramian
 
 

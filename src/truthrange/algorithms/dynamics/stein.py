@@ -8,11 +8,11 @@ is four runs of LANES numbers: its entries 00, 01, 10 and 11 in each lane.
 import numpy as np
 from numba import njit
 
+from truthrange.algorithms.dynamics.compiling import step
 from truthrange.arrays import Floats
 
 LANES = 64
 _01, _10, _11 = LANES, 2 * LANES, 3 * LANES
-_step = njit(fastmath={"contract"}, error_model="numpy", forceinline=True, no_cpython_wrapper=True)
 
 
 @njit(inline="always")
@@ -20,7 +20,7 @@ def _at(block: Floats, lane: int) -> tuple[float, float, float, float]:
     return block[lane], block[_01 + lane], block[_10 + lane], block[_11 + lane]
 
 
-@_step
+@step
 def _add_product(out: Floats, left: Floats, right: Floats) -> None:
     for lane in range(LANES):
         a, b, c, d = _at(left, lane)
@@ -31,7 +31,7 @@ def _add_product(out: Floats, left: Floats, right: Floats) -> None:
         out[_11 + lane] += c * f + d * h
 
 
-@_step
+@step
 def _solve_block(x: Floats, s: Floats, t: Floats) -> None:
     """Turn M into X, by Cayley–Hamilton: X (I − tr S · T + det S · T²) = M − adj S · M T."""
     a, b, c, d = _at(s, 0)
@@ -51,28 +51,50 @@ def _solve_block(x: Floats, s: Floats, t: Floats) -> None:
         x[_11 + lane] = (u * e - r * f) * scale
 
 
-@_step
+@step
+def _substitute(x: Floats, s: Floats, t: Floats, xt: Floats) -> None:
+    """Turn M into X, a column of blocks at a time; `xt` holds what is known of X T there."""
+    for j in range(len(x)):
+        for i in range(len(x)):
+            for k in range(4 * LANES):
+                xt[i, k] = 0.0
+            for k in range(j):
+                _add_product(xt[i], x[i, k], t[k, j])
+            for k in range(i + min(j, 1)):
+                _add_product(x[i, j], s[i, k], xt[k])
+            _solve_block(x[i, j], s[i, i], t[j, j])
+            if i + 1 < len(x):
+                _add_product(xt[i], x[i, j], t[j, j])
+
+
+@njit(inline="always")
+def _entry(x: Floats, i: int, j: int) -> Floats:
+    """The lanes of entry (i, j) of a matrix of blocks."""
+    return x[i >> 1, j >> 1, ((i & 1) * 2 + (j & 1)) * LANES :]
+
+
+@step
 def _determinant(x: Floats, n: int, work: Floats, out: Floats) -> None:
-    """|det| of x (n, n, LANES) by elimination. Rows are pivoted in pairs, which needs no branch."""
-    swapped, factor = work[0], work[1]
+    """|det| of the first n rows by elimination. They are pivoted in pairs, which needs no branch."""
     for k in range(n):
         for i in range(k + 1, n):
-            top, low = x[k, k], x[i, k]
+            top, low = _entry(x, k, k), _entry(x, i, k)
             for lane in range(LANES):
                 a, b = top[lane], low[lane]
                 swap = abs(b) > abs(a)
                 pivot, other = (b if swap else a), (a if swap else b)
-                swapped[lane], top[lane] = (1.0 if swap else 0.0), pivot
-                factor[lane] = other / (pivot if pivot != 0.0 else 1.0)
+                work[LANES + lane], top[lane] = (-1.0 if swap else 1.0), pivot
+                work[lane] = other / (pivot if pivot != 0.0 else 1.0)
             for j in range(k + 1, n):
-                top, low = x[k, j], x[i, j]
+                top, low = _entry(x, k, j), _entry(x, i, j)
                 for lane in range(LANES):
                     a, b = top[lane], low[lane]
-                    swap = swapped[lane] != 0.0
+                    swap = work[LANES + lane] < 0.0
                     pivot, other = (b if swap else a), (a if swap else b)
-                    top[lane], low[lane] = pivot, other - factor[lane] * pivot
+                    top[lane], low[lane] = pivot, other - work[lane] * pivot
+        pivots = _entry(x, k, k)
         for lane in range(LANES):
-            out[lane] *= abs(x[k, k, lane])
+            out[lane] *= abs(pivots[lane])
 
 
 @njit(cache=True, error_model="numpy")
@@ -87,7 +109,7 @@ def determinants(s: Floats, t: Floats, m: Floats) -> Floats:
     out = np.ones((rows, groups, LANES))
     spread = np.zeros((blocks, blocks, 4 * LANES))
     x, xt = np.zeros((blocks, blocks, 4 * LANES)), np.zeros((blocks, 4 * LANES))
-    plain, work = np.zeros((n, n, LANES)), np.zeros((2, LANES))
+    work = np.zeros(2 * LANES)
     for row in range(rows):
         for i in range(blocks):
             for j in range(i + 1):
@@ -96,26 +118,9 @@ def determinants(s: Floats, t: Floats, m: Floats) -> Floats:
         for group in range(groups):
             for i in range(n):
                 for j in range(n):
-                    source, to = (
-                        m[row, i, group, j],
-                        x[i // 2, j // 2, (i % 2 * 2 + j % 2) * LANES :],
-                    )
+                    source, to = m[row, i, group, j], _entry(x, i, j)
                     for lane in range(LANES):
                         to[lane] = source[lane]
-            for j in range(blocks):
-                xt[:] = 0.0
-                for i in range(blocks):
-                    for k in range(j):
-                        _add_product(xt[i], x[i, k], t[group, k, j])
-                    for k in range(i + min(j, 1)):
-                        _add_product(x[i, j], spread[i, k], xt[k])
-                    _solve_block(x[i, j], spread[i, i], t[group, j, j])
-                    if i + 1 < blocks:
-                        _add_product(xt[i], x[i, j], t[group, j, j])
-            for i in range(n):
-                for j in range(n):
-                    source, to = x[i // 2, j // 2, (i % 2 * 2 + j % 2) * LANES :], plain[i, j]
-                    for lane in range(LANES):
-                        to[lane] = source[lane]
-            _determinant(plain, n, work, out[row, group])
+            _substitute(x, spread, t[group], xt)
+            _determinant(x, n, work, out[row, group])
     return out
