@@ -67,7 +67,7 @@ def _normalise(x: Floats, first: int, dot: Floats) -> None:
 
 @step
 def _tridiagonalise(a: Floats, off: Floats, w: Floats, dot: Floats) -> None:
-    """Householder's reduction of the upper triangle. Row k keeps its reflector past the diagonal."""
+    """Householder's reduction of the upper triangle. Each row then holds its reflector."""
     n, lanes = w.shape
     for k in range(n - 1):
         v, rest = a[k], k + 1

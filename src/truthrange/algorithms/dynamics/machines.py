@@ -55,7 +55,7 @@ class HistogramSVM:
 
 
 def _shares(margins: Floats) -> Floats:
-    """Margins as scores that sum to one. They keep the machine's decision and are not calibrated."""
+    """Margins as scores that sum to one: the same decision, and not calibrated."""
     if margins.ndim == 1:
         margins = np.stack([-margins, margins], axis=1)
     return np.asarray(softmax(margins, axis=1))

@@ -118,6 +118,7 @@ def _refuse(bad: np.ndarray, name: str, cause: str) -> None:
 
 def _output_normal(A: Floats, C: Floats, name: str) -> tuple[Floats, Floats]:
     """The same systems with P = I. Whitening twice mends what an ill-conditioned P loses."""
+    C = C / np.abs(C).max(axis=(1, 2), keepdims=True).clip(np.finfo(float).tiny)
     gramian = _gramians(A, C, name)
     size = np.sqrt(np.einsum("kii->ki", gramian)).clip(np.finfo(float).tiny ** 0.5)
     least = np.linalg.eigvalsh(gramian / size[:, None] / size[:, :, None])[:, 0]

@@ -75,7 +75,7 @@ def _entry(x: Floats, i: int, j: int) -> Floats:
 
 @step
 def _determinant(x: Floats, n: int, work: Floats, out: Floats) -> None:
-    """|det| of the first n rows by elimination. They are pivoted in pairs, which needs no branch."""
+    """|det| of the first n rows by elimination. Pivoting in pairs needs no branch."""
     for k in range(n):
         for i in range(k + 1, n):
             top, low = _entry(x, k, k), _entry(x, i, k)
@@ -102,7 +102,7 @@ def determinants(s: Floats, t: Floats, m: Floats) -> Floats:
     """|det X| (rows, groups, LANES), for each of `rows` systems against groups of LANES systems.
 
     s: (rows, blocks, blocks, 4), block lower triangular. t: (groups, blocks, blocks, 4 · LANES),
-    block upper triangular. m: (rows, n, groups, n, LANES). An odd n is padded with zeros in s and t.
+    block upper triangular. m: (rows, n, groups, n, LANES). Zeros pad s and t where n is odd.
     """
     rows, n, groups = m.shape[:3]
     blocks = s.shape[1]
