@@ -107,6 +107,7 @@ def test_unlabelled_test_rows_have_no_truth(recorded):
     ("lines", "message"),
     [
         ([HEADER], "0 clips"),
+        ([HEADER, "0.npy,a,1,train", "1.npy,a,#N/A,test"], "line 3.*names nobody"),
         ([HEADER, "0.npy,a,1,train", "./0.npy,a,2,test"], "line 3.*also on line 2"),
         ([HEADER, "0.npy,a,1,train", "copy.npy,a,2,test"], "line 3.*a copy of '0.npy'"),
         ([HEADER, "0.npy,a,1,train", "1.npy,a,2,val"], "line 3.*neither train nor test"),
@@ -164,6 +165,7 @@ def test_files_that_are_no_clips(clip, name, content):
         "1.5,2,3,4,5,6,\n\n7,8,9,,,,\n",
         "\ufeffMy clip\nx;y;z;x;y;z\n1,5;2;3;4;5;6\r\n7;8;9;;;",
         'Time (s),a,b,c,d,e,f\n0,"1.5",2,3,4,5,6\n1,7,8,9,NA,NA,NA',
+        "a_x,a_y,a_z,conf,bX,bY,bZ,conf,n\n1.5,2,3,1,4,5,6,1,0\n7,8,9,1,,,,0,1",
         ",0,1,2,3,4,5\n0,1.5,2,3,4,5,6\n1,7,8,9,,,",
         "1.5\t2\t3\t4\t5\t6\n7\t8\t9\t\t\t",
     ],

@@ -22,7 +22,7 @@ def draw_confusion(sketches: Mapping[str, Sequence[Sketch]]) -> list[Picture]:
         return []
     scene = sketches[next(iter(counts))][0]
     classes = [shortened(name) for name in scene["classes"].tolist()]
-    columns = min(len(counts), 6 if len(classes) < 4 else 3 if len(classes) < 9 else 2)
+    columns = min(len(counts), 6 if len(classes) < 4 else 3 if len(classes) < 11 else 2)
     rows = -(-len(counts) // columns)
     side_in = min(8.6 / columns, 0.6 * len(classes) + 0.6, 4.6)
     with styled_figure(rows * (side_in + 0.35) + 0.5 + 0.05 * max(map(len, classes))) as figure:

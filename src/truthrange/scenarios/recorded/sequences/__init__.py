@@ -19,6 +19,10 @@ class RecordedSequences(Scenario):
     """Your own clips of skeletons or video, listed in a manifest."""
 
     task: ClassVar[str] = "sequences"
+    entrants: ClassVar[tuple[str, ...]] = (
+        *("grassmann", "dtw", "mean-pose"),
+        *("texture", "lbp-top", "mean-colour"),
+    )
 
     path: Path
     """The manifest, or a folder that holds it as manifest.csv."""

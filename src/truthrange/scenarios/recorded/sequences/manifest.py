@@ -23,6 +23,7 @@ MAX_CLIPS = 100_000
 MAX_CLASSES = 1_000
 DEFAULT_RATE_HZ = 30.0
 
+_UNKNOWN = re.compile(r"(?i)#?n/a|nan|null|\?|#.+[!?]")
 _OPTIONAL = ("split", "layout", "rate_hz", *MARKS)
 
 
@@ -123,6 +124,8 @@ def _train(table: Table) -> Bools | None:
 def _subjects(table: Table) -> Ints:
     """Whole numbers stay as they are. If there are other names, all are numbered in order."""
     names, index = table.labels("subject")
+    unknown = np.array([bool(_UNKNOWN.fullmatch(name)) for name in names])
+    table.refuse(unknown[index], "subject", "names nobody, so the split cannot be checked.")
     numbers = [re.fullmatch(r"(-?\d{1,18})([.,]0+)?", name) for name in names]
     keys = [
         str(int(n[1])) if n else name.casefold() for n, name in zip(numbers, names, strict=True)

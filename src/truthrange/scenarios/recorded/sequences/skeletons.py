@@ -18,7 +18,7 @@ LAYOUTS = ("xyz", "msr", "msrc12")
 MAX_BYTES = 50_000_000
 
 _NO_COORDINATE = re.compile(r"((frame|index|t|time|timestamp)(_?\(?(m?s|no|id|number)\)?)?)?")
-_AXIS = re.compile(r"(?i)^([xyz])(?![a-z])|([xyz])$")
+_AXIS = re.compile(r"(?i)(?<![a-z])[xyz](?![a-z])|[xyz]$")
 _LOST = ("", "na", "n/a", "#n/a", "null", "none")
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?|nan", re.IGNORECASE)
 
@@ -59,12 +59,14 @@ def read_bvh(path: Path) -> tuple[Floats, Bones]:
 
 
 def _coordinates(path: Path, header: list[str]) -> list[int]:
-    """The columns that are no count or time. Names that give axes must give them in order."""
+    """The columns named for an axis or, if the names give no axes, all but counts and times."""
     kept = [i for i, name in enumerate(header) if not _NO_COORDINATE.fullmatch(column_key(name))]
-    axes = "".join(axis[0].lower() for i in kept if (axis := _AXIS.search(header[i])))
-    if len(axes) == len(kept) and axes.replace("xyz", ""):
+    axes = {i: axis[0].lower() for i in kept if (axis := _AXIS.search(header[i]))}
+    if 2 * len(axes) < len(kept):
+        return kept
+    if "".join(axes.values()).replace("xyz", ""):
         raise InputError(f"{path}: the columns must be x, y, z of one joint, then of the next.")
-    return kept
+    return list(axes)
 
 
 def _require(fits: bool, path: Path, rows: Floats, expected: str) -> None:
