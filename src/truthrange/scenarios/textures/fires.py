@@ -41,7 +41,7 @@ class Fires(Simulated):
 
     task: ClassVar[str] = "sequences"
     training_episodes: ClassVar[int] = 2
-    entrants: ClassVar[tuple[str, ...]] = ("mean-colour", "lbp-top", "texture")
+    entrants: ClassVar[tuple[str, ...]] = ("mean-colour", "lbp-top", "bag-hlds", "texture")
     sought: ClassVar[Standing]
     mimics: ClassVar[tuple[Standing, ...]]
     dye: ClassVar[Dye]

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from truthrange.sim.textures.canvas import Canvas
-from truthrange.sim.textures.noise import Singles, eddies, edge
+from truthrange.sim.textures.noise import Singles, eddies
 from truthrange.sim.textures.stage import Prop
 
 WIDEST_M, NARROWEST_M = 1.5, 0.12
@@ -62,7 +62,7 @@ class Flame(Prop):
         x = x - slender * self.wind.lean(time_s - age_s / 2) * up * np.sqrt(up / 1.6)
         curl = eddies(0.45 * x + 0.4 * time_s + self.offset, 0.8 * along, 3.5)
         x = x + (0.03 + 0.2 * up) * curl
-        # A wider bed holds more tongues. The two fields slide past each other, so shapes never last.
+        # A wider bed holds more tongues. The two fields slide apart, so no shape lasts.
         across, along = (1.45 - 0.55 * self.pace) * x + self.offset, along + 0.12 * curl
         tongues = eddies(across + 0.5 * time_s, 0.55 * along - 0.2 * z)
         wisps = eddies(1.5 * across - 1.2 * time_s, 0.95 * along - 0.8 * z)

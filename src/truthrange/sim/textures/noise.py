@@ -1,11 +1,13 @@
 """Smooth random fields without end, from which everything irregular is drawn."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Singles = NDArray[np.float32]
+Singles = NDArray[np.floating[Any]]
+"""float32, for speed. NumPy's stubs widen it in arithmetic, though NumPy does not."""
 
 SIDE = 512
 CELL = 24

@@ -1,0 +1,93 @@
+"""Flame, smoke and the camera, measured from the pixels that they draw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from truthrange.sim.textures.canvas import Canvas, fiery
+from truthrange.sim.textures.film import MARGIN, Film
+from truthrange.sim.textures.fire import Flame, Smoke
+from truthrange.sim.textures.places import Place
+from truthrange.sim.textures.stage import Wind
+
+RATE_HZ = 25
+
+
+def opacity(kind, pace=0.5, breeze=0.0, start_s=0.0, frames=256):
+    """(frames, 80, 80) from 4 s on, with row 0 at the bottom and the foot in column 40."""
+    rng = np.random.default_rng(0)
+    wind = Wind(rng)
+    wind._leans = [breeze]
+    time_s = 4 + np.arange(frames, dtype=np.float32)[:, None, None] / RATE_HZ
+    rgb = np.zeros((3, frames, 80, 80), np.float32)
+    canvas = Canvas(rgb, rgb[0].copy(), time_s)
+    kind(40 + 75j, 36.0, fiery(rng, 1), wind, 1.0, start_s, 31.0, pace, 0.5).draw(canvas)
+    return canvas.covered[:, ::-1]
+
+
+@pytest.mark.parametrize(("pace", "diameter_m"), [(0, 1.5), (0.5, 0.424), (1, 0.12)])
+def test_a_flame_puffs_at_the_frequency_of_a_pool_fire(pace, diameter_m):
+    area = opacity(Flame, pace)[:, 20:].sum(axis=(1, 2))
+    # Turbulence is strongest at the lowest frequencies; the rate of change levels it.
+    peak_hz = np.abs(np.fft.rfft(np.gradient(area))).argmax() * RATE_HZ / len(area)
+    assert peak_hz == pytest.approx(1.5 / diameter_m**0.5, rel=0.1)
+
+
+@pytest.mark.parametrize("kind", [Flame, Smoke])
+def test_a_plume_rises_and_leans_with_the_wind(kind):
+    rows = opacity(kind, breeze=0.3)
+    assert np.average(np.arange(80), weights=rows[:, 25:].sum(axis=(0, 1))) > 44
+    change = (rows - rows.mean(axis=0))[:, 15:50]
+    up, down = change[:-1, :-2] * change[1:, 2:], change[:-1, 2:] * change[1:, :-2]
+    assert up.mean() > 1.1 * down.mean()
+
+
+def test_smoke_widens_and_thins():
+    low, high = opacity(Smoke).mean(axis=0)[[14, 54]]
+    assert high.max() < 0.6 * low.max()
+    assert (high > high.max() / 2).sum() > 1.4 * (low > low.max() / 2).sum()
+
+
+@pytest.mark.parametrize("kind", [Flame, Smoke])
+def test_nothing_shows_before_ignition(kind):
+    area = opacity(kind, start_s=5.0, frames=64).sum(axis=(1, 2))
+    assert not area[:26].any()
+    assert area[35:].all()
+
+
+@dataclass
+class Square:
+    """Eight pixels a side, within the second patch of the first row."""
+
+    sought: bool = True
+
+    def draw(self, canvas):
+        view = canvas.window(complex(MARGIN + 20, MARGIN + 4), 0, 7, 7, 0)
+        view.paint((1, 1, 1), np.float32(1), self.sought)
+
+
+def filmed(*actors, noise_levels=0.0):
+    place = Place(np.full((3, 32 + 2 * MARGIN, 48 + 2 * MARGIN), 0.4, np.float32), 1.0)
+    return Film(place, actors, 20, RATE_HZ, noise_levels, 0.0, 0.0, 0.0, 0).develop(hold=False)
+
+
+def test_truth_is_the_share_of_each_patch_in_view():
+    video, frames, patches = filmed(Square())
+    assert frames.tolist() == [True] * 20
+    assert patches.tolist() == [[[0, 0.25, 0], [0, 0, 0]]]
+    expected = np.full((20, 32, 48, 3), 102)
+    expected[:, 4:12, 20:28] = 255
+    assert np.array_equal(list(video), expected)
+
+
+def test_what_is_hidden_is_not_truth():
+    _, frames, patches = filmed(Square(), Square(sought=False))
+    assert not frames.any()
+    assert not patches.any()
+
+
+def test_noise_has_its_deviation_and_is_new_in_each_frame():
+    pixels = np.array(list(filmed(noise_levels=5.0)[0]), dtype=float).reshape(20, -1)
+    assert pixels.std() == pytest.approx(5, rel=0.03)
+    assert np.abs(np.corrcoef(pixels) - np.eye(20)).max() < 0.07
