@@ -16,7 +16,8 @@ def confusion(labels: Ints, scores: Floats) -> Floats:
     """(true, predicted) counts. A row whose k highest scores tie gives 1/k to each of them."""
     best = scores == scores.max(axis=1, keepdims=True)
     shares = best / best.sum(axis=1, keepdims=True)
-    return np.array([np.bincount(labels, column, scores.shape[1]) for column in shares.T]).T
+    columns = [np.bincount(labels, column, scores.shape[1]) for column in shares.T]
+    return np.array(columns, dtype=np.float64).T
 
 
 def accuracy(counts: Floats) -> float | NotApplicable:

@@ -20,7 +20,7 @@ class RecordedSequences(Scenario):
 
     task: ClassVar[str] = "sequences"
     entrants: ClassVar[tuple[str, ...]] = (
-        *("grassmann", "dtw", "mean-pose"),
+        *("grassmann", "bag-hlds", "dtw", "mean-pose"),
         *("texture", "lbp-top", "mean-colour"),
     )
 
