@@ -47,3 +47,12 @@ def test_network(cli):
     assert {path.stem for path in Path("out/network").glob("*.png")} == {
         f"fig-{number}" for number in range(5, 11)
     }
+
+
+def test_dynamics(cli, monkeypatch):
+    monkeypatch.delenv("TRUTHRANGE_DATA", raising=False)
+    claims = json.loads(cli("reproduce dynamics --seeds 2 --json --out out").out)
+    # Taken literally, the paper regresses across joints instead of time, which loses the motion.
+    assert "as printed" in claims[-1]["claim"]
+    assert all(finding["value"] < 0 for finding in claims[-1]["findings"])
+    assert len(list(Path("out/dynamics").glob("fig-[3456].png"))) == 4

@@ -3,4 +3,5 @@
 CATALOGUE = {
     "fusion": "truthrange.evaluation.reproduce.fusion",
     "network": "truthrange.evaluation.reproduce.network",
+    "dynamics": "truthrange.evaluation.reproduce.dynamics",
 }
