@@ -48,13 +48,7 @@ class LDSDescriptor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.concatenate(found)
 
     def _describe(self, clips: Floats) -> Floats:
-        # Taking away the first frame leaves exact zeros where a value is constant.
-        centred = np.subtract(clips, clips[:, :1], dtype=np.result_type(clips, np.float32))
-        mean = centred.mean(axis=1, keepdims=True)  # Eq. 3
-        if not np.isfinite(mean).all():
-            raise InputError("a clip holds NaN or infinity; fill its gaps first.")
-        centred -= mean
-        A, C = self._identify(centred)
+        A, C = self._identify(_centred(clips))
         return np.concatenate([identify.stabilised(A, self.radius), identify.completed(C)], axis=1)
 
     def _identify(self, clips: Floats) -> identify.System:
@@ -104,6 +98,18 @@ def check_count(name: str, value: object) -> None:
     """Refuse a setting that is not a whole number from 1 up."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
+
+
+def _centred(clips: Floats) -> Floats:
+    """Eq. 3. A constant value becomes exactly zero, so that rounding is not taken for motion."""
+    clips = clips.astype(np.result_type(clips, np.float32), copy=False)
+    count, frames = clips.shape[:2]
+    series = clips.reshape(count, frames, -1)
+    mean, first = np.full((1, frames), 1 / frames, clips.dtype) @ series, series[:, :1]
+    if not np.isfinite(mean).all():
+        raise InputError("a clip holds NaN or infinity; fill its gaps first.")
+    rounded = np.abs(mean - first) <= frames * np.finfo(clips.dtype).eps / 2 * np.abs(first)
+    return np.asarray(series - np.where(rounded, first, mean)).reshape(clips.shape)
 
 
 def _checked(X: ArrayLike) -> Floats:

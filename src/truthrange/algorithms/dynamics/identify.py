@@ -63,7 +63,7 @@ def completed(C: Floats) -> Floats:
 
     They get fixed directions in general position, which keeps every distance finite.
     """
-    idle = ~C.any(axis=1)
+    idle = np.asarray(~C.any(axis=1))
     short = idle.any(axis=1)
     if short.any():
         spare = np.random.default_rng(0).normal(size=C.shape[1:])

@@ -49,6 +49,8 @@ class NormalSystems:
         k, n, _ = A.shape
         A, C = _output_normal(A, C, name)
         forms, bases = _schur_forms(A)
+        straddling = np.diagonal(forms, -1, 1, 2)[:, 1::2].any(axis=1)
+        _refuse(np.asarray(straddling), name, "has poles that LAPACK cannot put in order.")
         b = (n + 1) // 2
         padded = np.zeros((k, 2 * b, 2 * b))
         padded[:, :n, :n] = forms

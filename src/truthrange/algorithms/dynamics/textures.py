@@ -79,4 +79,5 @@ class _Decision:
     def predict_proba(self, windows: Floats) -> Floats:
         """Where no patch was a candidate, there is nothing to detect."""
         counts = windows[:, 1:]
-        return np.where(counts.any(axis=1)[:, None], self.machine.predict_proba(counts), [1.0, 0.0])
+        seen = counts.any(axis=1, keepdims=True)
+        return np.where(seen, self.machine.predict_proba(counts), [1.0, 0.0])
