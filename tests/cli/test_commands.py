@@ -111,3 +111,20 @@ def test_real_recordings(cli, data, name, limit_m):
     done = cli(f"run recorded/tracking --set path={path} --algorithms ekf,smoother --out out")
     assert done.status == 0
     assert max(scores("out")[algorithm, "rmse_m"] for algorithm in ("ekf", "smoother")) < limit_m
+
+
+def test_exported_clips_bring_their_training_and_score_the_same(cli):
+    small = "--set subjects=2 --set repetitions=2"
+    assert cli(f"simulate skeletons/gestures {small} --out scene").status == 0
+    rest = "--algorithms mean-pose --seeds 1 --no-report"
+    cli(f"run recorded/sequences --set path=scene {rest} --out read")
+    cli(f"run skeletons/gestures {small} {rest} --out made")
+    assert ("mean-pose", "auc") in scores("read")
+    assert scores("read") == scores("made")
+
+
+def test_training_with_other_classes_is_refused(cli, write):
+    train = "train: {use: skeletons/twelve, set: {subjects: 2}}"
+    write("s.yaml", f"scenarios: [skeletons/gestures]\nalgorithms: [mean-pose]\n{train}")
+    done = cli("run s.yaml --out out")
+    assert (done.status, "its classes are" in done.err) == (2, True)

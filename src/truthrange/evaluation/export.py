@@ -4,13 +4,14 @@ import shutil
 import tempfile
 from collections.abc import Mapping
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from truthrange.errors import InputError
 from truthrange.evaluation.plugins.component import explain, find, judge_of
 from truthrange.evaluation.tournament.overrides import from_here
-from truthrange.evaluation.tournament.trial import generate
+from truthrange.evaluation.tournament.trial import Lessons, generate
 from truthrange.files.documents import format_yaml, read_document
 from truthrange.files.tables import write_table
 from truthrange.parameters import as_json
@@ -36,7 +37,8 @@ def export_episode(use: str, settings: Mapping[str, Any], seed: int, out: Path) 
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=out) as scratch:
         draft = Path(scratch)
-        judge_of(episode.task).export(episode, draft)
+        training = partial(Lessons(scenario, None, False).draw, seed, episode)
+        judge_of(episode.task).export_split(episode, draft, training)
         if episode.events:
             log = {f.name: [getattr(e, f.name) for e in episode.events] for f in fields(Event)}
             write_table(log, draft / "events.csv")

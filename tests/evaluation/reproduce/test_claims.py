@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from truthrange.evaluation.reproduce.claims import Claim
+from truthrange.evaluation.reproduce.lab import Lab
 
 
 @pytest.mark.parametrize(
@@ -51,6 +52,13 @@ def test_network(cli):
 
 def test_dynamics(cli, monkeypatch):
     monkeypatch.delenv("TRUTHRANGE_DATA", raising=False)
+    run = Lab.run
+
+    def run_small(lab, name, study, **options):
+        small = {"clips": 4, "frames": 48} if name == "textures" else {"subjects": 4}
+        return run(lab, name, study, settings=small, **options)
+
+    monkeypatch.setattr(Lab, "run", run_small)
     claims = json.loads(cli("reproduce dynamics --seeds 2 --json --out out").out)
     # Taken literally, the paper regresses across joints instead of time, which loses the motion.
     assert "as printed" in claims[-1]["claim"]

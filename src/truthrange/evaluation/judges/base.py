@@ -1,7 +1,7 @@
 """All that the runner, the store and the report know of a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Scores = dict[str, float | NotApplicable]
+Training = Callable[[], Sequence[Episode[Any, Any]]]
 Sketch = Mapping[str, NDArray[Any]]
 """Small named arrays of numbers or text, stored with a trial so that a report needs no rerun."""
 
@@ -64,6 +65,10 @@ class Judge(ABC):
         """What an algorithm returned as the task's own type, or an InputError that says why not."""
         return estimate
 
+    def check_training(self, episode: Episode[Any, Any], lesson: Episode[Any, Any]) -> None:
+        """Raise an InputError if what `lesson` teaches would mean something else in `episode`."""
+        return
+
     def sketch(self, episode: Episode[Any, Any], estimate: Any) -> Sketch:
         """What `pictures` needs of one trial, bounded in size. The truth may be None."""
         return {}
@@ -77,6 +82,10 @@ class Judge(ABC):
     def export(self, episode: Episode[Any, Any], folder: Path) -> None:
         """Write the episode as the task's recorded scenario reads it, and a picture of it."""
         raise InputError(f"The task '{episode.task}' has no file format to export to.")
+
+    def export_split(self, episode: Episode[Any, Any], folder: Path, training: Training) -> None:
+        """The same with the training episodes, for a format that holds them."""
+        self.export(episode, folder)
 
     def write_estimate(self, episode: Episode[Any, Any], estimate: Any, path: Path) -> None:
         """Write an accepted estimate as a CSV table that `score_files` reads."""

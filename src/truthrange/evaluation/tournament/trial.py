@@ -34,16 +34,18 @@ class Lessons:
     foreign: bool
     """`scenario` is a recording that the study names for training"""
 
-    def draw(self, seed: int, scored: Sealed[Any]) -> list[AnyEpisode]:
+    def draw(self, seed: int, scored: AnyEpisode) -> list[AnyEpisode]:
         """The episodes for this seed's trials; all have their truth, and none is `scored`."""
         source = self.scenario.build(seed)
         count = () if self.episodes is None else (self.episodes,)
         drawn = list(source.training(seed, *count)) if hasattr(source, "training") else []
         if self.foreign and not drawn:
             recording = source.generate(seed)
-            if not scored.same_data(Sealed(recording.observation)):
+            if not Sealed(scored.observation).same_data(Sealed(recording.observation)):
                 drawn = [recording][: self.episodes]
-        return [episode for episode in drawn if episode.truth is not None]
+        for lesson in drawn:
+            judge_of(scored.task).check_training(scored, lesson)
+        return [lesson for lesson in drawn if lesson.truth is not None]
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,8 @@ class Round:
         """An outcome for each of the job's keys, in order. Bad recorded data is raised instead."""
         self._timer.enter(Phase.GENERATING)
         try:
-            episode = generate(self._fixture.scenario, self._job.seed)
-            self._sealed = Sealed(episode.observation)
+            episode = self._episode = generate(self._fixture.scenario, self._job.seed)
+            sealed = Sealed(episode.observation)
         except InputError:
             raise
         except BaseException as error:
@@ -85,14 +87,14 @@ class Round:
             return
         read = self._inputs.charge(self._fixture.scenario)
         for key in self._job.keys:
-            outcome = self._trial(key, replace(episode, observation=self._sealed.view()))
+            outcome = self._trial(key, replace(episode, observation=sealed.view()))
             yield replace(outcome, inputs=read | self._inputs.charge(self._fixture.algorithms[key]))
 
     @cached_property
     def _training(self) -> Sealed[list[AnyEpisode]]:
         self._timer.enter(Phase.TRAINING)
         _seed_global_state(self._fixture.lessons.scenario, self._job.seed, 1)
-        return Sealed(self._fixture.lessons.draw(self._job.seed, self._sealed))
+        return Sealed(self._fixture.lessons.draw(self._job.seed, self._episode))
 
     def _trial(self, key: str, episode: AnyEpisode) -> Outcome:
         component, seed = self._fixture.algorithms[key], self._job.seed

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from truthrange.errors import InputError
-from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch
+from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch, Training
 from truthrange.evaluation.judges.roc_picture import draw_roc
 from truthrange.evaluation.judges.sequences.estimates import as_classified
 from truthrange.evaluation.judges.sequences.scores import METRICS, score_clips, score_detections
@@ -27,6 +27,14 @@ class SequencesJudge(Judge):
             raise InputError("This episode has no truth to score against.")
         score = score_detections if episode.observation.detect else score_clips
         return score(episode.truth, estimate)
+
+    def check_training(self, episode: SequencesEpisode, lesson: SequencesEpisode) -> None:
+        scored, taught = episode.observation, lesson.observation
+        if scored.classes != taught.classes and not (scored.detect and taught.detect):
+            raise InputError(
+                f"train: its classes are {', '.join(taught.classes)}, "
+                f"but the scored clips have {', '.join(scored.classes)}."
+            )
 
     def sketch(self, episode: SequencesEpisode, estimate: Classified) -> Sketch:
         from truthrange.evaluation.judges.sequences.sketches import sketch_trial
@@ -64,6 +72,9 @@ class SequencesJudge(Judge):
             draw_strips(sketch_strips(episode)).figure.savefig(draft, dpi=130)
         with replacing(folder / "clips.gif") as draft:
             animate(episode, draft)
+
+    def export_split(self, episode: SequencesEpisode, folder: Path, training: Training) -> None:
+        self.export(episode, folder, training())
 
     def write_estimate(self, episode: SequencesEpisode, estimate: Classified, path: Path) -> None:
         from truthrange.scenarios.recorded.sequences.estimates import write_estimate
