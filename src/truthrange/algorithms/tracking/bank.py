@@ -20,6 +20,8 @@ LANES = 16
 (DENSITY, WEIGHT, MISFIT, SHARPNESS, DISTANCE, SIZE) = range(14 * LANES, 20 * LANES, LANES)
 SWITCH = 2e-3
 """The chance, at each measured time, that q is drawn anew."""
+MIX_EVERY = 4
+"""The lanes are mixed once in so many measured times, by as much more: mixing is costly."""
 (VALUE, VARIANCE, ROW, COLUMN, ADAPTED, UNSURE, LOG_WIDTH) = range(4, 11)
 """A line of the log: a taken value's gradient (4), itself as linearised, and these. ADAPTED and
 UNSURE are the bank's mean q and its Pvx + Pvy, once it has seen that time's values."""
@@ -240,26 +242,45 @@ def _reweigh(b: Floats) -> int:
 
 
 @inner
+def _blend(b: Floats, lead: int, mixed: Floats) -> None:
+    """Put the mixture's moments and mean q in `mixed`: P = Σ w (Pⱼ + d dᵀ) − d̄ d̄ᵀ.
+
+    d is a lane's mean less the leading one's, which keeps the subtraction exact enough.
+    """
+    at = (b[X0 + lead], b[X1 + lead], b[X2 + lead], b[X3 + lead])
+    m0 = m1 = m2 = m3 = p00 = p01 = p02 = p03 = p11 = p12 = p13 = p22 = p23 = p33 = q = 0.0
+    for j in range(_count(b)):
+        w = b[WEIGHT + j]
+        d0, d1, d2, d3 = b[X0 + j] - at[0], b[X1 + j] - at[1], b[X2 + j] - at[2], b[X3 + j] - at[3]
+        m0, m1, m2, m3 = m0 + w * d0, m1 + w * d1, m2 + w * d2, m3 + w * d3
+        p00, p01 = p00 + w * (b[P00 + j] + d0 * d0), p01 + w * (b[P01 + j] + d0 * d1)
+        p02, p03 = p02 + w * (b[P02 + j] + d0 * d2), p03 + w * (b[P03 + j] + d0 * d3)
+        p11, p12 = p11 + w * (b[P11 + j] + d1 * d1), p12 + w * (b[P12 + j] + d1 * d2)
+        p13, p22 = p13 + w * (b[P13 + j] + d1 * d3), p22 + w * (b[P22 + j] + d2 * d2)
+        p23, p33 = p23 + w * (b[P23 + j] + d2 * d3), p33 + w * (b[P33 + j] + d3 * d3)
+        q += w * b[DENSITY + j]
+    mixed[0], mixed[1], mixed[2], mixed[3] = at[0] + m0, at[1] + m1, at[2] + m2, at[3] + m3
+    mixed[4], mixed[5], mixed[6] = p00 - m0 * m0, p01 - m0 * m1, p02 - m0 * m2
+    mixed[7], mixed[8], mixed[9] = p03 - m0 * m3, p11 - m1 * m1, p12 - m1 * m2
+    mixed[10], mixed[11], mixed[12] = p13 - m1 * m3, p22 - m2 * m2, p23 - m2 * m3
+    mixed[13], mixed[14] = p33 - m3 * m3, q
+
+
+@inner
 def _mix(b: Floats, lead: int, mixed: Floats) -> None:
-    """Put the mixture's moments and mean q in `mixed`, then let a share of it into each lane.
+    """Let a share of the mixture into each lane.
 
     A lane's share falls as 1/q above the leading q, or the top lane would swamp the covariance.
     """
-    for field in range(15):
-        total = 0.0
-        for j in range(_count(b)):
-            total += b[WEIGHT + j] * b[field * LANES + j]
-        mixed[field] = total
+    leading = b[DENSITY + lead]
     for j in range(_count(b)):
-        inflow = SWITCH / 8 * b[DENSITY + lead] / (b[DENSITY + lead] + b[DENSITY + j])
-        b[DISTANCE + j] = inflow / (inflow + b[WEIGHT + j])
+        inflow = MIX_EVERY * SWITCH / 8 * leading / (leading + b[DENSITY + j])
+        b[WEIGHT + j] += inflow
+        b[DISTANCE + j] = inflow / b[WEIGHT + j]
     field = 4
     for r in range(4):
         for c in range(r, 4):
             total, mean_r, mean_c = mixed[field], mixed[r], mixed[c]
-            for j in range(_count(b)):
-                total += b[WEIGHT + j] * (b[r * LANES + j] - mean_r) * (b[c * LANES + j] - mean_c)
-            mixed[field] = total
             for j in range(_count(b)):
                 share, own = b[DISTANCE + j], b[field * LANES + j]
                 apart = (b[r * LANES + j] - mean_r) * (b[c * LANES + j] - mean_c)
@@ -269,8 +290,6 @@ def _mix(b: Floats, lead: int, mixed: Floats) -> None:
         mean = mixed[field]
         for j in range(_count(b)):
             b[field * LANES + j] += b[DISTANCE + j] * (mean - b[field * LANES + j])
-    for j in range(_count(b)):
-        b[WEIGHT + j] += SWITCH / 8 * b[DENSITY + lead] / (b[DENSITY + lead] + b[DENSITY + j])
 
 
 @inner
@@ -322,9 +341,14 @@ def advance(
     work space, the filters are unscented. Taken values go to `log` from `line`, if it has room.
     """
     mixed, rows, refused, begun, opened = work[6], len(m.time_s), 0, row, line
+    unmixed = MIX_EVERY - 1
     while True:
         lead = _reweigh(b)
-        _mix(b, lead, mixed)
+        _blend(b, lead, mixed)
+        unmixed += 1
+        if unmixed == MIX_EVERY:
+            _mix(b, lead, mixed)
+            unmixed = 0
         for i in range(opened, line):
             log[i, ADAPTED], log[i, UNSURE] = mixed[14], mixed[11] + mixed[13]
         opened = line
