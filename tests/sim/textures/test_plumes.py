@@ -28,9 +28,10 @@ def opacity(kind, pace=0.5, breeze=0.0, start_s=0.0, frames=256):
 
 @pytest.mark.parametrize(("pace", "diameter_m"), [(0, 1.5), (0.5, 0.424), (1, 0.12)])
 def test_a_flame_puffs_at_the_frequency_of_a_pool_fire(pace, diameter_m):
-    area = opacity(Flame, pace)[:, 20:].sum(axis=(1, 2))
-    # Turbulence is strongest at the lowest frequencies; the rate of change levels it.
-    peak_hz = np.abs(np.fft.rfft(np.gradient(area))).argmax() * RATE_HZ / len(area)
+    # A bulge lies above a neck, so puffs show in each row's width and cancel in the area.
+    widths = opacity(Flame, pace)[:, 12:36].sum(axis=2)
+    power = np.abs(np.fft.rfft(widths - widths.mean(axis=0), axis=0)) ** 2
+    peak_hz = power.sum(axis=1).argmax() * RATE_HZ / len(widths)
     assert peak_hz == pytest.approx(1.5 / diameter_m**0.5, rel=0.1)
 
 

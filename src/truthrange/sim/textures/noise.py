@@ -28,9 +28,9 @@ def eddies(across: Singles, along: Singles, slope: float = 2.4) -> Singles:
     """The field at these broadcast coordinates. A lower `slope` gives finer detail."""
     columns = (across * CELL).astype(np.int32) & (SIDE - 1)
     rows = (along * CELL).astype(np.int32) & (SIDE - 1)
-    return _table(slope).take(rows * SIDE + columns)
+    return np.asarray(_table(slope).take(rows * SIDE + columns))
 
 
 def edge(inside: Singles) -> Singles:
     """Opacity, from how many pixels a point lies within an outline."""
-    return np.clip(inside + 0.5, 0, 1)
+    return np.asarray(np.clip(inside + 0.5, 0, 1))
