@@ -57,7 +57,10 @@ class Oracle:
         self._trips = trips
         ends = np.column_stack([trips.origin, trips.destination])
         ends[ends[:, 0] == ends[:, 1], 1] = site_count  # a round trip is listed once
-        self._rows = ends.ravel().argsort(kind="stable") // 2
+        # Sorting site and row as one number is several times faster than a stable argsort.
+        bits = len(trips).bit_length()
+        keys = (ends.astype(np.int64, copy=False) << bits) | np.arange(len(trips))[:, None]
+        self._rows = np.sort(keys, axis=None) & ((1 << bits) - 1)
         self._starts = np.bincount(ends.ravel() + 1, minlength=site_count + 1).cumsum()
         self._site_count = site_count
         self._examined = bytearray(len(trips))

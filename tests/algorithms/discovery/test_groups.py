@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from truthrange.algorithms.discovery import community as module
 from truthrange.algorithms.discovery.community import community, overlap
 from truthrange.algorithms.discovery.meetings import meetings
 from truthrange.algorithms.discovery.propagation import pagerank_degree
@@ -20,10 +19,12 @@ def visits(*rows):
     return Trips(origin, destination, hours * 3600.0 - 600, hours * 3600.0)
 
 
-@pytest.mark.parametrize("at_once", [7, 10**6])
-def test_overlap_counts_common_neighbours(monkeypatch, at_once):
-    monkeypatch.setattr(module, "_PAIRS_AT_ONCE", at_once)
-    linked = nx.to_scipy_sparse_array(nx.powerlaw_cluster_graph(60, 3, 0.5, seed=0), dtype=float)
+@given(st.integers(0, 99))
+def test_overlap_counts_common_neighbours(seed):
+    graph = nx.powerlaw_cluster_graph(60, 3, 0.5, seed=seed)
+    graph.add_node(60)
+    order = np.random.default_rng(seed).permutation(61)  # which leaves the rows unsorted
+    linked = nx.to_scipy_sparse_array(graph, dtype=float)[order][:, order]
     a = linked.toarray()
     size = a.sum(axis=1) + 1
     assert overlap(linked).toarray() == pytest.approx(a * (a @ a) / np.sqrt(np.outer(size, size)))

@@ -6,17 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from truthrange.algorithms.discovery.graph import Graph, cued_graph
+from truthrange.algorithms.discovery.walks import hop_counts
 from truthrange.arrays import Floats
 
 
 def hops(graph: Graph, cues: Any) -> Floats:
     """(n,) 1 / (1 + hops to the nearest cue), and 0 where there is no path."""
-    from scipy.sparse.csgraph import dijkstra
-
     cued = cued_graph(graph, cues)
     adjacency = cued.adjacency if cued.adjacency.data.all() else cued.adjacency > 0
-    distance = dijkstra(adjacency, indices=cued.cues, unweighted=True, min_only=True)
-    return np.asarray(1 / (1 + distance))
+    return 1 / (1 + hop_counts(adjacency, cued.cues))
 
 
 def inverse_degree(graph: Graph, cues: Any, *, degree: ArrayLike | None = None) -> Floats:
