@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from truthrange.evaluation.judges.destinations.scores import score_destinations
 from truthrange.scenarios.network.stops import TownStops
 from truthrange.tasks.destinations import NO_SITE, Observation, Stops, Traffic
 
-ENTRANTS = [DPMixture, DBSCAN, HDBSCAN, Clusterer]
+ENTRANTS = [DPMixture, DBSCAN, HDBSCAN, partial(Clusterer, estimator="sklearn.cluster:DBSCAN")]
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +40,24 @@ def test_the_defaults_meet_their_targets():
 def test_the_rivals_are_not_straw_men(town, entrant):
     scores = score_destinations(town.truth, entrant().predict(town.observation))
     assert scores["coverage_error"] < 0.05
+
+
+@pytest.mark.parametrize("stops_per_site", [3, 6, 200])
+def test_dbscan_finds_its_radius_among_quiet_sites_and_busy_ones(stops_per_site):
+    episode = TownStops(stops=2000, transient_fraction=0, stops_per_site=stops_per_site).generate(0)
+    seen = Observation(Stops(episode.observation.stops.xy_m))
+
+    def error(entrant):
+        return score_destinations(episode.truth, entrant.predict(seen))["coverage_error"]
+
+    assert error(DBSCAN()) < min(error(DBSCAN(eps_m=eps_m)) for eps_m in (5, 10, 20, 40)) + 0.02
+
+
+def test_dbscan_keeps_stations_apart():
+    station = np.arange(400) % 40
+    xy_m = np.random.default_rng(0).uniform(0, 3000, (40, 2))[station]
+    site = DBSCAN().predict(Observation(Stops(xy_m))).site
+    assert len(set(site)) == len(set(zip(site, station, strict=True))) == 40
 
 
 def test_sums_are_near_the_plain_gaussian_sums():
@@ -143,6 +162,7 @@ def test_any_clusterer_by_path_or_instance_is_seeded(town):
 @pytest.mark.parametrize(
     ("clusterer", "error", "words"),
     [
+        (None, Skip, "no clusterer was named"),
         ("KMeans", InputError, "package.module:Class"),
         ("sklearn.cluster:Kmeans", InputError, "cannot be imported"),
         ("sklearn.decomposition:PCA", InputError, "not the class of a scikit-learn clusterer"),

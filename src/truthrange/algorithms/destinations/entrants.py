@@ -18,7 +18,6 @@ from truthrange.tasks.destinations import NO_SITE, Destinations, Observation
 _CLUSTERER = EstimatorKind("clusterer", "fit_predict")
 _DECLARED = 0.5
 _REACH_SPACINGS = 5
-_CORE_SHARE = 0.97
 _FEW_STOPS, _DRIVEWAY_M = 30, 10.0
 
 _Length = Annotated[float, Field(ge=1e-6, le=1e7)]
@@ -116,14 +115,10 @@ class DBSCAN(_Entrant):
     def _cluster(self, xy_m: Floats) -> Ints:
         from sklearn import cluster
 
-        return _labels(
-            cluster.DBSCAN(self.eps_m or self._radius_m(xy_m), min_samples=self.min_samples), xy_m
-        )
+        from truthrange.algorithms.destinations.radius import choose_radius
 
-    def _radius_m(self, xy_m: Floats) -> float:
-        """The knee of the k-distance curve: nearly every stop is a core, far lone ones aside."""
-        distances_m = neighbour_distances(xy_m, self.min_samples)
-        return float(min(np.quantile(distances_m, _CORE_SHARE), 10 * np.median(distances_m)))
+        radius_m = self.eps_m or choose_radius(xy_m, self.min_samples)
+        return _labels(cluster.DBSCAN(radius_m, min_samples=self.min_samples), xy_m)
 
 
 @dataclass(kw_only=True)
@@ -143,7 +138,8 @@ class HDBSCAN(_Entrant):
 
 
 def _checked(clusterer: Any) -> Any:
-    _CLUSTERER.build(clusterer)
+    if clusterer is not None:
+        _CLUSTERER.build(clusterer)
     return clusterer
 
 
@@ -155,7 +151,12 @@ class Clusterer(_Entrant):
         Any,
         AfterValidator(_checked),
         Field(description="package.module:Class, {use: that, set: {...}} or an instance"),
-    ] = "truthrange.algorithms.destinations.mixture:SiteMixture"
+    ] = None
+
+    def predict(self, observation: Observation) -> Destinations:
+        if self.estimator is None:
+            raise Skip("no clusterer was named; set estimator, as to sklearn.cluster:OPTICS")
+        return super().predict(observation)
 
     def _cluster(self, xy_m: Floats) -> Ints:
         clusterer = _CLUSTERER.build(self.estimator)

@@ -26,6 +26,13 @@ def spread_out(xy: Floats, most: int) -> Ints:
     return np.argsort(xy[:, 0] + 1j * xy[:, 1])[:: -(-len(xy) // most)]
 
 
+def patches(xy: Floats, count: int, size: int) -> Ints:
+    """(count, size) the rows of `xy` (n, 2) nearest to each of a few that are spread through it."""
+    centres = xy[((np.arange(count) + 0.5) * len(xy) / count).astype(int)]
+    squares = ((xy[:, 0] - x) ** 2 + (xy[:, 1] - y) ** 2 for x, y in centres)
+    return np.array([np.argpartition(s, size)[:size] for s in squares])
+
+
 def neighbour_distances(xy: Floats, rank: int) -> Floats:
     """From a sample of `xy` (n, 2) to the `rank`-th nearest other place; [1] if there is none."""
     places = distinct(xy)[0]

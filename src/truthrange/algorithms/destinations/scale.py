@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from scipy.special import gammaln
 
 from truthrange.algorithms.destinations.kernels import COUNT, XX, XY, YY
+from truthrange.algorithms.destinations.nearby import patches
 from truthrange.algorithms.destinations.partition import Partition
 from truthrange.arrays import Floats, Ints
 
@@ -30,19 +31,12 @@ def choose_sigma0(xy: Floats, counts: Ints) -> float:
         return 1.0
     if len(xy) <= _PATCHES * _PATCH_POINTS:
         return _search(xy, counts, _area(xy))[0]
-    patches = _patches(xy)
-    chosen = np.unique(patches)
-    area = sum(_area(xy[patch]) for patch in patches) * len(chosen) / patches.size
+    rows = patches(xy, _PATCHES, _PATCH_POINTS)
+    chosen = np.unique(rows)
+    area = sum(_area(xy[patch]) for patch in rows) * len(chosen) / rows.size
     sigma0, sites = _search(xy[chosen], counts[chosen], area)
     telling = 3 * _PATCHES <= sites <= 0.8 * counts[chosen].sum()
     return sigma0 if telling else choose_sigma0(xy[::4], counts[::4])
-
-
-def _patches(xy: Floats) -> Ints:
-    """(p, q) the points nearest to each of a few that are spread through the input."""
-    centres = xy[((np.arange(_PATCHES) + 0.5) * len(xy) / _PATCHES).astype(int)]
-    squares = ((xy[:, 0] - x) ** 2 + (xy[:, 1] - y) ** 2 for x, y in centres)
-    return np.array([np.argpartition(s, _PATCH_POINTS)[:_PATCH_POINTS] for s in squares])
 
 
 def _area(xy: Floats) -> float:
