@@ -115,12 +115,9 @@ def test_impossible_scenes_are_refused(settings, cause):
         tr.scenario("network/paper", settings)
 
 
-def test_visitors_need_errands_to_replace():
-    with pytest.raises(InputError, match="lower visitors"):
-        generate(
-            {
-                **SMALL,
-                "visitors": 30,
-                "habits": {"home_probability": 0.5, "friend_probability": 0.5},
-            }
-        )
+@pytest.mark.parametrize("friend_probability", [0.45, 0.5])
+def test_visitors_need_errands_to_replace(friend_probability):
+    habits = {"home_probability": 0.5, "friend_probability": friend_probability}
+    with pytest.raises(InputError, match="replace an errand"):
+        tr.scenario("network/paper", {**SMALL, "visitors": 30, "habits": habits})
+    assert len(generate({**SMALL, "visitors": 0, "habits": habits}).truth.trips) > 5000

@@ -1,5 +1,6 @@
 """A city's life for a span of time: the crowd, a hidden cell and innocent groups like it."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,7 +9,7 @@ from pydantic import Field, model_validator
 
 from truthrange.arrays import Ints
 from truthrange.parameters import Parameters
-from truthrange.sim.city.crowd import HOUR_S, Crowd, Habits
+from truthrange.sim.city.crowd import DAY_S, HOUR_S, Crowd, Habits
 from truthrange.sim.city.groups import Group, Meeting
 from truthrange.sim.city.journeys import Journeys
 from truthrange.sim.city.meetings import SHORTEST_STAY_S, Plan, Surroundings, hold
@@ -104,8 +105,6 @@ class City(Parameters):
                 f"{self.actors:,} actors make from {fewest:,} to {most:,} tracks in "
                 f"{self.duration_h:g} hours, not {self.tracks:,}; change tracks with them"
             )
-        if self.visitors * self._meeting_site_count > self.tracks / 20:
-            raise ValueError("visits would be over a twentieth of the tracks; lower visitors")
         if sum(group.meetings for group in self._groups) > MOST_MEETINGS:
             raise ValueError(f"the groups may hold {MOST_MEETINGS:,} meetings in all")
         for name, group in zip(("cell", "decoys.each"), self._groups, strict=False):
@@ -114,6 +113,22 @@ class City(Parameters):
                     f"the meetings of {name} need {needed_s / HOUR_S:.1f} hours; "
                     f"raise duration_h, or lower {name}.meetings or {name}.meeting_s"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_too_many_visits(self) -> Self:
+        visits, each = self.visitors * self._meeting_site_count, self.tracks / self.actors
+        if visits > self.tracks / 20:
+            raise ValueError("visits would be over a twentieth of the tracks; lower visitors")
+        share = self.habits.errand_share(each / math.ceil(self.span_s / DAY_S))
+        errands = share * each * (self.actors - self._member_count)
+        # Both counts are drawn, so leave room for a seed with many visits and few errands.
+        if visits and visits + 4 * math.sqrt(visits + max(errands, 0)) > errands:
+            raise ValueError(
+                f"about {visits:,.0f} visits must each replace an errand, but there are only about "
+                f"{errands:,.0f}; lower visitors, habits.home_probability or "
+                "habits.friend_probability"
+            )
         return self
 
     @property

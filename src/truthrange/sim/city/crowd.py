@@ -1,5 +1,6 @@
 """Ordinary lives, which touch nobody else's and so are drawn in arrays."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +35,14 @@ class Habits(Parameters):
     """The chance that it is at the home of one of two friends."""
     popularity_exponent: float = Field(0.7, ge=0, le=1.5)
     """Zipf's law: the public site of rank r draws errands and workers as r to minus this power."""
+
+    def errand_share(self, trips_a_day: float) -> float:
+        """Of one person's trips, if a day's count is Poisson: the first may be to work, and the
+        last of two or more is home."""
+        some = 1 - math.exp(-trips_a_day)
+        several = some - trips_a_day * math.exp(-trips_a_day)
+        free = 1 - (self.worker_fraction * some + several) / trips_a_day
+        return free * (1 - self.home_probability - self.friend_probability)
 
 
 @dataclass(frozen=True)
