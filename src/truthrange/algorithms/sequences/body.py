@@ -46,9 +46,8 @@ class Body:
     def facing_front(self, clips: Floats) -> Floats:
         """Clips on the body's axes and about its trunk, each turned about UP to face one way."""
         clips = clips - _centres(clips, self.trunk).mean(axis=1, keepdims=True)
-        moments = (_usual_poses(clips, self.trunk) @ self.axes).mT @ (
-            self.trunk[:, None] * self.pose
-        )
+        clips = (clips.reshape(-1, 3) @ self.axes).reshape(clips.shape)
+        moments = _usual_poses(clips, self.trunk).mT @ (self.trunk[:, None] * self.pose)
         heading = np.arctan2(
             moments[:, SIDE, FRONT] - moments[:, FRONT, SIDE],
             moments[:, SIDE, SIDE] + moments[:, FRONT, FRONT],
@@ -56,9 +55,7 @@ class Body:
         turns = np.tile(np.eye(3), (len(clips), 1, 1))
         turns[:, SIDE, SIDE] = turns[:, FRONT, FRONT] = np.cos(heading)
         turns[:, SIDE, FRONT], turns[:, FRONT, SIDE] = np.sin(heading), -np.sin(heading)
-        return np.asarray(clips.reshape(len(clips), -1, 3) @ (self.axes @ turns)).reshape(
-            clips.shape
-        )
+        return np.asarray(clips.reshape(len(clips), -1, 3) @ turns).reshape(clips.shape)
 
 
 def _centres(poses: Floats, weights: Floats) -> Floats:

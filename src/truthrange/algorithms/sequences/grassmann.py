@@ -10,7 +10,7 @@ from scipy.linalg import solve
 from scipy.ndimage import uniform_filter1d
 from scipy.special import softmax
 
-from truthrange.algorithms.sequences.motion import FRAMES, Describer, Halves, Singles
+from truthrange.algorithms.sequences.motion import FRAMES, Describer, Halves
 from truthrange.algorithms.sequences.skeletons import (
     class_scores,
     labelled_clips,
@@ -18,6 +18,7 @@ from truthrange.algorithms.sequences.skeletons import (
     resampled,
     skeleton_clips,
 )
+from truthrange.algorithms.sequences.video.channels import Singles
 from truthrange.arrays import Floats
 from truthrange.errors import Skip
 from truthrange.tasks.sequences import Classified, Observation, SequencesEpisode
@@ -26,7 +27,7 @@ MOST_CLIPS = 12_000
 MOST_JOINTS = 500
 SAMPLE = 512
 """The body and the principal components come from this many clips. As many are scored at once."""
-BATCH = 32
+BATCH = 64
 """Clips described at once: few enough to stay in the processor's cache."""
 SHARPNESS = 8.0
 """From regression outputs, near 0 or 1, to logits. It changes no decision."""

@@ -170,7 +170,7 @@ def _histogram(rows: Singles, columns: Singles, twins: Ints, *directions: Ints) 
     """For each joint, a two-way table of two kinds of votes, as Hellinger's unit vector."""
     counts = (rows @ columns.mT).reshape(len(rows), -1)
     counts /= counts.sum(axis=1, keepdims=True) + 1e-3
-    return _folded(np.sqrt(counts), _images(twins, *map(_mirrored, directions)))
+    return _folded(np.sqrt(counts, out=counts), _images(twins, *map(_mirrored, directions)))
 
 
 def _occupancy(places: Singles, velocity: Singles, twins: Ints) -> Halves:

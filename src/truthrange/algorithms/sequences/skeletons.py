@@ -78,7 +78,7 @@ def sampled(clip: Floats, times: Floats) -> Floats:
 
 def resampled(clip: Floats, length: int) -> Floats:
     """`length` evenly spaced frames, from the first to the last."""
-    return sampled(clip, np.linspace(0, len(clip) - 1, length))
+    return sampled(clip, np.arange(length) * (len(clip) - 1) / max(length - 1, 1))
 
 
 def prepared(clip: Floats, length: int | None = None) -> Floats:

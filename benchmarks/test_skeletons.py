@@ -1,0 +1,53 @@
+"""Skeleton classifiers on MSR Action3D, fitting and predicting, beside aeon."""
+
+import numpy as np
+import pytest
+
+import truthrange as tr
+from truthrange.algorithms.sequences.classifier import Classifier
+from truthrange.algorithms.sequences.grassmann import Grassmann
+from truthrange.algorithms.sequences.nearest import dtw_distances
+from truthrange.algorithms.sequences.skeletons import prepared
+
+pytest.importorskip("aeon")
+
+
+@pytest.fixture(scope="module")
+def actions(data):
+    manifest = data / "skeletons/msr-action3d/manifest.csv"
+    return tr.scenario("recorded/sequences", {"path": str(manifest)})
+
+
+def test_grassmann(versus, actions):
+    training, test = actions.training(), actions.generate()
+
+    def accuracy(entrant):
+        entrant.fit(training)
+        return np.mean(entrant.predict(test.observation).scores.argmax(axis=1) == test.truth.labels)
+
+    ours, theirs = versus(
+        lambda: accuracy(Grassmann()),
+        lambda: accuracy(Classifier("aeon.classification.convolution_based:MiniRocketClassifier")),
+        peer="aeon MiniRocket, compiled",
+        target=1,
+        peer_rounds=4,
+    )
+    assert ours > theirs
+
+
+def test_dtw_distances(versus, actions):
+    from aeon.distances import dtw_pairwise_distance
+
+    clips = np.array(
+        [prepared(c, 32).reshape(32, -1) for c in actions.generate().observation.clips]
+    )
+    some, others = clips[:30], clips[30:]
+    theirs = [np.ascontiguousarray(stack.mT) for stack in (some, others)]
+    found, expected = versus(
+        lambda: dtw_distances(some, others, 32),
+        lambda: dtw_pairwise_distance(*theirs),
+        peer="aeon DTW",
+        target=2,
+        peer_rounds=2,
+    )
+    np.testing.assert_allclose(found, expected, rtol=1e-8)
