@@ -91,7 +91,7 @@ def _body_axes(pose: Floats, trunk: Floats) -> Floats:
         twins, costs = _pairing(pose, trunk, normal)
         misfit = trunk @ costs[:, twins].diagonal()
         # A flat body also matches itself back to front, but gains little by swapping joints.
-        return misfit + 1e-9 > 0.65 * trunk @ costs.diagonal(), misfit
+        return bool(misfit + 1e-9 > 0.65 * trunk @ costs.diagonal()), float(misfit)
 
     side = min(principal, key=asymmetry)
     spans = (pose - pose[_pairing(pose, trunk, side)[0]]) * trunk[:, None]

@@ -181,7 +181,7 @@ def _occupancy(places: Singles, velocity: Singles, twins: Ints) -> Halves:
     waves = (WAVENUMBER * _GRID).astype(np.float32) @ places
     waves += np.pi / 4
     np.sin(waves, out=waves)
-    thirds = np.linspace(0, 3, FRAMES, dtype=np.float32)[:, None] - np.float32([0.5, 1.5, 2.5])
+    thirds = np.subtract.outer(np.linspace(0, 3, FRAMES), [0.5, 1.5, 2.5]).astype(np.float32)
     weights = np.sqrt(np.linalg.norm(velocity, axis=2))[..., None] * np.exp(
         -np.square(thirds) / 0.72
     )

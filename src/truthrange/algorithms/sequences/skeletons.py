@@ -40,7 +40,7 @@ def mended(clip: Floats) -> Floats:
     finite, filled = np.isfinite(whole), whole.any(axis=(1, 2))
     if finite.all() and filled.all():
         return whole
-    seen = finite.all(axis=2) & filled[:, None]
+    seen = finite.all(axis=2) & np.expand_dims(filled, 1)
     ever = seen.any(axis=0)
     if not ever.any():
         return np.zeros_like(whole)
