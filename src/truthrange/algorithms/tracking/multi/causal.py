@@ -47,7 +47,7 @@ def _follow(observation: Observation, *, joint: bool, keep_still: bool) -> Track
     reports, times_s = Reports(), observation.times_s
     if (r := arrange(observation, causal=True)) is None:
         return reports.tracks()
-    tracker = Tracker(r, joint, Scene())
+    tracker = Tracker(r, joint, Scene.expected(r, causal=True))
     due = np.append(np.searchsorted(times_s, r.time_s), len(times_s)).tolist()
     for scan in range(len(r.time_s)):
         tracker.step(scan)

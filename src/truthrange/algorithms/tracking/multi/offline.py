@@ -34,7 +34,7 @@ class MultiSmoother:
         """The tracks at each report time from all the scans."""
         if (r := arrange(observation, causal=False)) is None:
             return Reports().tracks()
-        fitter = Fitter(r, Scene())
+        fitter = Fitter(r, Scene.expected(r, causal=False))
         log_clutter, clumped, tracks = self._survey(fitter)
         # The second pass knows the clutter and the targets' pace from its first scan on.
         weigh_sensors(fitter, tracks)

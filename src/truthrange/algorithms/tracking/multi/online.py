@@ -8,6 +8,7 @@ from truthrange.algorithms.tracking.multi import gaussians
 from truthrange.algorithms.tracking.multi.association import best_pairs, marginals
 from truthrange.algorithms.tracking.multi.clutter import RunningMap
 from truthrange.algorithms.tracking.multi.gaussians import SIZE, UU, VV, WEIGHT, XX, YY
+from truthrange.algorithms.tracking.multi.pace import fast_pace_mps
 from truthrange.algorithms.tracking.multi.recording import Recording
 from truthrange.arrays import Bools, Floats, Ints
 from truthrange.tasks.tracking import BEARING
@@ -41,6 +42,12 @@ class Scene:
     """The variance of a new target's velocity on each axis."""
     births: float = 10.0
     confirmations: float = 1.0
+
+    @classmethod
+    def expected(cls, r: Recording, *, causal: bool) -> "Scene":
+        """Road or sea traffic, unless the fixes show something faster."""
+        speed_mps = fast_pace_mps(r, causal=causal)
+        return cls() if speed_mps is None else cls(speed_mps / 40, speed_mps**2 / 2)
 
     @property
     def birth_chance(self) -> float:

@@ -1,0 +1,57 @@
+"""Notices targets that are too fast for a tracker that expects road or sea traffic."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from truthrange.algorithms.tracking.multi.recording import Recording
+from truthrange.arrays import Floats, Ints
+
+_USUAL_MPS = 40.0
+_LINE = 6
+"""So many successive scans make a line."""
+_TRIES = 8
+_MOST_FIXES = 120
+_CHANCE = 1e-3
+"""The most lines that clutter may be expected to give in one try."""
+
+
+def fast_pace_mps(r: Recording, *, causal: bool) -> float | None:
+    """The speed of fixes that line up beyond the usual pace, if any. `causal` looks only early."""
+    speeds_mps: list[float] = []
+    for sensor in np.unique(r.sensor[r.placing]):
+        scans = np.flatnonzero((r.sensor == sensor) & (r.widest_m2 > 0))
+        room = len(scans) - _LINE
+        if room > 0:
+            last = min(room, _TRIES) - 1 if causal else room - 1
+            for first in np.unique(np.linspace(0, last, _TRIES).astype(int)):
+                speeds_mps += _lines(r, scans[first : first + _LINE + 1])
+    return float(np.median(speeds_mps)) if speeds_mps else None
+
+
+def _lines(r: Recording, scans: Ints) -> list[float]:
+    """The speed of each line through all of the scans but the first, which tells what is slow."""
+    if (r.starts[scans + 1] - r.starts[scans]).max() > _MOST_FIXES:
+        return []
+    rows = [slice(r.starts[k], r.starts[k + 1]) for k in scans]
+    fixes = [r.xy_m[own][r.variance_m2[own] > 0] @ np.array([1, 1j]) for own in rows]
+    steps_s, radius_m = np.diff(r.time_s[scans]), 6 * np.sqrt(r.widest_m2[scans].max())
+    fast: list[Floats] = []
+    for (before, now), step_s in zip(pairwise(fixes), steps_s, strict=True):
+        apart_m = abs(now[:, None] - before).min(axis=1)
+        fast.append(now[apart_m > max(radius_m, _USUAL_MPS * step_s)])
+        if not len(fast[-1]):
+            return []
+    every, counts = np.concatenate(fast), np.array([len(found) for found in fast])
+    area_m2 = (np.ptp(every.real) + 2 * radius_m) * (np.ptp(every.imag) + 2 * radius_m)
+    by_chance = counts.prod(dtype=float) * (np.pi * radius_m**2 / area_m2) ** (_LINE - 2)
+    if by_chance > _CHANCE and counts.max() > 1:
+        return []
+    was, here = (grid.ravel() for grid in np.meshgrid(fast[0], fast[1]))
+    velocity = (here - was) / steps_s[1]
+    for found, step_s in zip(fast[2:], steps_s[2:], strict=True):
+        miss_m = abs((here + velocity * step_s)[:, None] - found)
+        kept = miss_m.min(axis=1) < radius_m
+        was, here = here[kept], found[miss_m.argmin(axis=1)[kept]]
+        velocity = (here - was) / step_s
+    return [float(speed) for speed in abs(velocity) if speed > _USUAL_MPS]
