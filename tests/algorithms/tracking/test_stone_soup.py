@@ -33,10 +33,18 @@ def test_the_ready_tracker_takes_every_kind_of_measurement(lab):
     sensors = [radar, Sensor("eo", {"bearing_rad": 0.002}, (0, 0, 0)), *lab.receivers()]
     rng = np.random.default_rng(0)
     states = lab.route(rng, TIMES, 0.5)
-    tracks = StoneSoup().predict(lab.observe(rng, TIMES, states, sensors))
+    every = tuple(sensor.name for sensor in sensors)
+    tracks = StoneSoup(sensors=every).predict(lab.observe(rng, TIMES, states, sensors))
     assert set(tracks.id) == {1}
-    assert len(tracks) > 30
-    assert lab.rmse(tracks, states[-len(tracks) :]) < 0.8
+    assert len(tracks) == len(TIMES)
+    assert lab.rmse(tracks, states, slice(3, None)) < 0.8
+
+
+def test_the_ready_tracker_finds_an_aircraft(lab):
+    rng = np.random.default_rng(0)
+    states = lab.route(rng, 8 * TIMES, 1, (0, 0, 200, 100))
+    tracks = StoneSoup().predict(lab.observe(rng, 8 * TIMES, states, [lab.camera(10)]))
+    assert lab.rmse(tracks, states) < 14
 
 
 @pytest.mark.parametrize(
@@ -60,10 +68,12 @@ def test_it_is_skipped_without_stone_soup(episode, monkeypatch):
         StoneSoup().predict(episode.observation)
 
 
-def test_tuned_on_the_harbour_it_scores_what_stone_soup_does_alone(data):
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"process_noise_m2ps3": 0.3, "confirm": 10, "coast_s": 3, "speed_mps": 3}],
+    ids=["defaults", "tuned"],
+)
+def test_on_the_harbour_it_scores_what_stone_soup_does_alone(data, settings):
     harbour = tr.scenario("recorded/tracking", {"path": data / "tracking" / "harbour"}).generate(0)
-    tracker = StoneSoup(
-        sensors=("lidar", "radar"), process_noise_m2ps3=0.3, confirm=10, coast_s=3, speed_mps=3
-    )
-    scores = tr.score(harbour, tracker.predict(harbour.observation))
+    scores = tr.score(harbour, StoneSoup(**settings).predict(harbour.observation))
     assert scores["gospa_m"] == pytest.approx(10.55, abs=0.5)

@@ -3,11 +3,11 @@
 import pkgutil
 import runpy
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -21,6 +21,7 @@ Detector = list[tuple[datetime, set[Any]]]
 
 _ZERO = datetime(2000, 1, 1)
 _AXES = ("x", "y", "vx", "vy")
+_SPEED_MPS = 10.0
 
 
 @dataclass
@@ -44,7 +45,7 @@ class StoneSoup:
     ] = ("x", "vx", "y", "vy")
     sensors: Annotated[
         tuple[str, ...] | None,
-        Field(min_length=1, description="The sensors whose scans it is given; null gives all"),
+        Field(min_length=1, description="Whose scans it is given; null is all that can serve it"),
     ] = None
     process_noise_m2ps3: Annotated[
         float, Field(gt=0, le=1e12, description="Ready tracker: density of the white acceleration")
@@ -54,14 +55,15 @@ class StoneSoup:
     ] = 4.0
     confirm: Annotated[
         int, Field(ge=2, le=1000, description="Ready tracker: the detections that start a track")
-    ] = 4
+    ] = 8
     coast_s: Annotated[
         Annotated[float, Field(gt=0, le=1e9)] | None,
         Field(description="Ready tracker: how long a track outlives its fixes; null is 5 scans"),
     ] = None
     speed_mps: Annotated[
-        float, Field(gt=0, le=1e5, description="Ready tracker: deviation of a new track's velocity")
-    ] = 10.0
+        Annotated[float, Field(gt=0, le=1e5)] | None,
+        Field(description="Ready tracker: deviation of a new track's velocity; null is 10 or more"),
+    ] = None
 
     def build(self, detector: Detector) -> Any:
         """The Stone Soup tracker that reads `detector`. A subclass overrides this alone."""
@@ -71,8 +73,8 @@ class StoneSoup:
             raise InputError("state: the ready tracker's is x, vx, y, vy; name a factory of yours.")
         from truthrange.algorithms.tracking.stone_soup_parts import nearest_neighbour
 
-        settings = self.process_noise_m2ps3, self.gate, self.confirm, self.coast_s, self.speed_mps
-        return nearest_neighbour(detector, *settings)
+        settings = self.process_noise_m2ps3, self.gate, self.confirm, self.coast_s
+        return nearest_neighbour(detector, *settings, self.speed_mps or _SPEED_MPS)
 
     def predict(self, observation: Observation) -> Tracks:
         """At each report time, the tracks that were then alive, carried straight on to it."""
@@ -91,8 +93,23 @@ class StoneSoup:
             return _ZERO + timedelta(seconds=time_s - origin_s)
 
         axes = [self.state.index(axis) for axis in _AXES]
-        detector = detections(observation, self.sensors or names, stamp, len(self.state), axes)
-        return _report(self.build(detector), observation.times_s, stamp, axes)
+        own = self.factory or self.file or type(self).build is not StoneSoup.build
+        tuned = self if own else self._suited(observation)
+        detector = detections(observation, tuned.sensors or names, stamp, len(self.state), axes)
+        return _report(tuned.build(detector), observation.times_s, stamp, axes)
+
+    def _suited(self, observation: Observation) -> Self:
+        """The ready tracker's open settings, filled in as its user would.
+
+        A lone bearing fits every track along its line, and so drags tracks onto clutter.
+        """
+        from truthrange.algorithms.tracking.multi.pace import fast_pace_mps
+        from truthrange.algorithms.tracking.multi.recording import arrange
+
+        useful = tuple(s.name for s in observation.sensors if set(s.noise) != {"bearing_rad"})
+        r = arrange(observation, causal=True)
+        speed_mps = self.speed_mps or (fast_pace_mps(r, causal=True) if r else None)
+        return replace(self, sensors=self.sensors or useful, speed_mps=speed_mps)
 
     def _factory(self) -> Callable[[Detector], Any]:
         name = self.factory or "build"
@@ -116,7 +133,10 @@ def _report(
     stamp: Callable[[float], datetime],
     axes: list[int],
 ) -> Tracks:
-    """Rows for the report times. Tracks change in place, so each scan's states are put aside."""
+    """Rows for the report times. Tracks change in place, so each scan's states are put aside.
+
+    The first tracks are also reported over the scans that confirmed them, as `ekf` is.
+    """
     rows: list[list[float]] = []
     ids: dict[Any, int] = {}
     alive: list[tuple[Any, Any]] = []
@@ -130,7 +150,13 @@ def _report(
                 rows.append([time_s, ids.setdefault(key, len(ids) + 1), *place])
 
     for now, tracks in tracker:
-        report_before(now)
+        if not rows and not alive:  # the report times wait for the first tracks
+            history = [(track.id, state) for track in tracks for state in track.states]
+            for then in sorted({state.timestamp for _, state in history}):
+                report_before(then)
+                alive = list({key: s for key, s in history if s.timestamp <= then}.items())
+        else:
+            report_before(now)
         alive = [(track.id, track.state) for track in tracks]
     report_before(datetime.max)
     table = np.array(rows).reshape(-1, 8)

@@ -161,7 +161,7 @@ def nearest_neighbour(
     steps_s = [np.median(np.diff(sorted(times))) for times in fixed_s.values() if len(times) > 1]
     if not steps_s:
         raise Skip("the ready tracker starts tracks from x and y, or from range and bearing")
-    limit = timedelta(seconds=coast_s or 5.5 * max(steps_s))
+    limit = timedelta(seconds=coast_s or max(5.5 * min(steps_s), 1.5 * max(steps_s)))
     axis = linear.ConstantVelocity(density_m2ps3)
     predictor = KalmanPredictor(linear.CombinedLinearGaussianTransitionModel([axis, axis]))
     updater = ExtendedKalmanUpdater(None)
