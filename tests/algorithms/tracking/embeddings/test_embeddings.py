@@ -135,3 +135,12 @@ def test_any_rank_and_a_parked_vehicle_give_finite_and_repeatable_maps(name, ran
     assert np.array_equal(first, again)
     assert not first[:, rank:].any()
     assert first.any() == bool(rank)
+
+
+def test_a_diffusion_map_is_not_trapped_where_points_are_sparse():
+    rng = np.random.default_rng(0)
+    height, turn = 1 - 2 / (1 + rng.uniform(0, 6, 800)), rng.uniform(0, 2 * np.pi, 800)
+    ring = np.sqrt(1 - height**2) * np.exp(1j * turn)
+    flat = DiffusionMap(n_neighbors=8).fit_transform(np.c_[ring.real, ring.imag, height])
+    # The sphere's slowest modes are its coordinates, so the bulk of the points is spread out.
+    assert (np.median(abs(flat), axis=0) > 0.45).all()

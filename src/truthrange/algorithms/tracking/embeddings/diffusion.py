@@ -15,7 +15,9 @@ class DiffusionMap(Learner):
     """λψ for the slowest modes of a random walk on the points, with Nyström's extension.
 
     The kernel is exp(−d²/ε) over both points' densities to the power `alpha`; at 1, the density
-    of sampling drops out. ε is the mean d² to the `n_neighbors` nearest points.
+    of sampling drops out. ε is the mean d² to the `n_neighbors` nearest points, or a quarter of
+    that of the sparsest hundredth if this is more. Otherwise the walk would be trapped there, and
+    the slowest modes would show nothing else.
     """
 
     def __init__(self, n_components: int = 2, n_neighbors: int = 12, alpha: float = 1.0) -> None:
@@ -25,7 +27,8 @@ class DiffusionMap(Learner):
 
     def _learn(self, centred: Floats, labels: Any) -> None:
         squared, last = cdist(centred, centred, "sqeuclidean"), len(centred) - 1
-        reach = np.sort(squared, axis=1)[:, 1 : self.n_neighbors + 1].mean()
+        own = np.sort(squared, axis=1)[:, 1 : self.n_neighbors + 1].mean(axis=1)
+        reach = max(own.mean(), np.quantile(own, 0.99) / 4)
         self.points_, self.epsilon_ = centred, reach or squared.mean() or 1.0
         kernel = np.exp(-np.minimum(squared / self.epsilon_, 60))
         self.weights_ = kernel.sum(axis=1) ** -self.alpha
