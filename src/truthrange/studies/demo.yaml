@@ -8,4 +8,8 @@ scenarios:
   - use: network/stops
     set: {stops: 4000}
   - network/paper
+  - use: skeletons/gestures
+    set: {repetitions: 3}
+  - use: textures/flame
+    set: {clips: 4, frames: 48}
 seeds: 3
