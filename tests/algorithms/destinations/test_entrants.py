@@ -143,6 +143,17 @@ def test_two_stops_are_judged_in_metres(apart_m, sites):
     assert DPMixture().predict(Observation(stops)).site.tolist() == sites
 
 
+def test_the_strays_round_a_busy_site_belong_to_it():
+    rng = np.random.default_rng(0)
+    centres_m = np.repeat([[0, 0], [900, 0], [0, 900]], [900, 400, 20], axis=0)
+    seen = Observation(Stops(centres_m + 8 * rng.standard_t(3, centres_m.shape)))
+    entrant = DPMixture(sigma0_m=40)
+    site = entrant.predict(seen).site
+    assert np.bincount(entrant.mixture_.labels_[:900]).max() < 885
+    assert np.bincount(site[:900]).max() > 890
+    assert len({*site[:900]} & {*site[900:]}) == len({*site[:1300]} & {*site[1300:]}) == 0
+
+
 def test_known_sites_and_the_fitted_mixture():
     entrant = DPMixture(sigma0_m=10, known_sites=((500, 0), (0, 0)))
     found = entrant.predict(Observation(Stops(np.array([[1.0, 1], [200, 0], [503, 2]]))))

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import AfterValidator, Field, FiniteFloat
 from scipy.spatial import KDTree
 
+from truthrange.algorithms.destinations.halos import cores
 from truthrange.algorithms.destinations.nearby import neighbour_distances
 from truthrange.algorithms.destinations.stop_tests import paper_test, traffic_test
 from truthrange.algorithms.estimators import EstimatorKind
@@ -75,7 +76,8 @@ def _join_nearest(xy_m: Floats, site: Ints, doubtful: Bools) -> None:
 class DPMixture(_Entrant):
     """The paper's Dirichlet-process mixture of Gaussian sites, after a stop test.
 
-    After `predict`, `mixture_` is the fitted `SiteMixture`, or None if no stop was declared.
+    After `predict`, `mixture_` is the fitted `SiteMixture`, or None if no stop was declared. A
+    site's label is its row there; the rows that are halos of strays label no stop.
     """
 
     sigma0_m: Annotated[
@@ -98,7 +100,9 @@ class DPMixture(_Entrant):
         if self.sigma0_m is None and len(xy_m) < _FEW_STOPS and self.mixture_.sigma0_ < _DRIVEWAY_M:
             # A handful of stops shows no scale: to them, 3 m apart is the same as 3 km.
             self.mixture_.set_params(sigma0=_DRIVEWAY_M).fit(xy_m)
-        return np.asarray(self.mixture_.labels_)
+        found = self.mixture_
+        core = cores(found.means_, found.covariances_, found.weights_, len(self.known_sites))
+        return np.asarray(core[found.labels_])
 
 
 @dataclass(kw_only=True)

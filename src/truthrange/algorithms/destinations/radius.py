@@ -35,7 +35,7 @@ def choose_radius(xy: Floats, min_samples: int) -> float:
         crowding = xlogy(sizes, sizes).sum() / counts.sum()
         growth, before = crowding - before, crowding
         if growth < least:
-            best, least = radius / _RUNG**0.25, growth
+            best, least = radius / _RUNG**0.5, growth
         if growth > 2 * least or growth < _SETTLED_NATS:
             break
     return float(best)

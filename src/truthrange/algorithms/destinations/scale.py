@@ -16,6 +16,7 @@ from truthrange.arrays import Floats, Ints
 _RUNG = 1.5
 _MOST_RUNGS = 60
 _PATCHES, _PATCH_POINTS = 8, 500
+_PRIOR_VARIANCES, _CONCENTRATIONS = np.geomspace(1e-3, 1e2, 24), np.geomspace(1e-2, 1e3, 60)
 _AS_GOOD_NATS = 0.015
 """For each stop."""
 
@@ -102,9 +103,9 @@ def _log_evidence(partition: Partition, area: float, resolution: float) -> float
     blur = n * (resolution / unit) ** 2 / 12
     xx, yy = sites[:, XX] + blur, sites[:, YY] + blur
     trace, det = xx + yy, np.maximum(xx * yy - sites[:, XY] ** 2, blur**2)
-    psi2 = np.geomspace(1e-3, 1e2, 24)[:, None]
+    psi2 = _PRIOR_VARIANCES[:, None]
     shapes = 3 * k * np.log(psi2[:, 0]) - np.log(psi2**2 + psi2 * trace + det) @ (n + 2) / 2
-    alpha = k * np.geomspace(1e-2, 1e3, 60)
+    alpha = k * _CONCENTRATIONS
     shares = k * np.log(2 * np.pi * alpha * unit**2 / area) + gammaln(alpha)
     shares -= gammaln(alpha + n.sum())
     return float(shapes.max() + shares.max() + 2 * gammaln(n).sum() - 2 * n.sum() * np.log(unit))
