@@ -20,7 +20,7 @@ MOST_PANELS = 6
 MOST_DOTS = 40_000
 SMALLEST_M = 4.0
 """The least width of an ellipse, so that a cluster of one stop shows."""
-SITE_FILL, TRANSIENT, ROAD = "#f6e7a1", "#d55e00", "0.82"
+SITE_FILL, TRANSIENT, ROAD = "#e0dcf0", "#d55e00", "0.82"
 
 Legend = list[tuple[str, Artist]]
 
@@ -58,6 +58,7 @@ def draw_scene(episode: DestinationsEpisode, sketch: Sketch) -> Figure:
         whole.add_patch(Rectangle(corner_m, side_m, side_m, fill=False, edgecolor=INK, zorder=3))
         whole.set(xlabel="x (m)", ylabel="y (m)", title=f"{len(stops):,} stops")
         whole.set_aspect("equal", adjustable="datalim")
+        whole.locator_params(nbins=5)
         near.set_title("Inside the square")
         add_legend(figure, entries)
     return figure
