@@ -32,6 +32,10 @@ def test_list_names_the_whole_catalogue(cli):
     assert all(
         row.get("task", "none") and row["summary"] for rows in listed.values() for row in rows
     )
+    for kind in ("scenario", "algorithm"):
+        for row in listed[f"{kind}s"]:
+            component = find(kind, row["name"])
+            assert (row["task"], row["summary"]) == (component.cls.task, component.summary)
     assert "rmse_m" in cli("list metrics").out
     assert "lower" in cli("show rmse_m").out
 

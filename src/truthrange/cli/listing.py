@@ -70,10 +70,13 @@ def _studies() -> Iterator[dict[str, Any]]:
 
 
 def _components(kind: "Kind") -> Iterator[dict[str, Any]]:
-    from truthrange.evaluation.plugins.catalogue import names
-    from truthrange.evaluation.plugins.component import find
+    from truthrange.evaluation.plugins.catalogue import BUILT_IN, names, outlines
 
-    for name in names(kind):
+    for name, task, summary in outlines(kind):
+        yield {"name": name, "task": task, "summary": summary}
+    for name in sorted(names(kind).keys() - BUILT_IN[kind].keys()):
+        from truthrange.evaluation.plugins.component import find
+
         component = find(kind, name)
         try:
             yield {"name": name, "task": component.cls.task, "summary": component.summary}

@@ -1,19 +1,28 @@
 """The catalogue of scenes, simulated and recorded."""
 
 CATALOGUE = {
-    "fusion/one-vehicle": "truthrange.scenarios.fusion:OneVehicle",
-    "fusion/two-vehicles": "truthrange.scenarios.fusion.two_vehicles:TwoVehicles",
-    "fusion/traffic": "truthrange.scenarios.fusion.traffic:Traffic",
-    "network/paper": "truthrange.scenarios.network.hidden_cell:Paper",
-    "network/hard": "truthrange.scenarios.network.hidden_cell:Hard",
-    "network/stops": "truthrange.scenarios.network.stops:TownStops",
-    "textures/flame": "truthrange.scenarios.textures.fires:Flames",
-    "textures/smoke": "truthrange.scenarios.textures.fires:Smokes",
-    "skeletons/gestures": "truthrange.scenarios.skeletons.gestures:Gestures",
-    "skeletons/twelve": "truthrange.scenarios.skeletons.gestures:Twelve",
-    "recorded/stops": "truthrange.scenarios.recorded.stops:RecordedStops",
-    "recorded/tracking": "truthrange.scenarios.recorded.tracking:RecordedTracking",
-    "recorded/graph": "truthrange.scenarios.recorded.graph:RecordedGraph",
-    "recorded/sequences": "truthrange.scenarios.recorded.sequences:RecordedSequences",
-    "recorded/trips": "truthrange.scenarios.recorded.trips:RecordedTrips",
+    "tracking": {
+        "fusion/one-vehicle": "truthrange.scenarios.fusion.one_vehicle:OneVehicle",
+        "fusion/two-vehicles": "truthrange.scenarios.fusion.two_vehicles:TwoVehicles",
+        "fusion/traffic": "truthrange.scenarios.fusion.traffic:Traffic",
+        "recorded/tracking": "truthrange.scenarios.recorded.tracking:RecordedTracking",
+    },
+    "destinations": {
+        "network/stops": "truthrange.scenarios.network.stops:TownStops",
+        "recorded/stops": "truthrange.scenarios.recorded.stops:RecordedStops",
+    },
+    "discovery": {
+        "network/paper": "truthrange.scenarios.network.hidden_cell:Paper",
+        "network/hard": "truthrange.scenarios.network.hidden_cell:Hard",
+        "recorded/graph": "truthrange.scenarios.recorded.graph:RecordedGraph",
+        "recorded/trips": "truthrange.scenarios.recorded.trips:RecordedTrips",
+    },
+    "sequences": {
+        "textures/flame": "truthrange.scenarios.textures.fires:Flames",
+        "textures/smoke": "truthrange.scenarios.textures.fires:Smokes",
+        "skeletons/gestures": "truthrange.scenarios.skeletons.gestures:Gestures",
+        "skeletons/twelve": "truthrange.scenarios.skeletons.gestures:Twelve",
+        "recorded/sequences": "truthrange.scenarios.recorded.sequences:RecordedSequences",
+    },
 }
+"""By task."""

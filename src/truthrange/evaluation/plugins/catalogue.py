@@ -1,5 +1,8 @@
 """Names: the built-in ones, and those that installed packages offer as entry points."""
 
+import ast
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -8,16 +11,38 @@ from truthrange.evaluation import judges
 
 Kind = Literal["scenario", "algorithm", "task"]
 
-BUILT_IN: dict[Kind, dict[str, str]] = {
+_BY_TASK: dict[Kind, dict[str, dict[str, str]]] = {
     "scenario": scenarios.CATALOGUE,
     "algorithm": algorithms.CATALOGUE,
-    "task": judges.CATALOGUE,
 }
+BUILT_IN: dict[Kind, dict[str, str]] = {
+    kind: {name: target for group in groups.values() for name, target in group.items()}
+    for kind, groups in _BY_TASK.items()
+}
+BUILT_IN["task"] = judges.CATALOGUE
+_PACKAGE = Path(__file__).parents[2]
+
+
+def outlines(kind: Kind) -> Iterator[tuple[str, str, str]]:
+    """Each built-in's name, task and summary, read from its source: importing all takes seconds."""
+    for task, group in _BY_TASK[kind].items():
+        for name, target in group.items():
+            module, _, wanted = target.partition(":")
+            stem = _PACKAGE.parent.joinpath(*module.split("."))
+            file = stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
+            body = ast.parse(file.read_bytes()).body
+            (found,) = (n for n in body if isinstance(n, ast.ClassDef) and n.name == wanted)
+            yield name, task, summary_of(ast.get_docstring(found))
+
+
+def summary_of(docstring: str | None) -> str:
+    """The first paragraph, on one line."""
+    return " ".join(re.split(r"\n\s*\n", (docstring or "").strip())[0].split())
 
 
 def studies() -> dict[str, Path]:
     """The ready studies that ship with the package."""
-    files = sorted((Path(__file__).parents[2] / "studies").glob("*.yaml"))
+    files = sorted((_PACKAGE / "studies").glob("*.yaml"))
     return {f"studies/{file.stem}": file for file in files}
 
 

@@ -116,7 +116,7 @@ class Component:
     @property
     def summary(self) -> str:
         """The first paragraph of the class's docstring."""
-        return " ".join(inspect.cleandoc(self.found.__doc__ or "").partition("\n\n")[0].split())
+        return catalogue.summary_of(self.found.__doc__)
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Component":
         """The same class with `settings` laid over the present ones."""
