@@ -41,6 +41,12 @@ def test_community_beats_pagerank_over_degree_on_block_models(size, inside, outs
     assert ours > theirs
 
 
+def test_rounding_dust_on_one_side_of_a_link_is_as_on_the_other():
+    dusty = nx.to_numpy_array(nx.karate_club_graph())
+    dusty[0, 33] = 1e-14
+    assert community(dusty, 0) == pytest.approx(community(dusty.T, 0))
+
+
 def test_arriving_together_is_evidence():
     scores = meetings(visits((1, 0, 5), (2, 0, 5.02), (3, 0, 20), (4, 0, 40)), 0, degree=DEGREE)
     assert min(scores[1:3]) > 2 * max(scores[3:5])

@@ -27,7 +27,8 @@ def community(
     """
     cued = cued_graph(graph, cues, degree)
     links = cued.adjacency - diags_array(cued.adjacency.diagonal())
-    links = links + _TRIANGLE_GAIN * links * overlap(csr_array(links > 0, dtype=float))
+    # A weight of next to nothing may stand on one side only, and still pass for symmetric.
+    links = links + _TRIANGLE_GAIN * links * overlap(csr_array(links + links.T > 0, dtype=float))
     strength = links.sum(axis=1) + cued.degree - cued.seen
     # Each cue sends the same amount, or a wrong tip that names a hub would drown the others.
     theta = diffuse(links, strength, cued.indicator(), damping) ** _VOTE_POWER
@@ -35,7 +36,7 @@ def community(
 
 
 def overlap(linked: csr_array) -> csr_array:
-    """(n, n) for each link of a 0/1 matrix, common neighbours / √((kᵤ + 1)(kᵥ + 1))."""
+    """(n, n) for each link of a symmetric 0/1 matrix, common neighbours / √((kᵤ + 1)(kᵥ + 1))."""
     linked = linked if linked.has_sorted_indices else linked.sorted_indices()
     degree = np.diff(linked.indptr)
     scale = (degree + 1.0) ** -0.5

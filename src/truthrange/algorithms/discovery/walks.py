@@ -60,7 +60,9 @@ def _count(starts: Ints, columns: Ints, marked: Ints, counts: Floats) -> None:
                 shared = 0
                 for onward in range(starts[v], starts[v + 1]):
                     shared += marked[columns[onward]]
-                counts[link] = counts[back[v]] = shared
+                counts[link] = shared
+                if back[v] < starts[v + 1]:
+                    counts[back[v]] = shared
             back[v] += 1
         for link in range(first, last):
             marked[columns[link]] = 0
