@@ -58,11 +58,13 @@ def _lines(r: Recording, scans: Ints, fast: list[Floats]) -> list[float]:
     by_chance = counts.prod(dtype=float) * (np.pi * radius_m**2 / area_m2) ** (_LINE - 2)
     if by_chance > _CHANCE and counts.max() > 1:
         return []
-    was, here = (grid.ravel() for grid in np.meshgrid(fast[0], fast[1]))
+    was, here = np.tile(fast[0], len(fast[1])), fast[1].repeat(len(fast[0]))
     velocity = (here - was) / steps_s[1]
     for found, step_s in zip(fast[2:], steps_s[2:], strict=True):
         miss_m = abs((here + velocity * step_s)[:, None] - found)
         kept = miss_m.min(axis=1) < radius_m
+        if not kept.any():
+            return []
         was, here = here[kept], found[miss_m.argmin(axis=1)[kept]]
         velocity = (here - was) / step_s
     return [float(speed) for speed in abs(velocity) if speed > _USUAL_MPS]
