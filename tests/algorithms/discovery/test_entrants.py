@@ -110,3 +110,10 @@ def test_threat_beats_pagerank_over_degree_on_real_graphs(data, name):
     scene = ("recorded/graph", {"path": str(data / "graphs" / f"{name}.gml"), "community": "gt"})
     rival = mean_scores(*scene, "explore-detect", 15, {"detector": "pagerank-degree"})
     assert mean_scores(*scene, "threat", 15, {"explorer": "bfs"})["auc"] > rival["auc"]
+
+
+def test_a_second_search_is_not_scored_on_the_first_ones_tracks():
+    observation = tr.scenario("network/paper", {"budget": 20}).generate(0).observation
+    tr.algorithm("spectral").predict(observation)
+    with pytest.raises(InputError, match="already charged for 20 tracks"):
+        tr.algorithm("threat").predict(observation)

@@ -15,6 +15,7 @@ from truthrange.algorithms.discovery.graph import adjacency_of, cue_rows
 from truthrange.algorithms.discovery.meetings import GROUP_SITES, WINDOW_S, meetings
 from truthrange.algorithms.discovery.space_time import space_time
 from truthrange.arrays import Floats
+from truthrange.errors import InputError
 from truthrange.tasks.discovery import Observation
 
 Explorer = Annotated[
@@ -69,6 +70,11 @@ class ExploreDetect:
     def predict(self, observation: Observation) -> Floats:
         """(n,) scores, higher for the group's sites."""
         cue_rows(observation.cues, len(observation.stop_counts))
+        if spent := len(observation.oracle.log):
+            raise InputError(
+                f"This episode's oracle has already charged for {spent:,} tracks, which would "
+                "count as this algorithm's. Generate the episode again for each algorithm."
+            )
         self._explore(observation)
         if observation.oracle.budget is None:
             explorers.read_the_rest(observation)
