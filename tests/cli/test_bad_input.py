@@ -38,6 +38,7 @@ def refused(done, *words):
         (f"{RUN} --timeout nan", ["timeout"]),
         ("run recorded/tracking --out out", ["path", "required"]),
         ("run recorded/tracking --set path=nowhere --out out", ["nowhere"]),
+        ("run fusion-one-vehicle --out out", ["Did you mean 'studies/fusion-one-vehicle'?"]),
         ("run absent.yaml --out out", ["absent.yaml", "no such file"]),
         ("simulate fusion/one-vehicle --seed -1 --out out", ["seed"]),
         ("show smoothr", ["Did you mean 'smoother'?"]),

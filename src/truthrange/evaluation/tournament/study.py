@@ -112,10 +112,11 @@ class Request:
 def read_request(source: Any, overrides: Mapping[str, Any]) -> Request:
     """The study that `source` gives: a YAML file, a mapping of the same shape, or one scenario."""
     overrides = {key: value for key, value in overrides.items() if value is not None}
-    if isinstance(source, str) and source.startswith("studies/") and not Path(source).suffix:
-        if source not in (ready := studies()):
+    if isinstance(source, str) and not Path(source).suffix:
+        ready = studies()
+        if source not in ready and (source.startswith("studies/") or f"studies/{source}" in ready):
             raise InputError(f"unknown study '{source}'. {suggest(source, ready)}")
-        source = ready[source]
+        source = ready.get(source, source)
     document, content = None, source
     if _names_a_study(source):
         document = read_document(Path(source))
