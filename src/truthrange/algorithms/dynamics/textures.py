@@ -1,7 +1,7 @@
 """The paper's classifiers of video: a system for each candidate patch, alone or in a bag."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,8 @@ _BATCH = 256
 
 @dataclass(kw_only=True)
 class _Textures(PatchClassifier):
+    rest_ceiling: ClassVar[float] = 0.0  # the paper says nothing of patches that the gate stops
+
     descriptor: LDSDescriptor
     channels: Channels
 

@@ -1,9 +1,11 @@
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
+from truthrange.algorithms.sequences.video import sampling
 from truthrange.algorithms.sequences.video.baselines import LBPTOP, MeanColour
 from truthrange.algorithms.sequences.video.texture import Texture
 from truthrange.errors import Skip
@@ -78,6 +80,39 @@ def test_any_size_and_rate_gives_finite_scores_of_the_right_shape(video, entrant
     assert [len(frames) for frames in estimate.frames] == [len(clip) for clip in clips]
     for scores in (estimate.scores, *estimate.frames, *estimate.patches):
         assert np.all((scores >= 0) & (scores <= 1))
+
+
+@pytest.mark.parametrize(("name", "gated"), [("flame", True), ("smoke", False)])
+def test_flame_is_gated_by_default_and_smoke_is_not(video, name, gated):
+    episode = fire(video, 0)
+    episode = replace(episode, observation=replace(episode.observation, classes=("none", name)))
+    default, chosen = (
+        fitted(entrant, episode).predict(episode.observation).patches
+        for entrant in (LBPTOP, lambda: LBPTOP(gated=gated))
+    )
+    np.testing.assert_array_equal(default, chosen)
+
+
+@pytest.mark.parametrize("entrant", [LBPTOP, Texture])
+def test_patches_that_the_gate_stops_are_ranked_below_candidates(video, entrant):
+    """From the left: dark and still, orange and still, a small flicker, a large one."""
+    pixels = np.full((32, 16, 64, 3), 60.0)
+    flicker = np.random.default_rng(0).uniform(0.6, 1, pixels[..., :1].shape) * [255, 190, 40]
+    pixels[:, :, 16:32] = [255, 190, 40]
+    pixels[:, :3, 32:35], pixels[:, :, 48:] = flicker[:, :3, 32:35], flicker[:, :, 48:]
+    observation = Observation((video(pixels),), ("none", "flame"), detect=True)
+    scores = fitted(entrant, fire(video, 0)).predict(observation).patches[0][-1, 0]
+    assert np.all(np.diff(scores) > 0)
+    assert scores[2] < 1e-6
+
+
+@pytest.mark.parametrize("held_bytes", [0, 12_000])
+def test_the_estimate_is_the_same_however_many_rows_are_held(video, monkeypatch, held_bytes):
+    episode = fire(video, 0)
+    expected = fitted(LBPTOP, episode).predict(episode.observation).frames
+    monkeypatch.setattr(sampling, "HELD_BYTES", held_bytes)
+    found = fitted(LBPTOP, episode).predict(episode.observation).frames
+    np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
 def test_a_longer_video_is_not_held_in_memory(video):

@@ -43,7 +43,7 @@ class MeanColour(PatchClassifier):
 class LBPTOP(PatchClassifier):
     """Local binary patterns on three orthogonal planes, and an SVM."""
 
-    gated: Gated = False
+    gated: Gated = None
     penalty: Annotated[float, Field(gt=0, description="the SVM's C")] = 10.0
 
     def describe(self, block: Block, where: Bools) -> Singles:

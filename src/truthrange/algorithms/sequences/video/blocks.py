@@ -46,9 +46,15 @@ def colour_model(observation: Observation) -> ColourModel | None:
 def patch_means(values: NDArray[Any], side: int = PATCH) -> Singles:
     """The mean of each square of `side` pixels: (..., height, width) to (..., rows, columns)."""
     *lead, height, width = values.shape
-    rows = values.reshape(*lead, height // side, side, width).sum(axis=-2, dtype=np.float32)
-    means = rows.reshape(-1, side) @ np.full(side, side**-2, np.float32)
+    weights = np.full(side, 1 / side, np.float32)
+    rows = weights @ values.astype(np.float32, copy=False).reshape(-1, side, width)
+    means = rows.reshape(-1, side) @ weights
     return np.asarray(means.reshape(*lead, height // side, width // side))
+
+
+def _shares(marked: Bools) -> Singles:
+    """The share of each patch that is marked: (PATCH, height, width) to (rows, columns)."""
+    return patch_means(marked.sum(axis=0, dtype=np.uint8)) / PATCH
 
 
 @dataclass(frozen=True)
@@ -70,11 +76,27 @@ class Block:
     def grid(self) -> tuple[int, int]:
         return self.pixels.shape[1] // PATCH, self.pixels.shape[2] // PATCH
 
-    @cached_property
+    @property
     def candidates(self) -> Bools:
         """(rows, columns): enough pixels move and, where there is a model, have the colour."""
-        likely = self.moving & self.colour(self.pixels) if self.colour else self.moving
-        return patch_means(likely.sum(axis=0, dtype=np.uint8)) >= CANDIDATE_SHARE * PATCH
+        return self._likely >= CANDIDATE_SHARE
+
+    @property
+    def nearness(self) -> Singles:
+        """(rows, columns) from 0 to 1: how near a patch comes to being a candidate.
+
+        Colour counts a little without motion, as the saturated core of a flame looks still.
+        """
+        likely = np.minimum(self._likely / CANDIDATE_SHARE, 1)
+        return np.asarray(0.9 * likely + 0.1 * _shares(self._coloured), np.float32)
+
+    @cached_property
+    def _coloured(self) -> Bools:
+        return self.colour(self.pixels) if self.colour else np.ones_like(self.moving)
+
+    @cached_property
+    def _likely(self) -> Singles:
+        return _shares(self.moving & self._coloured)
 
     def patches(self, where: Bools) -> Pixels:
         """(n, frames, height, width, 3) at the true places of (rows, columns), row by row."""

@@ -1,6 +1,7 @@
 """Local binary patterns on three orthogonal planes (Zhao and Pietikäinen, 2007)."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from truthrange.algorithms.sequences.video.channels import Singles
 from truthrange.tasks.sequences import Pixels
@@ -13,11 +14,14 @@ PLANES = ((1, 2), (0, 2), (0, 1))
 BATCH = 8
 """Patches that fit in the cache together."""
 
+_UNIFORM = np.array(
+    [(code ^ (code >> 1 | (code & 1) << 7)).bit_count() <= 2 for code in range(256)]
+)
+_BINNING = np.eye(BINS, dtype=np.float32)[np.where(_UNIFORM, np.cumsum(_UNIFORM) - 1, BINS - 1)]
+
 
 def lbp_top(patches: Pixels) -> Singles:
     """(n, frames, height, width) grey to (n, 3 × 59): each plane's histogram, summing to 1."""
-    changes = np.array([(code ^ (code >> 1 | (code & 1) << 7)).bit_count() for code in range(256)])
-    bins = np.where(changes <= 2, np.cumsum(changes <= 2) - 1, BINS - 1)
     counts = np.empty((len(patches), len(PLANES), 256), np.float32)
     for start in range(0, len(patches), BATCH):
         for plane, axes in enumerate(PLANES):
@@ -25,7 +29,7 @@ def lbp_top(patches: Pixels) -> Singles:
             keys = found.reshape(len(found), -1) + 256 * np.arange(len(found))[:, None]
             tally = np.bincount(keys.ravel(), minlength=256 * len(found))
             counts[start : start + BATCH, plane] = tally.reshape(-1, 256) / keys.shape[1]
-    return (counts.reshape(-1, 256) @ np.eye(BINS, dtype=np.float32)[bins]).reshape(-1, 3 * BINS)
+    return (counts.reshape(-1, 256) @ _BINNING).reshape(-1, 3 * BINS)
 
 
 def codes(patches: Pixels, axes: tuple[int, int]) -> Pixels:
@@ -37,18 +41,24 @@ def codes(patches: Pixels, axes: tuple[int, int]) -> Pixels:
     *_, height, width = patches.shape
     row, column = ((height * width, width, 1)[axis] for axis in axes)
     margin = row + column
-    flat = np.pad(patches.ravel(), margin).astype(np.float32)
+    flat = np.zeros(patches.size + 2 * margin, np.int16)
+    flat[margin:-margin] = patches.ravel()
 
-    def difference(down: int, across: int) -> Singles:
+    def difference(down: int, across: int) -> NDArray[np.int16]:
         return flat[margin + down * row + across * column :][: patches.size] - flat[margin:-margin]
 
     sides = {step: difference(*step) for step in CIRCLE[::2]}
     found = np.zeros(patches.size, np.uint8)
-    for bit, (down, across) in enumerate(CIRCLE):
+    for down, across in reversed(CIRCLE):
         if down and across:
-            sample = (sides[down, 0] + sides[0, across]) * np.float32(2**0.5 - 1)
-            sample += difference(down, across)
+            reached = _diagonal(sides[down, 0] + sides[0, across]) >= -difference(down, across)
         else:
-            sample = sides[down, across]
-        found += (sample >= 0).view(np.uint8) * np.uint8(1 << bit)
+            reached = sides[down, across] >= 0
+        found += found
+        found += reached.view(np.uint8)
     return found.reshape(patches.shape)[:, 1:-1, 1:-1, 1:-1]
+
+
+def _diagonal(sums: NDArray[np.int16]) -> NDArray[np.int16]:
+    """⌊(√2 − 1) s⌋ for |s| ≤ 510, exactly and in 16 bits: the factor is (53 + 5/256) / 128."""
+    return np.asarray((sums * 53 + (sums * 5 >> 8)) >> 7)

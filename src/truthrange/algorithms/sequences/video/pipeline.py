@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from truthrange.algorithms.sequences.video.blocks import Block, blocks, colour_model
+from truthrange.algorithms.sequences.video.blocks import Block, blocks, colour_model, flame_coloured
 from truthrange.algorithms.sequences.video.sampling import (
+    Described,
+    Descriptions,
     Example,
     Sample,
     examples,
@@ -26,7 +28,13 @@ from truthrange.tasks.sequences import PATCH, Classified, Observation, Sequences
 MAX_WINDOWS = 4000
 """About this many windows at most train the decision for frames."""
 
-Gated = Annotated[bool, Field(description="score candidate patches alone, and the others zero")]
+LEAST = 1e-7
+"""A probability that stands for none."""
+
+Gated = Annotated[
+    bool | None,
+    Field(description="learn and score candidate patches alone; if unset, only for flame"),
+]
 MaxPatches = Annotated[int, Field(ge=10, le=200_000, description="most training patches kept")]
 
 
@@ -39,6 +47,8 @@ class PatchClassifier(ABC):
     """
 
     task: ClassVar[str] = "sequences"
+    rest_ceiling: ClassVar[float] = LEAST
+    """Patches that the gate stops are ranked from zero up to this, and candidates above it."""
 
     gated: Gated = True
     window_frames: Annotated[
@@ -82,15 +92,19 @@ class PatchClassifier(ABC):
         return patches
 
     def fit(self, training: Sequence[SequencesEpisode]) -> None:
-        episodes = self.enlarge(training)
-        sample = sample_patches(episodes, self.max_patches, self.rng, self.describe, self.gated)
+        clips = [clip for clip in examples(training) if clip.observation.detect]
+        flame = any(colour_model(clip.observation) is flame_coloured for clip in clips)
+        self._gated = flame if self.gated is None else self.gated
+        episodes, seen = self.enlarge(training), Descriptions([clip.video for clip in clips])
+        sample = sample_patches(
+            episodes, self.max_patches, self.rng, self.describe, self._gated, seen
+        )
         self._known: Ints = np.unique(sample.labels)
         if len(self._known) < 2:
             raise Skip("the training patches are all of one class")
         self._class_count = len(training[0].observation.classes)
         self.learn(sample)
-        clips = [clip for clip in examples(training) if clip.observation.detect]
-        self._decision = self._fit_decision(clips) if clips else None
+        self._decision = self._fit_decision(clips, seen) if clips else None
 
     def predict(self, observation: Observation) -> Classified:
         clips = videos(observation)
@@ -105,31 +119,36 @@ class PatchClassifier(ABC):
         scores[:, 0] = 1 - scores[:, -1]
         return Classified(scores, frames, patches)
 
-    def _scored(
-        self, video: Video, observation: Observation
-    ) -> Iterator[tuple[Bools, NDArray[Any] | None, Floats]]:
-        """For each block: the patches described, their rows, and (n, classes) probabilities."""
-        for block in blocks(video, colour_model(observation)):
-            where = places(block, observation, self.gated)
-            chances = np.zeros((where.sum(), len(observation.classes)))
-            rows = self.describe(block, where) if where.any() else None
-            if rows is not None:
-                chances[:, self._known] = self.probabilities(rows)
-            yield where, rows, chances
+    def _described(self, block: Block, observation: Observation) -> Described:
+        where = places(block, observation, self._gated)
+        return where, self.describe(block, where) if where.any() else None
+
+    def _read(self, video: Video, observation: Observation) -> Iterator[Described]:
+        return (self._described(b, observation) for b in blocks(video, colour_model(observation)))
+
+    def _scored(self, rows: NDArray[Any] | None) -> Floats:
+        """(n, classes) probabilities."""
+        chances = np.zeros((0 if rows is None else len(rows), self._class_count))
+        if rows is not None:
+            chances[:, self._known] = self.probabilities(rows)
+        return chances
 
     def _classify(self, video: Video, observation: Observation) -> Floats:
-        total = np.zeros(len(observation.classes))
-        for _, _, chances in self._scored(video, observation):
-            total += chances.sum(axis=0)
+        total = np.zeros(self._class_count)
+        for _, rows in self._read(video, observation):
+            total += self._scored(rows).sum(axis=0)
         return np.asarray(total / total.sum())
 
     def _detect(self, video: Video, observation: Observation) -> tuple[Floats, Floats]:
-        patches = np.zeros(video.grid)
+        patches, ceiling = np.zeros(video.grid), self.rest_ceiling if self._gated else 0.0
 
         def summaries() -> Iterator[Floats]:
-            for layer, (where, rows, chances) in enumerate(self._scored(video, observation)):
+            for layer, block in enumerate(blocks(video, colour_model(observation))):
+                where, rows = self._described(block, observation)
+                chances = self._scored(rows)
                 if patches.size:
-                    patches[layer][where] = chances[:, -1]
+                    patches[layer] = ceiling * block.nearness if ceiling else 0.0
+                    patches[layer][where] = ceiling + (1 - ceiling) * chances[:, -1]
                 yield self.summarise(rows, chances)
 
         frames = np.concatenate([self._decide(w) for w in windows(summaries(), self.window_frames)])
@@ -141,13 +160,13 @@ class PatchClassifier(ABC):
             return means[:, 0]
         return np.asarray(self._decision.predict_proba(means)[:, 1])
 
-    def _fit_decision(self, clips: list[Example]) -> Any:
+    def _fit_decision(self, clips: list[Example], seen: Descriptions) -> Any:
         """None where training has frames of one kind only: the first summary then decides."""
         stride = max(sum(len(clip.video) for clip in clips) // MAX_WINDOWS, 4)
         means, present = [], []
         for clip in clips:
-            scored = self._scored(clip.video, clip.observation)
-            summaries = (self.summarise(rows, chances) for _, rows, chances in scored)
+            layers = seen.held.get(id(clip.video)) or self._read(clip.video, clip.observation)
+            summaries = (self.summarise(rows, self._scored(rows)) for _, rows in layers)
             each = (mean for layer in windows(summaries, self.window_frames) for mean in layer)
             for frame, mean in zip(range(len(clip.video)), each, strict=False):
                 if frame % stride == 0:

@@ -1,7 +1,7 @@
 """A bounded sample of labelled patches from training episodes."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,10 @@ from truthrange.tasks.sequences import COVERED, PATCH, Observation, SequencesEpi
 
 Describe = Callable[[Block, Bools], NDArray[Any]]
 """One row for each true place of a (rows, columns) mask. `Block.patches` is the simplest."""
+Described = tuple[Bools, NDArray[Any] | None]
+"""The places of a block that were described, and their rows; None where there is no place."""
+
+HELD_BYTES = 64_000_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,28 @@ class Sample:
     labels: Ints
     clips: Ints
     """indices into `examples(training)`"""
+
+
+@dataclass
+class Descriptions:
+    """Clips that will be read twice. Their rows are held for the second time, while they fit."""
+
+    wanted: Sequence[Video] = ()
+    held: dict[int, list[Described]] = field(init=False)
+    """by the `id` of a video"""
+    _bytes: int = 0
+
+    def __post_init__(self) -> None:
+        self.held = {id(video): [] for video in self.wanted}
+
+    def add(self, video: Video, where: Bools, rows: NDArray[Any] | None) -> None:
+        """Past the limit, this clip and those not yet begun are given up."""
+        self._bytes += 0 if rows is None else rows.nbytes
+        self.held[id(video)].append((where, rows))
+        if self._bytes > HELD_BYTES:
+            self.held = {
+                key: layers for key, layers in self.held.items() if layers and key != id(video)
+            }
 
 
 def videos(observation: Observation) -> list[Video]:
@@ -85,11 +111,13 @@ def sample_patches(
     rng: np.random.Generator,
     describe: Describe = Block.patches,
     gated: bool = True,
+    descriptions: Descriptions | None = None,
 ) -> Sample:
     """At most `limit` patches, an equal number at most from each class, in one pass.
 
     Each patch draws a ticket and each class keeps its lowest, so the sample is uniform within a
-    class, and a patch that cannot get in is never described. `gated` takes candidates alone.
+    class, and a patch that cannot get in is described only if `descriptions` wants its clip.
+    `gated` takes candidates alone.
     """
     clips = examples(training)
     classes = max((len(clip.observation.classes) for clip in clips), default=1)
@@ -99,10 +127,16 @@ def sample_patches(
     for index, clip in enumerate(clips):
         for layer, block in enumerate(clip.blocks()):
             labels, tickets = clip.patch_labels(layer, block.grid), rng.random(block.grid)
-            where = places(block, clip.observation, gated) & (labels >= 0) & (tickets < bar[labels])
-            if where.any():
-                origin = np.full(where.sum(), index)
-                held.append((describe(block, where), labels[where], origin, tickets[where]))
+            allowed = places(block, clip.observation, gated)
+            where = allowed & (labels >= 0) & (tickets < bar[labels])
+            if descriptions and id(clip.video) in descriptions.held:
+                rows = describe(block, allowed) if allowed.any() else None
+                descriptions.add(clip.video, allowed, rows)
+                rows = None if rows is None else rows[where[allowed]]
+            else:
+                rows = describe(block, where) if where.any() else None
+            if rows is not None and len(rows):
+                held.append((rows, labels[where], np.full(len(rows), index), tickets[where]))
             if sum(len(part[1]) for part in held) > 1.5 * quota * classes:
                 held = [_lowest_tickets(held, quota, bar)]
     if not held:

@@ -14,22 +14,20 @@ from truthrange.algorithms.sequences.video.cameras import refilmed
 from truthrange.algorithms.sequences.video.channels import Singles
 from truthrange.algorithms.sequences.video.cues import cues
 from truthrange.algorithms.sequences.video.lbp import lbp_top
-from truthrange.algorithms.sequences.video.pipeline import Gated, MaxPatches, PatchClassifier
+from truthrange.algorithms.sequences.video.pipeline import LEAST, Gated, MaxPatches, PatchClassifier
 from truthrange.algorithms.sequences.video.sampling import Sample
 from truthrange.arrays import Bools, Floats
 from truthrange.tasks.sequences import SequencesEpisode
 
 TREES_WEIGHT = 2 / 3
 """The network is the better on footage like its training, and the trees on any other."""
-LEAST = 1e-7
-"""No learner is surer than this, so that neither can overrule the other."""
 
 
 @dataclass
 class Texture(PatchClassifier):
     """Flicker, flow, rigidity, colour and LBP-TOP of each patch; boosted trees and a network."""
 
-    gated: Gated = False
+    gated: Gated = None
     max_patches: MaxPatches = 16_000
     cameras: Annotated[
         int, Field(ge=0, le=10, description="altered copies of each training clip")
@@ -76,6 +74,7 @@ class Texture(PatchClassifier):
             self._network = make_pipeline(StandardScaler(), network).fit(sample.rows, sample.labels)
 
     def probabilities(self, rows: NDArray[Any]) -> Floats:
+        # No learner is surer than LEAST, so that neither can overrule the other.
         trees, network = (
             np.maximum(model.predict_proba(rows), LEAST) for model in (self._trees, self._network)
         )
@@ -87,5 +86,5 @@ class Texture(PatchClassifier):
         from scipy.ndimage import gaussian_filter
         from scipy.special import expit, logit
 
-        odds = logit(np.clip(patches, LEAST, 1 - LEAST))
+        odds = logit(np.clip(patches, LEAST / 1000, 1 - LEAST))
         return np.asarray(expit(gaussian_filter(odds, (self.smoothing_layers, 0, 0))))
