@@ -28,7 +28,7 @@ def leading_eigenvectors(grams: Floats, count: int, precision: float) -> Floats:
     floor = max(100 * precision, 1e-11)
     halvings = int(-np.log2(floor)) + 8
     grams = np.ascontiguousarray(grams, dtype=float)
-    _solve(grams, _starts(min(count, n), n), halvings, floor, LANES, found)
+    _solve(grams, _starts(min(count, n), n), halvings, floor, min(LANES, -(-k // 16) * 16), found)
     return found
 
 
@@ -91,29 +91,33 @@ def _tridiagonalise(a: Floats, off: Floats, w: Floats, dot: Floats) -> None:
 
 @step
 def _factor(a: Floats, off: Floats, shift: Floats, inverses: Floats, above: Floats) -> None:
-    """The inverse pivots of T − shift = L D Lᵀ, and Sturm's count of eigenvalues above it."""
+    """The inverse pivots of T − shift = L D Lᵀ, and Sturm's count of eigenvalues above it.
+
+    `above` is (2, lanes): the count, and the last inverse. If that were read from `inverses`,
+    the compiler would fear an overlap and take the lanes one by one.
+    """
+    count, last = above[0], above[1]
     for lane in range(len(shift)):
-        above[lane] = 0.0
+        count[lane] = last[lane] = 0.0
     for i in range(len(off)):
-        diagonal, before, now = a[i, i], inverses[i], inverses[i + 1]
+        diagonal = a[i, i]
         for lane in range(len(shift)):
-            pivot = diagonal[lane] - shift[lane] - off[i, lane] * off[i, lane] * before[lane]
-            now[lane] = 1.0 / (pivot + np.copysign(_TINY, pivot))
-            above[lane] += 1.0 if now[lane] > 0 else 0.0
+            pivot = diagonal[lane] - shift[lane] - off[i, lane] * off[i, lane] * last[lane]
+            last[lane] = inverses[i, lane] = 1.0 / (pivot + np.copysign(_TINY, pivot))
+            count[lane] += 1.0 if pivot >= 0 else 0.0
 
 
 @step
-def _substitute(x: Floats, off: Floats, inverses: Floats) -> None:
-    """x ← (L D Lᵀ)⁻¹ x."""
+def _substitute(x: Floats, off: Floats, inverses: Floats, last: Floats) -> None:
+    """x ← (L D Lᵀ)⁻¹ x. The first row of `off` is zero."""
     n, lanes = x.shape
     for i in range(n):
         for lane in range(lanes):
-            x[i, lane] = (x[i, lane] - off[i, lane] * x[max(i - 1, 0), lane]) * inverses[
-                i + 1, lane
-            ]
-    for i in range(n - 1, 0, -1):
+            last[lane] = x[i, lane] = (x[i, lane] - off[i, lane] * last[lane]) * inverses[i, lane]
+    for i in range(n - 2, -1, -1):
         for lane in range(lanes):
-            x[i - 1, lane] -= off[i, lane] * inverses[i, lane] * x[i, lane]
+            x[i, lane] -= off[i + 1, lane] * inverses[i, lane] * last[lane]
+            last[lane] = x[i, lane]
 
 
 @njit(cache=True, error_model="numpy")
@@ -123,8 +127,8 @@ def _solve(
     """`lanes` is an argument because a loop of known length is unrolled, and then stays scalar."""
     count, n = starts.shape
     a, vectors = np.zeros((n, n, lanes)), np.zeros((count, n, lanes))
-    off, work, inverses = np.zeros((n, lanes)), np.zeros((n, lanes)), np.zeros((n + 1, lanes))
-    values, dot = np.zeros((count, lanes)), np.zeros(lanes)
+    off, work, inverses = np.zeros((n, lanes)), np.zeros((n, lanes)), np.zeros((n, lanes))
+    values, dot, above = np.zeros((count, lanes)), np.zeros(lanes), np.zeros((2, lanes))
     for first in range(0, len(grams), lanes):
         used = min(lanes, len(grams) - first)
         for lane in range(lanes):
@@ -141,15 +145,15 @@ def _solve(
             for lane in range(lanes):
                 shift[lane] = stride
             for _ in range(halvings):
-                _factor(a, off, shift, inverses, dot)
+                _factor(a, off, shift, inverses, above)
                 stride /= 2
                 for lane in range(lanes):
-                    shift[lane] += stride if dot[lane] > rank else -stride
+                    shift[lane] += stride if above[0, lane] > rank else -stride
             for i in range(n):
                 for lane in range(lanes):
                     x[i, lane] = starts[rank, i]
             for _ in range(3):
-                _substitute(x, off, inverses)
+                _substitute(x, off, inverses, dot)
                 for earlier in range(rank):
                     _take_away(x, vectors[earlier], 1.0, 0, dot)
                 _normalise(x, 0, dot)

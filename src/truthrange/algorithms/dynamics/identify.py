@@ -25,7 +25,7 @@ def tucker(clips: Floats, states: int, rank: int) -> System:
     cut = [axis for axis in range(2, clips.ndim) if clips.shape[axis] > rank]
     # The first and the last axis unfold without a copy, so the modes to cut go there.
     order = [0, *cut[:1], *(axis for axis in range(1, clips.ndim) if axis not in cut), *cut[1:]]
-    core = np.ascontiguousarray(clips.transpose(order))
+    core = _transposed(clips, order)
     bases = {axis: _basis(_unfolded(core, order.index(axis)), rank) for axis in cut}
     for axis, basis in bases.items():
         core = _mode_product(core, basis, order.index(axis))
@@ -86,6 +86,12 @@ def _transition(states: Floats, step: int = 1) -> Floats:
     energy = np.einsum("kii->ki", gram)
     energy += np.where(energy > 0, 1e-13 * energy, 1.0)
     return np.asarray(np.linalg.solve(gram, before @ after.mT).mT)
+
+
+def _transposed(clips: Floats, order: list[int]) -> Floats:
+    """A contiguous copy. Gathering by index beats NumPy's own copy, whose inner loop is short."""
+    index = np.arange(clips[0].size).reshape(1, *clips.shape[1:]).transpose(order)[0]
+    return np.take(clips.reshape(len(clips), -1), index, axis=1, mode="wrap")
 
 
 def _unfolded(clips: Floats, axis: int) -> Floats:

@@ -1,6 +1,7 @@
 """The Martin distance between linear dynamical systems (Eqs. 9 and 10 of the paper)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,8 @@ from truthrange.algorithms.dynamics.stein import LANES, determinants
 from truthrange.arrays import Floats
 from truthrange.errors import InputError
 
-_TILE = 200_000
+_WIDTH = 2 * LANES
+_TILE = 400_000
 """Entries of C₁ᵀC₂ held at once: enough for a fast matrix product, and few enough for the cache."""
 
 
@@ -62,18 +64,26 @@ class NormalSystems:
     def __getitem__(self, which: slice | np.ndarray) -> "NormalSystems":
         return NormalSystems(self.blocks[which], self.outputs[which])
 
+    @cached_property
+    def _panels(self) -> list[tuple[Floats, Floats]]:
+        """Blocks and outputs of each _WIDTH systems, laid out once to be the columns."""
+        b, d = self.blocks.shape[1], self.outputs.shape[2]
+        return [
+            (
+                _in_lanes(self.blocks[left : left + _WIDTH]).reshape(-1, b, b, 4 * LANES),
+                _in_lanes(self.outputs[left : left + _WIDTH].mT).swapaxes(0, 1).reshape(d, -1),
+            )
+            for left in range(0, len(self), _WIDTH)
+        ]
+
     def distances(self, other: "NormalSystems") -> Floats:
         """Squared distances (len(self), len(other)); here d² = −2 log |det P₁₂|."""
         (_, n, d), b = self.outputs.shape, self.blocks.shape[1]
         out = np.empty((len(self), len(other)))
         transposed = np.ascontiguousarray(self.blocks.transpose(0, 2, 1, 4, 3)).reshape(-1, b, b, 4)
-        width = 4 * LANES
-        height = max(1, _TILE // (width * n * n))
-        for left in range(0, len(other), width):
-            columns = other[left : left + width]
-            right = left + len(columns)
-            blocks = _in_lanes(columns.blocks).reshape(-1, b, b, 4 * LANES)
-            outputs = _in_lanes(columns.outputs.mT).swapaxes(0, 1).reshape(d, -1)
+        height = max(1, _TILE // (_WIDTH * n * n))
+        for panel, (blocks, outputs) in enumerate(other._panels):
+            left, right = panel * _WIDTH, min((panel + 1) * _WIDTH, len(other))
             last = right if other is self else len(self)
             for top in range(0, last, height):
                 rows = slice(top, min(top + height, last))
@@ -81,9 +91,10 @@ class NormalSystems:
                 found = determinants(
                     transposed[rows], blocks, products.reshape(-1, n, len(blocks), n, LANES)
                 )
+                found = found.reshape(len(found), -1)
                 with np.errstate(divide="ignore"):
-                    logs = np.log(found.reshape(len(found), -1)[:, : len(columns)])
-                out[rows, left:right] = np.maximum(-2 * logs, 0.0)
+                    np.log(np.minimum(found, 1.0, out=found), out=found)
+                np.multiply(np.abs(found[:, : right - left]), 2, out=out[rows, left:right])
             if other is self:
                 out[left:right, :left] = out[:left, left:right].T
                 upper = np.triu(out[left:right, left:right], 1)
@@ -152,10 +163,22 @@ def _gramians(A: Floats, C: Floats, name: str) -> Floats:
 
 
 def _schur_forms(A: Floats) -> tuple[Floats, Floats]:
-    """Real Schur forms and their bases. Complex pairs come first, so none straddles two blocks."""
-    from scipy.linalg.lapack import dgees
+    """Real Schur forms and their bases. Complex pairs come first, so none straddles two blocks.
 
-    forms, bases = np.empty_like(A), np.empty_like(A)
-    for i, matrix in enumerate(A):
-        forms[i], _, _, _, bases[i], _, _ = dgees(lambda _, imag: imag != 0, matrix, sort_t=1)
+    Orthogonalising the eigenvectors gives them for the whole stack at once. That fails near a
+    repeated pole, which shows below the blocks, and LAPACK then takes those matrices one by one.
+    """
+    poles, vectors = np.linalg.eig(A)
+    order = np.argsort(poles.imag == 0, axis=1, kind="stable")[:, None]
+    spans = np.where(poles.imag[:, None] < 0, vectors.imag, vectors.real)
+    bases = np.linalg.qr(np.take_along_axis(spans, order, axis=2)).Q
+    forms = bases.mT @ A @ bases
+    block = np.arange(A.shape[1]) // 2
+    below = block[:, None] > block
+    failed = (np.abs(forms[:, below]) > 1e-14).any(axis=1)
+    forms[:, below] = 0.0
+    for i in np.flatnonzero(failed):
+        from scipy.linalg.lapack import dgees
+
+        forms[i], _, _, _, bases[i], _, _ = dgees(lambda _, imag: imag != 0, A[i], sort_t=1)
     return forms, bases

@@ -25,16 +25,26 @@ def _add_product(out: Floats, left: Floats, right: Floats) -> None:
     for lane in range(LANES):
         a, b, c, d = _at(left, lane)
         e, f, g, h = _at(right, lane)
-        out[lane] += a * e + b * g
-        out[_01 + lane] += a * f + b * h
-        out[_10 + lane] += c * e + d * g
-        out[_11 + lane] += c * f + d * h
+        p, q, r, u = _at(out, lane)
+        out[lane], out[_01 + lane] = p + a * e + b * g, q + a * f + b * h
+        out[_10 + lane], out[_11 + lane] = r + c * e + d * g, u + c * f + d * h
+
+
+@step
+def _add_shared_product(out: Floats, left: Floats, right: Floats) -> None:
+    """The same, where `left` is four numbers that all lanes share."""
+    a, b, c, d = left[0], left[1], left[2], left[3]
+    for lane in range(LANES):
+        e, f, g, h = _at(right, lane)
+        p, q, r, u = _at(out, lane)
+        out[lane], out[_01 + lane] = p + a * e + b * g, q + a * f + b * h
+        out[_10 + lane], out[_11 + lane] = r + c * e + d * g, u + c * f + d * h
 
 
 @step
 def _solve_block(x: Floats, s: Floats, t: Floats) -> None:
     """Turn M into X, by Cayley–Hamilton: X (I − tr S · T + det S · T²) = M − adj S · M T."""
-    a, b, c, d = _at(s, 0)
+    a, b, c, d = s[0], s[1], s[2], s[3]
     trace, det = a + d, a * d - b * c
     for lane in range(LANES):
         e, f, g, h = _at(t, lane)
@@ -61,7 +71,7 @@ def _substitute(x: Floats, s: Floats, t: Floats, xt: Floats) -> None:
             for k in range(j):
                 _add_product(xt[i], x[i, k], t[k, j])
             for k in range(i + min(j, 1)):
-                _add_product(x[i, j], s[i, k], xt[k])
+                _add_shared_product(x[i, j], s[i, k], xt[k])
             _solve_block(x[i, j], s[i, i], t[j, j])
             if i + 1 < len(x):
                 _add_product(xt[i], x[i, j], t[j, j])
@@ -107,20 +117,15 @@ def determinants(s: Floats, t: Floats, m: Floats) -> Floats:
     rows, n, groups = m.shape[:3]
     blocks = s.shape[1]
     out = np.ones((rows, groups, LANES))
-    spread = np.zeros((blocks, blocks, 4 * LANES))
     x, xt = np.zeros((blocks, blocks, 4 * LANES)), np.zeros((blocks, 4 * LANES))
     work = np.zeros(2 * LANES)
     for row in range(rows):
-        for i in range(blocks):
-            for j in range(i + 1):
-                for k in range(4 * LANES):
-                    spread[i, j, k] = s[row, i, j, k // LANES]
         for group in range(groups):
             for i in range(n):
                 for j in range(n):
                     source, to = m[row, i, group, j], _entry(x, i, j)
                     for lane in range(LANES):
                         to[lane] = source[lane]
-            _substitute(x, spread, t[group], xt)
+            _substitute(x, s[row], t[group], xt)
             _determinant(x, n, work, out[row, group])
     return out
