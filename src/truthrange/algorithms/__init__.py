@@ -29,7 +29,7 @@ CATALOGUE = {
     "sequences": {
         "grassmann": "truthrange.algorithms.sequences.grassmann:Grassmann",
         "dtw": "truthrange.algorithms.sequences.nearest:DTW",
-        "mean-pose": "truthrange.algorithms.sequences.nearest:MeanPose",
+        "mean-pose": "truthrange.algorithms.sequences.posture:MeanPose",
         "classifier": "truthrange.algorithms.sequences.classifier:Classifier",
         "mean-colour": "truthrange.algorithms.sequences.video.baselines:MeanColour",
         "lbp-top": "truthrange.algorithms.sequences.video.baselines:LBPTOP",

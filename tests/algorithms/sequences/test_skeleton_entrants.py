@@ -17,7 +17,8 @@ from truthrange.algorithms.sequences import grassmann, motion
 from truthrange.algorithms.sequences.body import MIRROR, SIDE, UP, Body
 from truthrange.algorithms.sequences.classifier import Classifier
 from truthrange.algorithms.sequences.grassmann import Grassmann
-from truthrange.algorithms.sequences.nearest import DTW, MeanPose, dtw_distances
+from truthrange.algorithms.sequences.nearest import DTW, dtw_distances
+from truthrange.algorithms.sequences.posture import MeanPose
 from truthrange.algorithms.sequences.skeletons import mended, normalised, prepared, resampled
 from truthrange.errors import InputError, Skip
 from truthrange.tasks.episode import Episode, Stream
@@ -97,10 +98,35 @@ def test_subspaces_are_as_far_apart_as_their_principal_angles():
     rng = np.random.default_rng(0)
     signal = (rng.normal(size=(2, 32, 2)) @ rng.normal(size=(2, 2, 12))).astype(np.float32)
     basis = motion.Halves(*np.split(np.eye(12, dtype=np.float32), [7], axis=1))
-    described = np.hstack(motion.subspaces(signal, basis, floor=1e-5, centred=False))
+    described = np.hstack(motion.subspaces(signal, basis, motion.Hankel(floor=1e-5)))
     spans = [orth(np.kron(np.eye(2), clip.T), rcond=1e-4) for clip in signal]
     expected = len(motion.WINDOWS) * np.sum(np.sin(subspace_angles(*spans)) ** 2)
     assert np.sum((described[0] - described[1]) ** 2) == pytest.approx(expected, rel=0.01)
+
+
+def test_a_joint_that_only_shakes_is_steadied():
+    sweep = np.outer(np.sin(np.linspace(0, np.pi, motion.FRAMES)), [1, 2, 0])
+    shake = np.random.default_rng(0).normal(size=sweep.shape)
+    found = motion.steadied(np.stack([sweep, shake + 5], axis=1)[None])[0]
+    np.testing.assert_allclose(found[:, 0], sweep, atol=2e-3)
+    np.testing.assert_allclose(found[:, 1].mean(axis=0), shake.mean(axis=0) + 5)
+    # White noise has second differences of 6 times its variance.
+    assert found[:, 1].std(axis=0) == pytest.approx(1 / (1 + 6 * motion.JITTER), rel=0.4)
+
+
+def test_hands_hang_from_wrists_and_wrists_from_elbows(gestures):
+    body = Body.learn(np.array([prepared(clip, 32) for clip in gestures[0].observation.clips]))
+    assert body.parents.argmax(axis=1)[[6, 7, 10, 11]].tolist() == [5, 6, 9, 10]
+
+
+def test_mean_pose_decides_as_a_ridge_classifier_would(gestures):
+    train, test = only(gestures[0], np.arange(40)), gestures[1]
+    known, new = (
+        [prepared(clip).mean(axis=0).ravel() for clip in some.observation.clips]
+        for some in (train, test)
+    )
+    expected = RidgeClassifier(alpha=2).fit(known, train.truth.labels).predict(new)
+    np.testing.assert_array_equal(scores(MeanPose(ridge=2), train, test).argmax(axis=1), expected)
 
 
 def test_a_mirror_reverses_the_odd_halves_alone(gestures):
@@ -127,8 +153,8 @@ def test_the_body_is_found_whichever_way_people_face(gestures):
 
 
 def test_grassmann_leads_the_baselines(gestures):
-    assert accuracy(Grassmann(), *gestures) > accuracy(DTW(), *gestures)
-    assert accuracy(DTW(), *gestures) > accuracy(MeanPose(), *gestures)
+    for baseline in DTW(), MeanPose():
+        assert accuracy(Grassmann(), *gestures) > accuracy(baseline, *gestures) > 0.5
     found = scores(Grassmann(), *gestures)
     assert roc_auc_score(gestures[1].truth.labels, found, multi_class="ovr") > 0.97
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from truthrange.arrays import Floats, Ints
+from truthrange.arrays import Floats, Ints, Singles
 
 UP, SIDE, FRONT = range(3)
 MIRROR = np.array([1, -1, 1])
@@ -25,6 +25,8 @@ class Body:
     """(joints, 3) the usual pose on those axes"""
     twins: Ints
     """(joints,) each joint's mirror image, or itself"""
+    parents: Floats
+    """(joints, joints) rows of weights that sum to 1: what each joint hangs from"""
 
     @classmethod
     def learn(cls, clips: Floats) -> "Body":
@@ -41,13 +43,12 @@ class Body:
         axes = _body_axes(pose, trunk)
         twins = _pairing(pose, trunk, axes[:, SIDE])[0]
         axes = _upright(axes, turns.mean(axis=0))
-        return cls(trunk, axes, pose @ axes, twins)
+        return cls(trunk, axes, pose @ axes, twins, _parents(clips, trunk, twins))
 
-    def facing_front(self, clips: Floats) -> Floats:
+    def facing_front(self, clips: Floats) -> Singles:
         """Clips on the body's axes and about its trunk, each turned about UP to face one way."""
-        clips = clips - _centres(clips, self.trunk).mean(axis=1, keepdims=True)
-        clips = (clips.reshape(-1, 3) @ self.axes).reshape(clips.shape)
-        moments = _usual_poses(clips, self.trunk).mT @ (self.trunk[:, None] * self.pose)
+        turned = (clips.reshape(-1, 3) @ self.axes).reshape(clips.shape)
+        moments = _usual_poses(turned, self.trunk).mT @ (self.trunk[:, None] * self.pose)
         heading = np.arctan2(
             moments[:, SIDE, FRONT] - moments[:, FRONT, SIDE],
             moments[:, SIDE, SIDE] + moments[:, FRONT, FRONT],
@@ -55,7 +56,10 @@ class Body:
         turns = np.tile(np.eye(3), (len(clips), 1, 1))
         turns[:, SIDE, SIDE] = turns[:, FRONT, FRONT] = np.cos(heading)
         turns[:, SIDE, FRONT], turns[:, FRONT, SIDE] = np.sin(heading), -np.sin(heading)
-        return np.asarray(clips.reshape(len(clips), -1, 3) @ turns).reshape(clips.shape)
+        centres = np.tile(self.trunk @ turned.mean(axis=1), len(self.trunk))
+        turned -= centres.reshape(len(clips), 1, -1, 3)
+        turned = turned.reshape(len(clips), -1, 3) @ turns
+        return np.asarray(turned, dtype=np.float32).reshape(clips.shape)
 
 
 def _centres(poses: Floats, weights: Floats) -> Floats:
@@ -63,8 +67,24 @@ def _centres(poses: Floats, weights: Floats) -> Floats:
 
 
 def _usual_poses(clips: Floats, trunk: Floats) -> Floats:
-    poses = np.median(clips[:, ::3], axis=1)
+    ranked = np.sort(clips[:, ::3], axis=1)  # for so few frames, sorting beats np.median
+    middle = ranked.shape[1] // 2
+    poses = (ranked[:, middle] + ranked[:, -1 - middle]) / 2
     return np.asarray(poses - _centres(poses, trunk))
+
+
+def _parents(clips: Floats, trunk: Floats, twins: Ints) -> Floats:
+    """A joint hangs from the nearest of the stiller joints, and the stillest from itself.
+
+    The choice is soft and the same on both sides, so that no tie depends on the order of joints.
+    """
+    paths = clips[:, ::4].swapaxes(0, 2).reshape(len(trunk), -1)
+    moments = paths @ paths.T / paths.shape[1]
+    squared = moments.diagonal()[:, None] + moments.diagonal() - 2 * moments
+    stillness = trunk + trunk[twins]
+    weights = (stillness > stillness[:, None]) / (squared + squared[twins][:, twins] + 1e-6) ** 4
+    weights += np.diag(~weights.any(axis=1))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
 def _rotations(poses: Floats, target: Floats, weights: Floats) -> Floats:

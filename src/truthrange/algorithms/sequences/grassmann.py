@@ -10,16 +10,16 @@ from scipy.linalg import solve
 from scipy.ndimage import uniform_filter1d
 from scipy.special import softmax
 
-from truthrange.algorithms.sequences.motion import FRAMES, Describer, Halves
+from truthrange.algorithms.sequences.motion import FRAMES, Describer, Halves, steadied
 from truthrange.algorithms.sequences.skeletons import (
+    SHARPNESS,
     class_scores,
     labelled_clips,
     prepared,
     resampled,
     skeleton_clips,
 )
-from truthrange.algorithms.sequences.video.channels import Singles
-from truthrange.arrays import Floats
+from truthrange.arrays import Floats, Singles
 from truthrange.errors import Skip
 from truthrange.tasks.sequences import Classified, Observation, SequencesEpisode
 
@@ -29,8 +29,6 @@ SAMPLE = 512
 """The body and the principal components come from this many clips. As many are scored at once."""
 BATCH = 64
 """Clips described at once: few enough to stay in the processor's cache."""
-SHARPNESS = 8.0
-"""From regression outputs, near 0 or 1, to logits. It changes no decision."""
 
 
 @dataclass
@@ -111,14 +109,14 @@ class Grassmann:
 
 
 def _stacked(clips: Sequence[Floats]) -> Floats:
-    """Prepared clips of FRAMES frames. Long ones are averaged first, so jitter does not alias."""
+    """Steadied clips of FRAMES frames. Long ones are averaged first, so jitter does not alias."""
     smooth = (
         uniform_filter1d(clip, 2 * (len(clip) // (2 * FRAMES)) + 1, axis=0, mode="nearest")
         if len(clip) >= 2 * FRAMES
         else clip
         for clip in map(prepared, clips)
     )
-    return np.array([resampled(clip, FRAMES) for clip in smooth])
+    return steadied(np.array([resampled(clip, FRAMES) for clip in smooth]))
 
 
 def _energies(described: Halves) -> Singles:

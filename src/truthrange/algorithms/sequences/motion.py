@@ -14,22 +14,22 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from truthrange.algorithms.sequences.body import MIRROR, Body
-from truthrange.algorithms.sequences.video.channels import Singles
-from truthrange.arrays import Floats, Ints
+from truthrange.arrays import Floats, Ints, Singles
 
 FRAMES = 32
 WINDOWS = (slice(0, 16), slice(8, 24), slice(16, 32))
-LAG = 2
-"""Frames between the two poses that make a row of a Hankel matrix."""
 TURN_LAG = 3
-CHANNELS = 12
+JITTER = 1.5
+"""How heavily a joint's squared second differences count against its motion."""
+CHANNELS = 8
 """Principal components kept of each half, so that subspaces cost the same for any skeleton."""
 WAVENUMBER = 3.3
 """Radians per body radius: places a hand's length apart begin to differ."""
 _GRID = np.array([step for step in product((-1, 0, 1), repeat=3) if any(step)])
 _CORNERS = _GRID[np.abs(_GRID).sum(axis=1) == 3]
-_CORNERS_AND_FACES = _GRID[np.abs(_GRID).sum(axis=1) != 2]
+_ALL_AXES = np.ones((3, 3), np.float32)
 _SMOOTH = gaussian_filter1d(np.eye(FRAMES, dtype=np.float32), 1, axis=0, mode="nearest")
+_SECOND_DIFFERENCE = np.diff(np.eye(FRAMES), 2, axis=0)
 _VELOCITY = np.diff(_SMOOTH, axis=0, prepend=_SMOOTH[:1])
 
 
@@ -41,44 +41,96 @@ class Halves(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Hankel:
+    """How a signal is laid out in Hankel matrices, one for each window."""
+
+    windows: tuple[slice, ...] = WINDOWS
+    lags: tuple[int, ...] = (0, 2)
+    """the frames that make a row, counted from its first"""
+    centred: bool = False
+    floor: float = 0.05
+    """directions with less than this share of the energy fade out, in place of a chosen order"""
+
+
+class _Signals(NamedTuple):
+    """Each is (clips, frames, joints, 3). All but the first go at an even pace."""
+
+    timed: Singles
+    paced: Singles
+    velocity: Singles
+    swings: Singles
+    """the change in each bone's direction, which build does not affect"""
+    crossings: Singles
+    """the change in the sines and then the cosines of all joints: where a move is made"""
+
+    @classmethod
+    def of(cls, clips: Floats, body: Body) -> "_Signals":
+        timed = body.facing_front(clips)
+        paced = evenly_paced(timed.reshape(len(clips), FRAMES, -1)).reshape(timed.shape)
+        bones = paced - body.parents.astype(np.float32) @ paced
+        bones /= np.sqrt(np.square(bones).reshape(-1, 3) @ _ALL_AXES + 1e-4).reshape(bones.shape)
+        phases = WAVENUMBER * paced
+        waves = np.concatenate([np.sin(phases), np.cos(phases)], axis=2)
+        return cls(timed, paced, _change(paced), _change(bones), _change(waves))
+
+
+SYSTEMS = (
+    ("timed", Hankel(lags=(0, 3, 6), centred=True)),
+    ("velocity", Hankel(windows=(slice(0, FRAMES),), lags=(0, 3, 6, 9))),
+    ("swings", Hankel()),
+    ("crossings", Hankel()),
+)
+"""The signals whose subspaces describe a clip."""
+
+
+@dataclass(frozen=True)
 class Describer:
     """What the descriptors need to know of the training clips."""
 
     body: Body
     bases: tuple[Halves, ...]
-    """for each signal, its principal components (joints × 3, channels)"""
+    """for each of SYSTEMS, its signal's principal components (values in a frame, channels)"""
 
     @classmethod
     def learn(cls, clips: Floats) -> "Describer":
         body = Body.learn(clips)
-        signals = _signals(body.facing_front(clips))
-        return cls(body, tuple(_components(signal, body.twins) for signal in signals))
+        signals = _Signals.of(clips, body)
+        bases = (_components(getattr(signals, name), body.twins) for name, _ in SYSTEMS)
+        return cls(body, tuple(bases))
 
     def describe(self, clips: Floats) -> Iterator[Halves]:
         """Seven descriptors, each half (clips, features), of prepared clips of FRAMES frames."""
-        timed, paced, velocity = _signals(self.body.facing_front(clips))
-        twins = self.body.twins
-        yield subspaces(timed, self.bases[0], floor=0.05, centred=True)
-        yield subspaces(paced, self.bases[1], floor=0.003, centred=False)
-        yield subspaces(velocity, self.bases[2], floor=0.05, centred=False)
-        yield _extremes(paced, twins)
-        places = paced - (self.body.trunk.astype(np.float32) @ paced)[:, :, None]
+        signals, twins = _Signals.of(clips, self.body), self.body.twins
+        for (name, hankel), basis in zip(SYSTEMS, self.bases, strict=True):
+            yield subspaces(getattr(signals, name), basis, hankel)
+        yield _extremes(signals.paced, twins)
+        places = signals.paced - (self.body.trunk.astype(np.float32) @ signals.paced)[:, :, None]
         places, velocity = (
-            np.ascontiguousarray(v.transpose(0, 2, 3, 1)) for v in (places, velocity)
+            np.ascontiguousarray(v.transpose(0, 2, 3, 1)) for v in (places, signals.velocity)
         )
-        where, moves = _votes(places, _CORNERS_AND_FACES, 0), _votes(velocity, _CORNERS, 1)
-        yield _histogram(where, moves, twins, _CORNERS_AND_FACES, _CORNERS)
-        moves = _votes(velocity, _CORNERS, 0.5)
-        yield _histogram(moves[..., :-TURN_LAG], moves[..., TURN_LAG:], twins, _CORNERS, _CORNERS)
+        yield _turns(velocity, twins)
         yield _occupancy(places, velocity, twins)
 
 
-def _signals(clips: Floats) -> tuple[Singles, Singles, Singles]:
-    """Poses by the clock, poses at an even pace, and the velocity of the latter."""
-    timed = clips.reshape(len(clips), FRAMES, -1).astype(np.float32)
-    paced = evenly_paced(timed)
-    shape = clips.shape
-    return timed.reshape(shape), paced.reshape(shape), (_VELOCITY @ paced).reshape(shape)
+def steadied(clips: Floats) -> Floats:
+    """Each joint's moves about its mean, times Wiener's gain: motion / (motion + jitter).
+
+    A joint that only shakes then rests, and so cannot claim a direction of a subspace.
+    """
+    paths = clips.reshape(len(clips), FRAMES, -1)
+    means = paths.mean(axis=1, keepdims=True)
+    moves = paths - means
+    motion, jitter = (
+        np.einsum("cti,cti->ci", part, part).reshape(len(clips), 1, -1, 3).sum(3) / part.shape[1]
+        for part in (moves, _SECOND_DIFFERENCE @ paths)
+    )
+    moves *= np.repeat(motion / (motion + JITTER * jitter + 1e-9), 3, axis=2)
+    moves += means
+    return np.asarray(moves).reshape(clips.shape)
+
+
+def _change(signal: Singles) -> Singles:
+    return np.asarray(_VELOCITY @ signal.reshape(len(signal), FRAMES, -1)).reshape(signal.shape)
 
 
 def evenly_paced(clips: Singles) -> Singles:
@@ -111,31 +163,33 @@ def _images(*maps: Ints) -> Ints:
 
 
 def _components(signal: Singles, twins: Ints) -> Halves:
-    rows = signal.reshape(-1, 3 * len(twins))
+    rows = signal[:, 1::2].reshape(-1, signal[0, 0].size)
     moments = (rows.T @ rows).astype(np.float64)
-    identity = np.eye(len(moments), dtype=np.float32)
-    halves = _folded(identity, _images(twins, np.arange(3)), np.tile(MIRROR, len(twins)))
+    images, signs = _images(twins, np.arange(3)), np.tile(MIRROR, len(twins))
+    if len(moments) > len(images):  # cosines follow, whose signs a mirror leaves alone
+        images, signs = np.append(images, images + len(images)), np.append(signs, np.abs(signs))
+    halves = _folded(np.eye(len(moments), dtype=np.float32), images, signs)
     leading = (half @ np.linalg.eigh(half.T @ moments @ half)[1][:, -CHANNELS:] for half in halves)
     return Halves(*(basis.astype(np.float32) for basis in leading))
 
 
-def subspaces(signal: Singles, basis: Halves, floor: float, centred: bool) -> Halves:
-    """For each window, P = Hᵀ (H Hᵀ + floor · tr(H Hᵀ) I)⁻¹ H, where H has rows [y(t), y(t + LAG)].
+def subspaces(signal: Singles, basis: Halves, layout: Hankel) -> Halves:
+    """For each window, P = Hᵀ (H Hᵀ + floor · tr(H Hᵀ) I)⁻¹ H, where H has rows [y(t + lag), …].
 
     H spans the observability subspace of the window's linear dynamical system, and P is the
-    projector on it, so |P − P'| is the Grassmann projection distance. The floor fades out weak
-    directions, in place of a choice of order.
+    projector on it, so |P − P'| is the Grassmann projection distance.
     """
     channels = signal.reshape(len(signal), FRAMES, -1) @ np.hstack(basis)
-    windows = np.stack([channels[:, window] for window in WINDOWS], axis=1)
-    hankel = np.concatenate([windows[:, :, :-LAG], windows[:, :, LAG:]], axis=3)
-    if centred:
+    windows = np.stack([channels[:, window] for window in layout.windows], axis=1)
+    rows = windows.shape[2] - layout.lags[-1]
+    hankel = np.concatenate([windows[:, :, lag : lag + rows] for lag in layout.lags], axis=3)
+    if layout.centred:
         hankel -= hankel.mean(axis=2, keepdims=True)
     gram = hankel @ hankel.mT
-    ridge = floor * np.trace(gram, axis1=2, axis2=3)[..., None, None] + 1e-6
+    ridge = layout.floor * np.trace(gram, axis1=2, axis2=3)[..., None, None] + 1e-6
     inverse = np.linalg.inv(gram + ridge * np.eye(gram.shape[2], dtype=np.float32))
     projectors = (hankel.mT @ (inverse @ hankel)).reshape(*hankel.shape[:2], -1)
-    odd = np.tile(np.repeat([False, True], [half.shape[1] for half in basis]), 2)
+    odd = np.tile(np.repeat([False, True], [half.shape[1] for half in basis]), len(layout.lags))
     upper, mixed = np.triu(np.ones((len(odd),) * 2, bool)), odd[:, None] != odd
     projectors[..., :: len(odd) + 1] *= 0.5**0.5  # each other entry stands for two
     kept = (projectors.compress((upper & half).ravel(), axis=2) for half in (~mixed, mixed))
@@ -155,22 +209,21 @@ def _mirrored(directions: NDArray[Any]) -> Ints:
     return np.asarray((directions[:, None] == directions * MIRROR).all(axis=2).argmax(axis=1))
 
 
-def _votes(vectors: Singles, directions: Ints, power: float) -> Singles:
-    """length^power × cos⁴ of each acute angle: (..., 3, frames) to (..., directions, frames)."""
-    squared = np.square(vectors).sum(axis=2, keepdims=True) + 1e-8
-    units = (directions / np.linalg.norm(directions, axis=1, keepdims=True)).astype(np.float32)
-    votes: Singles = units @ (vectors * squared ** (power / 8 - 0.5))
+def _turns(velocity: Singles, twins: Ints) -> Halves:
+    """For each joint of (clips, joints, 3, frames), which direction follows which.
+
+    A move votes √speed · cos⁴ for each of _CORNERS at an acute angle to it. The table of pairs of
+    votes becomes Hellinger's unit vector.
+    """
+    squared = np.square(velocity).sum(axis=2, keepdims=True) + 1e-8
+    votes = (_CORNERS / 3**0.5).astype(np.float32) @ (velocity * squared ** (1 / 16 - 1 / 2))
     np.maximum(votes, 0, out=votes)
     votes *= votes
     votes *= votes
-    return votes
-
-
-def _histogram(rows: Singles, columns: Singles, twins: Ints, *directions: Ints) -> Halves:
-    """For each joint, a two-way table of two kinds of votes, as Hellinger's unit vector."""
-    counts = (rows @ columns.mT).reshape(len(rows), -1)
+    counts = (votes[..., :-TURN_LAG] @ votes[..., TURN_LAG:].mT).reshape(len(votes), -1)
     counts /= counts.sum(axis=1, keepdims=True) + 1e-3
-    return _folded(np.sqrt(counts, out=counts), _images(twins, *map(_mirrored, directions)))
+    corners = _mirrored(_CORNERS)
+    return _folded(np.sqrt(counts, out=counts), _images(twins, corners, corners))
 
 
 def _occupancy(places: Singles, velocity: Singles, twins: Ints) -> Halves:
@@ -178,13 +231,14 @@ def _occupancy(places: Singles, velocity: Singles, twins: Ints) -> Halves:
 
     A Hartley transform, Σ √speed · cas(ω · place), of (clips, joints, 3, frames).
     """
+    places, velocity = places[..., 1::2].copy(), velocity[..., 1::2]  # neighbours add little
     waves = (WAVENUMBER * _GRID).astype(np.float32) @ places
     waves += np.pi / 4
     np.sin(waves, out=waves)
-    thirds = np.subtract.outer(np.linspace(0, 3, FRAMES), [0.5, 1.5, 2.5]).astype(np.float32)
+    thirds = np.subtract.outer(np.linspace(0, 3, FRAMES)[1::2], [0.5, 1.5, 2.5], dtype=np.float32)
     weights = np.sqrt(np.linalg.norm(velocity, axis=2))[..., None] * np.exp(
         -np.square(thirds) / 0.72
     )
     sums = (waves @ weights).reshape(len(places), -1)
-    sums /= np.linalg.norm(sums, axis=1, keepdims=True) + 1
+    sums /= np.linalg.norm(sums, axis=1, keepdims=True) + 0.5
     return _folded(sums, _images(twins, _mirrored(_GRID), np.arange(3)))

@@ -1,13 +1,11 @@
-"""The skeleton baselines. Each gives a clip the class of the nearest training clip."""
+"""The nearest neighbour by dynamic time warping, a baseline for skeletons."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
-from scipy.spatial.distance import cdist
 
 from truthrange.algorithms.sequences.skeletons import (
     class_scores,
@@ -22,14 +20,18 @@ PAIRS = 8192
 """Pairs of clips compared at once, which bounds memory."""
 
 
-class _Nearest(ABC):
+@dataclass
+class DTW:
+    """The nearest neighbour by dynamic time warping of whole poses."""
+
     task: ClassVar[str] = "sequences"
 
-    @abstractmethod
-    def _describe(self, clip: Floats) -> Floats: ...
-
-    @abstractmethod
-    def _distances(self, some: Floats, known: Floats) -> Floats: ...
+    frames: Annotated[int, Field(ge=2, le=512, description="The length clips are resampled to")] = (
+        32
+    )
+    window: Annotated[
+        float, Field(ge=0, le=1, description="The widest warp, as a share of the length")
+    ] = 1.0
 
     def fit(self, training: Sequence[SequencesEpisode]) -> None:
         clips, labels = labelled_clips(training)
@@ -45,40 +47,14 @@ class _Nearest(ABC):
         step = max(PAIRS // len(self._known), 8)
         for start in range(0, len(clips), step):
             some = np.array([self._describe(clip) for clip in clips[start : start + step]])
-            distances = self._distances(some, self._known)
+            distances = dtw_distances(some, self._known, int(self.window * self.frames))
             nearest[start : start + step] = np.minimum.reduceat(distances, self._starts, axis=1)
         closeness = 1 / (nearest + 1e-12)
         shares = closeness / closeness.sum(axis=1, keepdims=True)
         return class_scores(shares, self._labels, observation)
 
-
-@dataclass
-class MeanPose(_Nearest):
-    """The nearest neighbour by mean pose, which ignores the order of frames."""
-
-    def _describe(self, clip: Floats) -> Floats:
-        return np.asarray(prepared(clip).mean(axis=0).ravel())
-
-    def _distances(self, some: Floats, known: Floats) -> Floats:
-        return np.asarray(cdist(some, known, "sqeuclidean"))
-
-
-@dataclass
-class DTW(_Nearest):
-    """The nearest neighbour by dynamic time warping of whole poses."""
-
-    frames: Annotated[int, Field(ge=2, le=512, description="The length clips are resampled to")] = (
-        32
-    )
-    window: Annotated[
-        float, Field(ge=0, le=1, description="The widest warp, as a share of the length")
-    ] = 1.0
-
     def _describe(self, clip: Floats) -> Floats:
         return prepared(clip, self.frames).reshape(self.frames, -1)
-
-    def _distances(self, some: Floats, known: Floats) -> Floats:
-        return dtw_distances(some, known, int(self.window * self.frames))
 
 
 def dtw_distances(some: Floats, others: Floats, band: int) -> Floats:

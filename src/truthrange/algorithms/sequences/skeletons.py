@@ -8,6 +8,9 @@ from truthrange.arrays import Floats, Ints
 from truthrange.errors import InputError, Skip
 from truthrange.tasks.sequences import Classified, Clip, Observation, SequencesEpisode, Video
 
+SHARPNESS = 8.0
+"""From regression outputs, near 0 or 1, to logits. It changes no decision."""
+
 
 def skeleton_clips(clips: Iterable[Clip], joints: int | None = None) -> list[Floats]:
     """The clips, once known to be skeletons with one number of `joints`. Video is skipped."""
