@@ -16,7 +16,7 @@ _COLUMNS = 4
 
 
 def animate(episode: SequencesEpisode, path: Path) -> None:
-    """Write a GIF: each skeleton from start to end, or the middle of each video at its own pace."""
+    """Write a GIF: each skeleton from start to end, or the end of each video at its own pace."""
     clips = episode.observation.clips
     chosen = samples.chosen_clips(episode, 8 if isinstance(clips[0], Video) else 12)
     films = [_film(episode, index) for index in chosen]
@@ -33,7 +33,7 @@ def animate(episode: SequencesEpisode, path: Path) -> None:
         sheets.append(sheet)
     # One palette for all frames keeps the background from flickering.
     palette = Image.fromarray(np.vstack([np.asarray(s)[::2, ::2] for s in sheets[::8]])).quantize(
-        128
+        256
     )
     first, *rest = (sheet.quantize(palette=palette, dither=Image.Dither.NONE) for sheet in sheets)
     first.save(path, save_all=True, append_images=rest, duration=_FRAME_MS, loop=0)
@@ -43,10 +43,11 @@ def _film(episode: SequencesEpisode, index: int) -> list[Image.Image]:
     clip = episode.observation.clips[index]
     if isinstance(clip, Video):
         length = max(min(len(clip), round(_FRAMES * _FRAME_MS / 1000 * clip.rate_hz)), 1)
-        frames = (len(clip) - length) // 2 + samples.spaced(length, _FRAMES)
+        frames = len(clip) - length + samples.spaced(length, _FRAMES)
         scale = (_SIDE - 2) / max(clip.width, clip.height)
         size = max(round(clip.width * scale), 1), max(round(clip.height * scale), 1)
-        return [Image.fromarray(f).resize(size) for f in samples.thumbnails(clip, frames, _SIDE)]
+        small = samples.outlined(episode, index, frames, _SIDE)
+        return [Image.fromarray(frame).resize(size) for frame in small]
     film, bones = [], samples.bones_of(episode, clip)
     for pose in (samples.poses(clip, _FRAMES) * (0.9, -0.9) + 0.5) * _SIDE:
         film.append(Image.new("RGB", (_SIDE, _SIDE), "white"))

@@ -5,14 +5,16 @@ from collections.abc import Mapping
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 
 from truthrange.arrays import Bools, Floats, Ints
 from truthrange.evaluation.judges.base import Picture, Sketch
 from truthrange.evaluation.judges.look import shortened, styled_figure
+from truthrange.evaluation.judges.sequences.samples import TRUE_COLOUR
 from truthrange.tasks.sequences import COVERED, Pixels
 
 _MOST_DETECTORS = 4
-_TRUE, _FOUND = "#5dff8f", "#35e0ff"
+_FOUND = "#35e0ff"
 _POSE_SPACING = 0.62
 
 
@@ -32,6 +34,7 @@ def draw_strips(sketch: Sketch) -> Picture:
             else:
                 _draw_poses(axes, sketch[f"poses_{i}"].astype(np.float64), sketch[f"bones_{i}"])
     caption = "Sample clips under their true classes, from start (left) to end (right)."
+    caption += "" if video else " Lost joints are filled in, and poses crowd where the action is."
     return Picture("clips", caption, figure, one_seed=True)
 
 
@@ -48,7 +51,10 @@ def draw_detections(sketches: Mapping[str, Sketch]) -> Picture:
         for row, (name, sketch, key) in zip(panels, rows, strict=True):
             row[0].set_ylabel(shortened(name), fontsize=8)
             for i, axes in enumerate(row):
-                marked, colour = sketch[f"{key}_{i}"] >= COVERED, _TRUE if key == "true" else _FOUND
+                marked, colour = (
+                    sketch[f"{key}_{i}"] >= COVERED,
+                    TRUE_COLOUR if key == "true" else _FOUND,
+                )
                 _draw_marked(axes, scene[f"frame_{i}"], scene[f"size_{i}"], marked, colour)
         for axes, title in zip(panels[0], titles, strict=True):
             axes.set_title(shortened(title))
@@ -71,12 +77,15 @@ def _draw_poses(axes: Axes, poses: Floats, bones: Ints) -> None:
 
 def _draw_marked(axes: Axes, frame: Pixels, size: Floats, marked: Bools, colour: str) -> None:
     axes.imshow(_coarse(frame), extent=(0, size[0], size[1], 0), interpolation="none")
+    # An outline alone does not say which side of it is marked.
+    tint = np.where(marked[..., None], to_rgba(colour, 0.2), 0.0)
+    axes.imshow(tint, extent=(0, marked.shape[1], marked.shape[0], 0), interpolation="none")
     padded = np.pad(marked, 1)
     across = [[(x - 1, y), (x, y)] for y, x in np.argwhere(padded[1:] != padded[:-1])]
     down = [[(x, y - 1), (x, y)] for y, x in np.argwhere(padded[:, 1:] != padded[:, :-1])]
     outline = _joined(np.array(across + down, dtype=np.float64).reshape(-1, 2, 2))
     axes.plot(*outline, color=colour, linewidth=1.4, clip_on=False, scalex=False, scaley=False)
-    axes.set(xticks=[], yticks=[], frame_on=False)
+    axes.set(xlim=(0, size[0]), ylim=(size[1], 0), xticks=[], yticks=[], frame_on=False)
 
 
 def _joined(segments: Floats) -> Floats:

@@ -3,13 +3,13 @@
 from itertools import islice
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from truthrange.arrays import Floats, Ints
 from truthrange.scenarios.recorded.sequences import rigs
-from truthrange.tasks.sequences import Bones, Pixels, SequencesEpisode, Video
+from truthrange.tasks.sequences import COVERED, PATCH, Bones, Pixels, SequencesEpisode, Video
 
-_TURN_RAD = 0.5
+TRUE_COLOUR = "#5dff8f"
 
 
 def chosen_clips(episode: SequencesEpisode, most: int) -> list[int]:
@@ -46,22 +46,64 @@ def thumbnails(video: Video, frames: Ints, side: int) -> Pixels:
     return np.array([small[index] for index in frames.tolist()])
 
 
-def poses(skeleton: Floats, count: int) -> Floats:
-    """(count, joints, 2) across and up, spaced over the frames that were seen, within ±0.5.
+def outlined(episode: SequencesEpisode, clip: int, frames: Ints, side: int) -> Pixels:
+    """Thumbnails with a box around the positive patches, to tell them from look-alikes."""
+    video, truth = episode.observation.clips[clip], episode.truth
+    assert isinstance(video, Video)
+    small = thumbnails(video, frames, side)
+    if truth is None or truth.patches is None or not truth.patches[clip].size:
+        return small
+    shares, scale = truth.patches[clip], PATCH * small.shape[2] / video.width
+    for pixels, layer in zip(small, np.minimum(frames // PATCH, len(shares) - 1), strict=True):
+        if len(places := np.argwhere(shares[layer].T >= COVERED)):
+            low = places.min(axis=0) * scale
+            high = np.maximum((places.max(axis=0) + 1) * scale - 1, low)
+            image = Image.fromarray(pixels)
+            ImageDraw.Draw(image).rectangle([*low, *high], outline=TRUE_COLOUR)
+            pixels[:] = image
+    return small
 
-    The view is turned a little, so that motion towards the sensor shows.
+
+def poses(skeleton: Floats, count: int, lively: bool = False) -> Floats:
+    """(count, joints, 2) across and up, within ±0.5, from the side where the body spreads most.
+
+    Lost joints are filled in. Poses are evenly spaced in time or, if `lively`, closer together
+    where the body is far from its first pose, so that a few do not miss a brief gesture.
     """
-    seen = np.where((skeleton == 0).all(axis=2, keepdims=True), np.nan, skeleton)
-    seen = seen[np.isfinite(seen.sum(axis=2)).any(axis=1)]
+    seen = _filled(skeleton)
     if not len(seen):
         return np.full((count, skeleton.shape[1], 2), np.nan)
-    seen = seen[spaced(len(seen), count)]
+    seen = seen[_liveliest(seen, count) if lively else spaced(len(seen), count)]
     spans = np.median(np.nanmax(seen, axis=1) - np.nanmin(seen, axis=1), axis=0)
     up, depth = (2, 1) if spans[2] > 1.5 * spans[1] else (1, 2)
-    across = seen[..., 0] * np.cos(_TURN_RAD) + seen[..., depth] * np.sin(_TURN_RAD)
+    ground = seen[..., 0] + 1j * seen[..., depth]
+    # Half the angle of the summed squares is the principal axis of points in a plane.
+    turn_rad = np.angle(np.nansum((ground - np.nanmean(ground, 1, keepdims=True)) ** 2)) / 2
+    across = (ground * np.exp(-1j * turn_rad)).real
     flat = np.stack([across - np.nanmedian(across, axis=1, keepdims=True), seen[..., up]], axis=2)
     low, high = np.nanmin(flat, axis=(0, 1)), np.nanmax(flat, axis=(0, 1))
     return np.asarray((flat - (low + high) / 2) / ((high - low).max() or 1.0))
+
+
+def _filled(skeleton: Floats) -> Floats:
+    """The frames that were seen, with each joint interpolated across its gaps."""
+    placed = np.asarray(skeleton.any(axis=2))
+    origin = ~placed.any(axis=0) & placed.any(axis=1, keepdims=True)  # as in hip-centred clips
+    known = np.asarray(np.isfinite(skeleton).all(axis=2) & (placed | origin))
+    times = np.flatnonzero(known.any(axis=1))
+    filled = np.full((len(times), *skeleton.shape[1:]), np.nan)
+    for joint in np.flatnonzero(known.any(axis=0)):
+        when = np.flatnonzero(known[:, joint])
+        filled[:, joint].T[:] = [np.interp(times, when, x) for x in skeleton[when, joint].T]
+    return filled
+
+
+def _liveliest(skeleton: Floats, count: int) -> Ints:
+    """`count` frames from the first to the last, at even steps of the summed squared departure."""
+    shapes = skeleton - np.nanmedian(skeleton, axis=1, keepdims=True)
+    effort = np.cumsum(np.nansum((shapes - shapes[0]) ** 2, axis=(1, 2)))
+    inner = np.searchsorted(effort, effort[-1] * (np.arange(count - 2) + 0.5) / (count - 2))
+    return np.array([0, *inner, len(skeleton) - 1])
 
 
 def bones_of(episode: SequencesEpisode, skeleton: Floats) -> Bones:

@@ -45,9 +45,9 @@ def sketch_strips(episode: SequencesEpisode) -> Sketch:
     for i, clip in enumerate(clips[index] for index in chosen):
         if isinstance(clip, Video):
             frames = samples.spaced(len(clip), _FRAMES)
-            sketch[f"frames_{i}"] = samples.thumbnails(clip, frames, _STRIP_SIDE)
+            sketch[f"frames_{i}"] = samples.outlined(episode, chosen[i], frames, _STRIP_SIDE)
         else:
-            sketch[f"poses_{i}"] = samples.poses(clip, _POSES).astype(np.float16)
+            sketch[f"poses_{i}"] = samples.poses(clip, _POSES, lively=True).astype(np.float16)
             sketch[f"bones_{i}"] = np.array(samples.bones_of(episode, clip), int).reshape(-1, 2)
     return sketch
 
