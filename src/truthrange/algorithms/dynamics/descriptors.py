@@ -44,12 +44,13 @@ class LDSDescriptor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self._check_settings()
         clips = _checked(X)
         batch = max(_BATCH_VALUES // clips[0].size // LANES, 1) * LANES
-        found = [self._describe(clips[i : i + batch]) for i in range(0, len(clips), batch)]
-        return np.concatenate(found)
-
-    def _describe(self, clips: Floats) -> Floats:
-        A, C = self._identify(_centred(clips))
-        return np.concatenate([identify.stabilised(A, self.radius), identify.completed(C)], axis=1)
+        for first in range(0, len(clips), batch):
+            A, C = self._identify(_centred(clips[first : first + batch]))
+            if not first:  # C comes column by column, and is copied fastest into the same layout
+                systems = np.empty((len(clips), C.shape[2], C.shape[2] + C.shape[1])).mT
+            into_A, into_C = split(systems[first : first + batch])
+            into_A[:], into_C[:] = identify.stabilised(A, self.radius), identify.completed(C)
+        return systems
 
     def _identify(self, clips: Floats) -> identify.System:
         return identify.plain(clips, self.states)

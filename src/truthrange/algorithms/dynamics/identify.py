@@ -91,7 +91,7 @@ def _transition(states: Floats, step: int = 1) -> Floats:
 def _transposed(clips: Floats, order: list[int]) -> Floats:
     """A contiguous copy. Gathering by index beats NumPy's own copy, whose inner loop is short."""
     index = np.arange(clips[0].size).reshape(1, *clips.shape[1:]).transpose(order)[0]
-    return np.take(clips.reshape(len(clips), -1), index, axis=1, mode="wrap")
+    return np.asarray(np.take(clips.reshape(len(clips), -1), index, axis=1, mode="wrap"))
 
 
 def _unfolded(clips: Floats, axis: int) -> Floats:

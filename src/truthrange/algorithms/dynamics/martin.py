@@ -10,8 +10,7 @@ from truthrange.algorithms.dynamics.stein import LANES, determinants
 from truthrange.arrays import Floats
 from truthrange.errors import InputError
 
-_WIDTH = 2 * LANES
-_TILE = 400_000
+_TILE = 150_000
 """Entries of C₁ᵀC₂ held at once: enough for a fast matrix product, and few enough for the cache."""
 
 
@@ -66,14 +65,14 @@ class NormalSystems:
 
     @cached_property
     def _panels(self) -> list[tuple[Floats, Floats]]:
-        """Blocks and outputs of each _WIDTH systems, laid out once to be the columns."""
+        """Blocks and outputs of each LANES systems, laid out once to be the columns."""
         b, d = self.blocks.shape[1], self.outputs.shape[2]
         return [
             (
-                _in_lanes(self.blocks[left : left + _WIDTH]).reshape(-1, b, b, 4 * LANES),
-                _in_lanes(self.outputs[left : left + _WIDTH].mT).swapaxes(0, 1).reshape(d, -1),
+                _in_lanes(self.blocks[left : left + LANES]).reshape(-1, b, b, 4 * LANES),
+                _in_lanes(self.outputs[left : left + LANES].mT).swapaxes(0, 1).reshape(d, -1),
             )
-            for left in range(0, len(self), _WIDTH)
+            for left in range(0, len(self), LANES)
         ]
 
     def distances(self, other: "NormalSystems") -> Floats:
@@ -81,9 +80,9 @@ class NormalSystems:
         (_, n, d), b = self.outputs.shape, self.blocks.shape[1]
         out = np.empty((len(self), len(other)))
         transposed = np.ascontiguousarray(self.blocks.transpose(0, 2, 1, 4, 3)).reshape(-1, b, b, 4)
-        height = max(1, _TILE // (_WIDTH * n * n))
+        height = max(1, _TILE // (LANES * n * n))
         for panel, (blocks, outputs) in enumerate(other._panels):
-            left, right = panel * _WIDTH, min((panel + 1) * _WIDTH, len(other))
+            left, right = panel * LANES, min((panel + 1) * LANES, len(other))
             last = right if other is self else len(self)
             for top in range(0, last, height):
                 rows = slice(top, min(top + height, last))

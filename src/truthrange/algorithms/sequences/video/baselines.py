@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from truthrange.algorithms.sequences.video.blocks import Block, patch_means
-from truthrange.algorithms.sequences.video.channels import Singles
 from truthrange.algorithms.sequences.video.lbp import lbp_top
 from truthrange.algorithms.sequences.video.pipeline import Gated, PatchClassifier
 from truthrange.algorithms.sequences.video.sampling import Sample
-from truthrange.arrays import Bools, Floats
+from truthrange.arrays import Bools, Floats, Singles
 
 
 @dataclass

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from truthrange.algorithms.sequences.video.channels import Singles, grey
-from truthrange.arrays import Bools
+from truthrange.algorithms.sequences.video.channels import grey
+from truthrange.arrays import Bools, Singles
 from truthrange.tasks.sequences import PATCH, Observation, Pixels, Video
 
 ColourModel = Callable[[Pixels], Bools]
@@ -54,7 +54,7 @@ def patch_means(values: NDArray[Any], side: int = PATCH) -> Singles:
 
 def _shares(marked: Bools) -> Singles:
     """The share of each patch that is marked: (PATCH, height, width) to (rows, columns)."""
-    return patch_means(marked.sum(axis=0, dtype=np.uint8)) / PATCH
+    return np.asarray(patch_means(marked.sum(axis=0, dtype=np.uint8)) / PATCH, np.float32)
 
 
 @dataclass(frozen=True)

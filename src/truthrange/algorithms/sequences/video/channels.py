@@ -3,11 +3,10 @@
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
+from truthrange.arrays import Singles
 from truthrange.tasks.sequences import Pixels
 
-Singles = NDArray[np.float32]
 Channels = Literal["grey", "rgb", "rgbh"]
 
 CELL = 8

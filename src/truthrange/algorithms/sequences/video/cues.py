@@ -6,8 +6,8 @@ Most are ratios or logarithms, so that they carry over to other cameras and expo
 import numpy as np
 
 from truthrange.algorithms.sequences.video.blocks import Block, patch_means
-from truthrange.algorithms.sequences.video.channels import Singles
 from truthrange.algorithms.sequences.video.steadying import shake, steadied
+from truthrange.arrays import Singles
 from truthrange.tasks.sequences import PATCH, Pixels
 
 BANDS_HZ = (0.0, 1.5, 3.3, 6.5, np.inf)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from truthrange.algorithms.sequences.video.channels import Singles
+from truthrange.arrays import Singles
 from truthrange.tasks.sequences import Pixels
 
 BINS = 59

@@ -11,12 +11,11 @@ from pydantic import Field
 
 from truthrange.algorithms.sequences.video.blocks import Block
 from truthrange.algorithms.sequences.video.cameras import refilmed
-from truthrange.algorithms.sequences.video.channels import Singles
 from truthrange.algorithms.sequences.video.cues import cues
 from truthrange.algorithms.sequences.video.lbp import lbp_top
 from truthrange.algorithms.sequences.video.pipeline import LEAST, Gated, MaxPatches, PatchClassifier
 from truthrange.algorithms.sequences.video.sampling import Sample
-from truthrange.arrays import Bools, Floats
+from truthrange.arrays import Bools, Floats, Singles
 from truthrange.tasks.sequences import SequencesEpisode
 
 TREES_WEIGHT = 2 / 3
