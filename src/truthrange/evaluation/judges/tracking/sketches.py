@@ -42,9 +42,13 @@ class Window:
 def sketch_trial(episode: TrackingEpisode, estimate: Tracks | None) -> Sketch:
     """The scene, which is the same for every algorithm, and one estimate with its errors."""
     observation, truth = episode.observation, episode.truth
+    sketch = _sensors(observation)
+    if truth is not None:
+        sketch |= _scenery(truth)
+        if estimate is not None and len(truth.times_s):  # first, as it takes the most memory
+            sketch |= _errors(truth, estimate, observation)
     scans, detected = observation.scans, _detections(observation)
     whole, close = _windows(episode, detected)
-    sketch = _sensors(observation)
     for suffix, window in {"": whole, "_close": close}.items():
         if window is None:
             continue
@@ -62,10 +66,6 @@ def sketch_trial(episode: TrackingEpisode, estimate: Tracks | None) -> Sketch:
         sketch["spell_s"] = np.array(whole.spell_s)
     if close is not None and close.centre_m is not None:
         sketch["close_up"] = np.r_[close.centre_m, close.reach_m]
-    if truth is not None:
-        sketch |= _scenery(truth)
-        if estimate is not None and len(truth.times_s):
-            sketch |= _errors(truth, estimate, observation)
     return sketch
 
 
