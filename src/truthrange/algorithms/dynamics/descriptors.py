@@ -44,8 +44,10 @@ class LDSDescriptor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self._check_settings()
         clips = _checked(X)
         batch = max(_BATCH_VALUES // clips[0].size // LANES, 1) * LANES
+        # One buffer serves every batch, as fresh memory costs more than the subtraction.
+        buffer = np.empty(clips[:batch].shape, np.result_type(clips, np.float32))
         for first in range(0, len(clips), batch):
-            A, C = self._identify(_centred(clips[first : first + batch]))
+            A, C = self._identify(_centred(clips[first : first + batch], buffer))
             if not first:  # C comes column by column, and is copied fastest into the same layout
                 systems = np.empty((len(clips), C.shape[2], C.shape[2] + C.shape[1])).mT
             into_A, into_C = split(systems[first : first + batch])
@@ -101,16 +103,17 @@ def check_count(name: str, value: object) -> None:
         raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
 
 
-def _centred(clips: Floats) -> Floats:
+def _centred(clips: Floats, buffer: Floats) -> Floats:
     """Eq. 3. A constant value becomes exactly zero, so that rounding is not taken for motion."""
-    clips = clips.astype(np.result_type(clips, np.float32), copy=False)
+    clips = clips.astype(buffer.dtype, copy=False)
     count, frames = clips.shape[:2]
     series = clips.reshape(count, frames, -1)
     mean, first = np.full((1, frames), 1 / frames, clips.dtype) @ series, series[:, :1]
     if not np.isfinite(mean).all():
         raise InputError("a clip holds NaN or infinity; fill its gaps first.")
     rounded = np.abs(mean - first) <= frames * np.finfo(clips.dtype).eps / 2 * np.abs(first)
-    return np.asarray(series - np.where(rounded, first, mean)).reshape(clips.shape)
+    np.subtract(series, np.where(rounded, first, mean), out=buffer[:count].reshape(series.shape))
+    return buffer[:count]
 
 
 def _checked(X: ArrayLike) -> Floats:

@@ -83,6 +83,12 @@ def _entry(x: Floats, i: int, j: int) -> Floats:
     return x[i >> 1, j >> 1, ((i & 1) * 2 + (j & 1)) * LANES :]
 
 
+@njit(inline="always")
+def _swapped(a: float, b: float, swap: float) -> tuple[float, float]:
+    """Exact where `swap` is 0 or 1, and faster than a choice between the two."""
+    return swap * b + (1.0 - swap) * a, swap * a + (1.0 - swap) * b
+
+
 @step
 def _determinant(x: Floats, n: int, work: Floats, out: Floats) -> None:
     """|det| of the first n rows by elimination. Pivoting in pairs needs no branch."""
@@ -91,16 +97,14 @@ def _determinant(x: Floats, n: int, work: Floats, out: Floats) -> None:
             top, low = _entry(x, k, k), _entry(x, i, k)
             for lane in range(LANES):
                 a, b = top[lane], low[lane]
-                swap = abs(b) > abs(a)
-                pivot, other = (b if swap else a), (a if swap else b)
-                work[LANES + lane], top[lane] = (-1.0 if swap else 1.0), pivot
+                swap = 1.0 if abs(b) > abs(a) else 0.0
+                pivot, other = _swapped(a, b, swap)
+                top[lane], work[LANES + lane] = pivot, swap
                 work[lane] = other / (pivot if pivot != 0.0 else 1.0)
             for j in range(k + 1, n):
                 top, low = _entry(x, k, j), _entry(x, i, j)
                 for lane in range(LANES):
-                    a, b = top[lane], low[lane]
-                    swap = work[LANES + lane] < 0.0
-                    pivot, other = (b if swap else a), (a if swap else b)
+                    pivot, other = _swapped(top[lane], low[lane], work[LANES + lane])
                     top[lane], low[lane] = pivot, other - work[lane] * pivot
         pivots = _entry(x, k, k)
         for lane in range(LANES):
