@@ -20,25 +20,27 @@ def _at(block: Floats, lane: int) -> tuple[float, float, float, float]:
     return block[lane], block[_01 + lane], block[_10 + lane], block[_11 + lane]
 
 
+@njit(inline="always")
+def _accumulate(out: Floats, left: tuple[float, ...], right: Floats, lane: int) -> None:
+    a, b, c, d = left
+    e, f, g, h = _at(right, lane)
+    p, q, r, u = _at(out, lane)
+    out[lane], out[_01 + lane] = p + a * e + b * g, q + a * f + b * h
+    out[_10 + lane], out[_11 + lane] = r + c * e + d * g, u + c * f + d * h
+
+
 @step
 def _add_product(out: Floats, left: Floats, right: Floats) -> None:
     for lane in range(LANES):
-        a, b, c, d = _at(left, lane)
-        e, f, g, h = _at(right, lane)
-        p, q, r, u = _at(out, lane)
-        out[lane], out[_01 + lane] = p + a * e + b * g, q + a * f + b * h
-        out[_10 + lane], out[_11 + lane] = r + c * e + d * g, u + c * f + d * h
+        _accumulate(out, _at(left, lane), right, lane)
 
 
 @step
 def _add_shared_product(out: Floats, left: Floats, right: Floats) -> None:
     """The same, where `left` is four numbers that all lanes share."""
-    a, b, c, d = left[0], left[1], left[2], left[3]
+    shared = left[0], left[1], left[2], left[3]
     for lane in range(LANES):
-        e, f, g, h = _at(right, lane)
-        p, q, r, u = _at(out, lane)
-        out[lane], out[_01 + lane] = p + a * e + b * g, q + a * f + b * h
-        out[_10 + lane], out[_11 + lane] = r + c * e + d * g, u + c * f + d * h
+        _accumulate(out, shared, right, lane)
 
 
 @step
