@@ -12,7 +12,7 @@ test: $(TOX)
 	$(TOX) run
 
 bench: $(TOX)
-	$(TOX) run -e bench
+	$(TOX) run -e bench,bench-aeon
 
 pins: $(TOX)
 	$(TOX) run -e pins

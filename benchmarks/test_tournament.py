@@ -14,7 +14,7 @@ BIN = Path(sys.executable).parent
 TRIVIAL = """
 import numpy as np
 from truthrange import Episode
-from truthrange.tasks.tracking import Observation, Scans, Tracks, Truth
+from truthrange.tasks.tracking import Observation, Scans, Sensor, Tracks, Truth
 
 class Point:
     task = "tracking"
@@ -23,14 +23,17 @@ class Point:
         zero, first = np.zeros(1), np.zeros(1, dtype=int)
         scans = Scans(zero, first, np.full((1, 6), np.nan), np.zeros((1, 2)))
         truth = Truth(Tracks(zero, first, zero + seed, zero), zero)
-        return Episode("tracking", Observation(scans, (), zero), truth)
+        return Episode("tracking", Observation(scans, (Sensor("eye", {}),), zero), truth)
 
 class Still:
     task = "tracking"
 
+    def __init__(self, x_m=0):
+        self.x_m = x_m
+
     def predict(self, observation):
         times_s = observation.times_s
-        return {"time_s": times_s, "x_m": 0 * times_s, "y_m": 0 * times_s}
+        return {"time_s": times_s, "x_m": 0 * times_s + self.x_m, "y_m": 0 * times_s}
 """
 OBJECTIVE = """
 from benchopt import BaseObjective
@@ -119,6 +122,16 @@ def test_one_more_trial(commands, record):
 def test_one_more_trial_with_a_scene_of_599_frames_to_simulate(commands, record):
     ours = partial(commands[0], scene="fusion/one-vehicle")
     record(f"{one_more_ms(ours, 100, 3100):.3f} ms")
+
+
+def test_one_more_trial_on_the_same_scene_of_599_frames(commands, record):
+    def ours(count, _):
+        folder = commands[2]()
+        entry = f"{{use: 'still.py:Still', sweep: {{x_m: {list(range(count // 100))}}}}}"
+        (folder / "s.yaml").write_text(f"scenarios: [fusion/one-vehicle]\nalgorithms: [{entry}]")
+        call("truthrange", "run s.yaml --seeds 100 --jobs 1 --no-report --out out", folder)
+
+    record(f"{one_more_ms(ours, 100, 4100):.3f} ms (aim 1 ms)")
 
 
 def test_one_more_finished_trial(commands, record):

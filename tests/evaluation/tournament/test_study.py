@@ -119,6 +119,8 @@ def test_an_entry_point_can_bring_a_whole_task(write, monkeypatch, tmp_path):
             metrics = [Metric("asked", "", "lower", "questions")]
             def score(self, episode, estimate):
                 return {"asked": len(episode.observation.log)}
+            def sketch(self, episode, estimate):
+                raise ValueError("a fault in drawing costs no score")
         """,
     )
     monkeypatch.syspath_prepend(tmp_path / "site")

@@ -3,6 +3,7 @@
 import io
 import math
 import random
+import sys
 import tempfile
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
@@ -138,7 +139,7 @@ class Round:
         keep = self._job.keep_estimates or episode.truth is None
         return Outcome(
             Trial(key, self._job.seed, "ok", stored | {SECONDS.name: seconds}),
-            _packed(judge.sketch(episode, estimate)) if self._job.sketch else None,
+            _sketched(judge, episode, estimate) if self._job.sketch else None,
             _written(judge, episode, estimate) if keep else None,
         )
 
@@ -193,9 +194,14 @@ def _storable(value: float | str) -> float | str:
     return "the metric gave NaN" if math.isnan(value) else float(value)
 
 
-def _packed(sketch: Mapping[str, Any]) -> bytes:
+def _sketched(judge: Judge, episode: AnyEpisode, estimate: Any) -> bytes | None:
+    """Only the first seeds are sketched, so a fault here must not change a trial's status."""
     packed = io.BytesIO()
-    np.savez_compressed(packed, allow_pickle=False, **sketch)
+    try:
+        np.savez_compressed(packed, allow_pickle=False, **judge.sketch(episode, estimate))
+    except Exception as error:
+        print(f"A trial has its scores but no picture: {explain(error)}", file=sys.stderr)
+        return None
     return packed.getvalue()
 
 

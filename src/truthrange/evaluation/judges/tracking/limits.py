@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from truthrange.arrays import Floats, Ints
+from truthrange.arrays import Bools, Floats, Ints
 from truthrange.evaluation.judges.tracking.alignment import TOLERANCE_S, Aligned
 from truthrange.evaluation.metrics.reasons import NotApplicable
 from truthrange.tasks.tracking import (
@@ -28,6 +28,7 @@ FEWEST_POSITIONS = 10
 FOUND_WITHIN = 20.0
 """The target counts as found once the bound, in metres, is within this factor of its median."""
 _BITS = 1 << np.arange(len(MEASURED), dtype=np.uint8)
+_LAST: "list[tuple[tuple[bytes, ...], Bounds | NotApplicable] | None]" = [None]
 
 
 def bounds_of(truth: Aligned, observation: Observation | None) -> "Bounds | NotApplicable":
@@ -51,7 +52,16 @@ def bounds_of(truth: Aligned, observation: Observation | None) -> "Bounds | NotA
     if exact := _noiseless(observation.sensors, models, rows, sensor):
         return NotApplicable(f"the bound needs noise, and none is stated for {exact}")
     _add_velocities(rows, sensor, models)
+    # Every algorithm on an episode, and often every seed of a scene, has the same bounds.
+    key = tuple(array.tobytes() for array in (path, rows, sensor, models))
+    if (last := _LAST[0]) is None or last[0] != key:
+        last = _LAST[0] = key, _solved(path, rows, sensor, models, again)
+    return last[1]
 
+
+def _solved(
+    path: Floats, rows: Floats, sensor: Ints, models: Floats, again: Bools
+) -> "Bounds | NotApplicable":
     from truthrange.evaluation.metrics.bounds import Bounds, position_bounds
     from truthrange.evaluation.metrics.information import acceleration_intensity, add_information
 
@@ -63,7 +73,7 @@ def bounds_of(truth: Aligned, observation: Observation | None) -> "Bounds | NotA
     if not np.isfinite(gained.sum()):
         return NotApplicable("the bound needs the position of each sensor")
     bounds = position_bounds(times_s, gained, acceleration_intensity(path[0], path[1:].T))
-    scored = slice(None) if len(times_s) == len(truth) else times_s.searchsorted(path[0])
+    scored = slice(None) if len(times_s) == path.shape[1] else times_s.searchsorted(path[0])
     return Bounds(*(_settled(bound_m2[scored]) for bound_m2 in bounds))
 
 
