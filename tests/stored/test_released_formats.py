@@ -1,0 +1,36 @@
+"""What a release stored opens whole in every later one. Never regenerate these files."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import truthrange as tr
+
+V1 = Path(__file__).parent / "v1"
+
+
+def test_results(tmp_path):
+    shutil.copy(V1 / "results.sqlite", tmp_path)
+    stored = pd.read_csv(V1 / "table.csv")
+    pd.testing.assert_frame_equal(tr.results(tmp_path).table, stored, check_dtype=False)
+    sections = tr.report(tmp_path).read_text().split('<section id="scenario-')[1:]
+    assert ["<svg" in section for section in sections] == [True] * 4
+
+
+@pytest.mark.parametrize(
+    ("scenario", "path", "table", "count"),
+    [
+        ("tracking", "tracking", "measurements.csv", lambda e: len(e.observation.scans)),
+        ("tracking", "tracking", "truth.csv", lambda e: len(e.truth.tracks)),
+        ("stops", "stops", "stops.csv", lambda e: len(e.truth.site)),
+        ("stops", "stops", "traffic.csv", lambda e: len(e.observation.traffic.xy_m)),
+        ("trips", "discovery", "trips.csv", lambda e: len(e.truth.trips)),
+        ("graph", "discovery", "sites.csv", lambda e: len(e.truth.foreground)),
+        ("sequences", "sequences", "manifest.csv", lambda e: 2 * len(e.truth.labels)),  # half train
+    ],
+)
+def test_exported_episodes(scenario, path, table, count):
+    episode = tr.scenario(f"recorded/{scenario}", {"path": V1 / path}).generate(0)
+    assert count(episode) == len(pd.read_csv(V1 / path / table))

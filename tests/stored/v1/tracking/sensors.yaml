@@ -1,0 +1,4 @@
+- {name: ir, at: [0.0, 0.0, 1000.0], noise: {x_m: 1.1, y_m: 1.1}}
+- {name: north, at: [150.0, 600.0, 0.0], carrier_hz: 1747800000.0, noise: {doppler_hz: 1.1}}
+- {name: nadir, at: [0.0, 0.0, 1000.0], carrier_hz: 1747800000.0, noise: {doppler_hz: 1.1}}
+- {name: west, at: [-600.0, 0.0, 0.0], carrier_hz: 1747800000.0, noise: {doppler_hz: 1.1}}
