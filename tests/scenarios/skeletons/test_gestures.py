@@ -2,7 +2,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import kruskal
@@ -88,7 +87,7 @@ def test_the_log_says_when_each_gesture_happens():
 
 @pytest.mark.parametrize(("fraction", "hand"), [(0, "hand_right"), (1, "hand_left")])
 def test_the_example_salutes_with_the_better_hand(fraction, hand):
-    study = yaml.safe_load((Path(__file__).parents[3] / "examples/own_gesture.yaml").read_text())
+    study = read_document(Path(__file__).parents[3] / "examples/own_gesture.yaml").content
     exact = {"variety": {"style_deg": 0, "vigour": 0, "left_handed_fraction": fraction}}
     episode = validate(Gestures, study["scenarios"][0]["set"] | SMALL | PERFECT | exact).generate(0)
     (i,) = np.flatnonzero(episode.truth.labels == episode.observation.classes.index("salute"))
