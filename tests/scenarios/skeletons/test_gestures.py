@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import kruskal
 
 from truthrange.errors import InputError
+from truthrange.files.documents import read_document
 from truthrange.parameters import validate
 from truthrange.scenarios.skeletons.gestures import Gestures, Twelve
 from truthrange.sim.bodies import JOINTS, MOTIONS
