@@ -1,4 +1,4 @@
-"""Where a paper's experiments run: ordinary tournaments, kept in folders with their reports."""
+"""Where a paper's experiments run: ordinary tournaments, each kept in its own folder."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -34,10 +34,10 @@ class Evidence:
     def picture(self, name: str, entries: Mapping[str, tuple[str, str]]) -> Picture:
         """The judge's picture of that name, for pairs of scenario and algorithm by their legend."""
         contests = {c.scenario.label: c for c in self.results.layout.contests}
-        sketches = {
-            legend: self.results.sketches(contests[scenario])[1][algorithm]
-            for legend, (scenario, algorithm) in entries.items()
+        stored = {
+            s: self.results.sketches(contests[s])[1] for s in {s for s, _ in entries.values()}
         }
+        sketches = {legend: stored[s][algorithm] for legend, (s, algorithm) in entries.items()}
         judge = judge_of(contests[next(iter(entries.values()))[0]].task)
         drawn = judge.pictures(sketches, dict(zip(sketches, cycle(PALETTE))))
         return next(picture for picture in drawn if picture.name == name)

@@ -16,7 +16,6 @@ from truthrange.tasks.episode import Episode
 MAX_GRAPH_BYTES = 200_000_000
 FOREGROUND, CUE, COVERT = "foreground", "cue", "covert"
 TIMES, POSITION = ("depart_s", "arrive_s"), ("x_m", "y_m")
-EDGE_ATTRIBUTES = (*TIMES, COVERT)
 
 _FLAGS = {"true": True, "yes": True, "1": True, "1.0": True}
 _FLAGS |= {"false": False, "no": False, "0": False, "0.0": False, "": False}

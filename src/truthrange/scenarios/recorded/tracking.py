@@ -30,7 +30,6 @@ from truthrange.tasks.tracking import (
 
 MEASUREMENTS, SENSORS, TRUTH = FILES = ("measurements.csv", "sensors.yaml", "truth.csv")
 SENSOR_XY = ("sensor_x_m", "sensor_y_m")
-_POSITION_ADVICE = f"give 'at' in {SENSORS}, or the columns sensor_x_m and sensor_y_m."
 
 
 class RecordedTracking(Scenario):
