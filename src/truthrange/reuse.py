@@ -1,0 +1,60 @@
+"""Results that many trials need, such as an image's features: computed once, charged to each.
+
+A tournament's clock adds `MEMORY.saved_s` to a trial's CPU time, so a trial that finds its
+features ready costs as much as the one that computed them.
+"""
+
+import hashlib
+import pickle
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec
+
+from numpy.typing import NDArray
+
+Arguments = ParamSpec("Arguments")
+
+MAX_BYTES = 2**30
+
+
+class Memory:
+    """Arrays by key, with what each cost. The least recently used go first."""
+
+    def __init__(self, max_bytes: int = MAX_BYTES) -> None:
+        self.clock: Callable[[], float] = time.process_time
+        self.saved_s = 0.0
+        """the CPU time that all recalled results took when they were computed"""
+        self._free_bytes = max_bytes
+        self._kept: OrderedDict[object, tuple[NDArray[Any], float]] = OrderedDict()
+
+    def recall(self, key: object, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        """The read-only result that is kept under `key`, computed now if there is none."""
+        if key in self._kept:
+            self._kept.move_to_end(key)
+            result, cost_s = self._kept[key]
+            self.saved_s += cost_s
+            return result
+        start_s = self.clock()
+        result = compute()
+        result.flags.writeable = False
+        self._kept[key] = result, self.clock() - start_s
+        self._free_bytes -= result.nbytes
+        while self._free_bytes < 0:
+            self._free_bytes += self._kept.popitem(last=False)[1][0].nbytes
+        return result
+
+
+MEMORY = Memory()
+
+
+def reused(function: Callable[Arguments, NDArray[Any]]) -> Callable[Arguments, NDArray[Any]]:
+    """Decorate a pure function that returns a new array, to run it once for equal arguments."""
+
+    @wraps(function)
+    def recalling(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> NDArray[Any]:
+        content = hashlib.sha256(pickle.dumps((arguments, keywords), protocol=4)).digest()
+        return MEMORY.recall((function, content), lambda: function(*arguments, **keywords))
+
+    return recalling
