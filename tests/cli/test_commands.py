@@ -18,7 +18,8 @@ from truthrange.files.documents import parse_yaml
 
 def scores(folder):
     table = tr.results(folder).table.dropna(subset="value")
-    return {(r.algorithm, r.metric): r.value for r in table.itertuples() if r.metric != "seconds"}
+    kept = table[~table.metric.isin(["seconds", "memory_mb"])]
+    return {(r.algorithm, r.metric): r.value for r in kept.itertuples()}
 
 
 def test_help_loads_no_heavy_library():

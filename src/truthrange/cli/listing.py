@@ -47,9 +47,9 @@ def metric_rows() -> Iterator[dict[str, Any]]:
     """Every task's metrics."""
     from truthrange.evaluation.plugins.catalogue import names
     from truthrange.evaluation.plugins.component import judge_of
-    from truthrange.evaluation.tournament.records import SECONDS
+    from truthrange.evaluation.tournament.records import COSTS
 
-    by_task = {task: judge_of(task).metrics for task in names("task")} | {"all": [SECONDS]}
+    by_task = {task: judge_of(task).metrics for task in names("task")} | {"all": COSTS}
     for task, metrics in by_task.items():
         for m in metrics:
             yield {

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from truthrange.evaluation.judges.base import Metric
-from truthrange.evaluation.tournament.records import FAILED, SECONDS, Contest, Trial
+from truthrange.evaluation.tournament.records import COSTS, FAILED, Contest, Trial
 from truthrange.evaluation.tournament.results import Results
 
 
@@ -112,7 +112,7 @@ def boards(results: Results) -> Iterator[Board]:
             for metric in results.layout.metrics[contest.task]
             if any(isinstance(s.scores.get(metric.name), Mean) for s in standings)
         ]
-        quality = [metric for metric in metrics if metric != SECONDS]
+        quality = [metric for metric in metrics if metric not in COSTS]
         by = min(quality, key=lambda m: (m.name != contest.ranked_by, not m.headline), default=None)
         standings.sort(key=lambda standing: _rank(standing, by))
         yield Board(contest, metrics, standings, by)

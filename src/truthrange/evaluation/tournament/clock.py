@@ -1,7 +1,7 @@
 """A worker's two clocks: the CPU time it charges to a trial, and the deadline it shows its parent.
 
 Both stop while Python imports a module or numba compiles, so that the first trial in a worker
-is neither slower than the rest nor killed for it.
+is neither slower than the rest nor killed for it. So does its gauge of memory.
 """
 
 import gc
@@ -11,11 +11,13 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, MutableSequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from numba.core import entrypoints, event
 
+from truthrange import reuse
+from truthrange.evaluation.tournament.gauge import Gauge
 from truthrange.evaluation.tournament.phases import DEADLINE, GRACE_S, PHASE, Phase
 
 # numba would otherwise search for its extensions in the first trial, outside its compiler lock.
@@ -32,17 +34,28 @@ class Clock(event.Listener):
         self._thread = threading.get_ident()
         self._depth = self._modules = 0
         self._left_s = self._stopped_at_s = self._uncharged_s = 0.0
+        self._gauge: Gauge | None = None
+        with suppress(OSError):
+            self._gauge = Gauge()
+        reuse.MEMORY.clock = self.cpu_s
 
     def enter(self, phase: Phase) -> None:
         """Begin `phase`, with its whole allowance."""
         allowance_s = self._timeout_s if phase is Phase.RUNNING else self._grace_s
         self._shared[DEADLINE] = time.monotonic() + allowance_s
         self._shared[PHASE] = phase
+        if phase is Phase.RUNNING and self._gauge:
+            self._gauge.start()
 
     def cpu_s(self) -> float:
-        """CPU time so far, child processes' included, less imports and compilation."""
+        """CPU time so far, with child processes and reused results, less imports and compiling."""
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.process_time() + children.ru_utime + children.ru_stime - self._uncharged_s
+        spent_s = time.process_time() + children.ru_utime + children.ru_stime
+        return spent_s + reuse.MEMORY.saved_s - self._uncharged_s
+
+    def peak_mb(self) -> float | str:
+        """How far memory has risen since the phase RUNNING began, or why that is not known."""
+        return self._gauge.peak_mb() if self._gauge else "memory is measured on Linux alone"
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -73,6 +86,8 @@ class Clock(event.Listener):
                 self._left_s = self._shared[DEADLINE] - now_s
                 self._shared[DEADLINE] = now_s + self._grace_s
                 self._stopped_at_s = time.process_time()
+                if self._gauge and self._shared[PHASE] == Phase.RUNNING:
+                    self._gauge.pause()
 
     def on_end(self, event: object) -> None:
         if threading.get_ident() == self._thread:
@@ -81,5 +96,7 @@ class Clock(event.Listener):
                 if len(sys.modules) != self._modules:
                     self._modules = len(sys.modules)
                     gc.freeze()  # or some later trial pays for a sweep through all those modules
+                if self._gauge and self._shared[PHASE] == Phase.RUNNING:
+                    self._gauge.resume()
                 self._uncharged_s += time.process_time() - self._stopped_at_s
                 self._shared[DEADLINE] = time.monotonic() + self._left_s

@@ -30,3 +30,6 @@ class Timer(Protocol):
 
     def cpu_s(self) -> float:
         """The CPU time that counts, so far."""
+
+    def peak_mb(self) -> float | str:
+        """How far memory has risen since the phase RUNNING began, or why that is not known."""

@@ -13,7 +13,7 @@ from truthrange.evaluation.plugins.component import Component, find, judge_of
 from truthrange.evaluation.plugins.fingerprint import Fingerprints, digest
 from truthrange.evaluation.plugins.folders import FOLDERS
 from truthrange.evaluation.tournament.overrides import Overrides
-from truthrange.evaluation.tournament.records import SECONDS, Contest, Layout, Variant
+from truthrange.evaluation.tournament.records import COSTS, Contest, Layout, Variant
 from truthrange.evaluation.tournament.study import (
     DEFAULT_SEEDS,
     MAX_PAIRS,
@@ -77,7 +77,7 @@ class _Planner:
                 contest, fixture = self._contest(scene, rivals, prints)
             contests.append(contest)
             fixtures.append(fixture)
-        metrics = {c.task: [*judge_of(c.task).metrics, SECONDS] for c in contests}
+        metrics = {c.task: [*judge_of(c.task).metrics, *COSTS] for c in contests}
         return Plan(Layout(contests, metrics, study.timeout), fixtures)
 
     def _check_size(self, algorithms: list[Entry]) -> None:

@@ -12,6 +12,10 @@ FAILED = ("error", "timeout", "crashed")
 SECONDS = Metric(
     "seconds", "s", "lower", "CPU time of fit and predict, without imports or compilation", True
 )
+MEMORY = Metric("memory_mb", "MB", "lower", "Peak rise of resident memory in fit and predict")
+COSTS = (SECONDS, MEMORY)
+"""What every ok trial has, whatever its task. Unlike all other scores, they vary between runs."""
+ALPHA = 0.05
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Variant:
     parameters: dict[str, Any]
     swept: dict[str, Any]
     version: int | str | None = None
+    tuned: dict[str, Any] = field(default_factory=dict)
+    """the parameters that a search on other seeds chose"""
 
     @property
     def label(self) -> str:
@@ -45,6 +51,10 @@ class Contest:
     """by the key that their trials are stored under, a digest of all that those depend on"""
     train: dict[str, Any] = field(default_factory=dict)
     ranked_by: str | None = None
+    alpha: float = ALPHA
+    """the level for its tests, which is lower where the data decided the number of seeds"""
+    stopped: str = ""
+    """with `seeds: auto`, the sentence that says why no more were added"""
 
     @property
     def seeds(self) -> range:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -32,6 +33,8 @@ class Options:
     jobs: int | None = None
     retry: bool = False
     keep_estimates: bool = False
+    cluster: Any = None
+    """the address of a Dask scheduler, or a client"""
 
     def __post_init__(self) -> None:
         if self.jobs is not None and not (type(self.jobs) is int and 1 <= self.jobs <= MAX_JOBS):

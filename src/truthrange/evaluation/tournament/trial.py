@@ -20,10 +20,11 @@ from truthrange.evaluation.plugins.component import Component, explain, judge_of
 from truthrange.evaluation.plugins.fingerprint import digest
 from truthrange.evaluation.tournament.inputs import Inputs
 from truthrange.evaluation.tournament.phases import Phase, Timer
-from truthrange.evaluation.tournament.records import SECONDS, Outcome, Trial
+from truthrange.evaluation.tournament.records import MEMORY, SECONDS, Outcome, Trial
 from truthrange.tasks.episode import Episode, Sealed
 
 AnyEpisode = Episode[Any, Any]
+Costs = dict[str, float | str]
 
 
 @dataclass(frozen=True)
@@ -108,10 +109,10 @@ class Round:
             if learns and not training and getattr(component.cls, "needs_training", True):
                 raise Skip("it needs training, and there is none: see `train` in a study")
             stage = "the algorithm"
-            estimate, seconds = self._run(component, training, episode.observation)
+            estimate, costs = self._run(component, training, episode.observation)
             stage = "scoring"
             self._timer.enter(Phase.SCORING)
-            return self._judged(key, episode, estimate, seconds)
+            return self._judged(key, episode, estimate, costs)
         except Skip as reason:
             return Outcome(Trial(key, seed, "skipped", reason=str(reason)))
         except BaseException as error:
@@ -121,7 +122,7 @@ class Round:
 
     def _run(
         self, component: Component, training: list[AnyEpisode], seen: Any
-    ) -> tuple[Any, float]:
+    ) -> tuple[Any, Costs]:
         self._timer.enter(Phase.RUNNING)
         _seed_global_state(component, self._job.seed, 2)
         algorithm = component.build(self._job.seed)
@@ -129,16 +130,17 @@ class Round:
         if training:
             algorithm.fit(training)
         estimate = algorithm.predict(seen)
-        return estimate, max(self._timer.cpu_s() - start_s, 0.0)
+        seconds = max(self._timer.cpu_s() - start_s, 0.0)
+        return estimate, {SECONDS.name: seconds, MEMORY.name: self._timer.peak_mb()}
 
-    def _judged(self, key: str, episode: AnyEpisode, estimate: Any, seconds: float) -> Outcome:
+    def _judged(self, key: str, episode: AnyEpisode, estimate: Any, costs: Costs) -> Outcome:
         judge = judge_of(episode.task)
         estimate = judge.accept(episode, estimate)
         scores = {} if episode.truth is None else judge.score(episode, estimate)
         stored = {name: _storable(value) for name, value in scores.items()}
         keep = self._job.keep_estimates or episode.truth is None
         return Outcome(
-            Trial(key, self._job.seed, "ok", stored | {SECONDS.name: seconds}),
+            Trial(key, self._job.seed, "ok", stored | costs),
             _sketched(judge, episode, estimate) if self._job.sketch else None,
             _written(judge, episode, estimate) if keep else None,
         )
