@@ -21,6 +21,9 @@ def run(
     first_seed: Annotated[int | None, typer.Option(metavar="N", help="Start here [0].")] = None,
     assignments: Set = None,
     jobs: Jobs = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
     timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Time limit of a trial [600].")
     ] = None,
@@ -44,6 +47,7 @@ def run(
         first_seed=first_seed,
         settings=settings_from(assignments),
         jobs=jobs,
+        cluster=cluster,
         timeout=timeout,
         retry=retry,
         keep_estimates=keep_estimates,

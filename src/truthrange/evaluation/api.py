@@ -47,6 +47,7 @@ def run(
     settings: Settings | None = None,
     timeout: float | None = None,
     jobs: int | None = None,
+    cluster: Any = None,
     retry: bool = False,
     keep_estimates: bool = False,
     progress: bool = True,
@@ -54,7 +55,8 @@ def run(
     """Run what is missing of a study into `out`, and return all of its results.
 
     `study` is a YAML file, a mapping of the same shape, or one scenario. The other arguments
-    are the options of `truthrange run`, with `settings` for `--set`.
+    are the options of `truthrange run`, with `settings` for `--set`. `cluster` may also be a
+    Dask client.
     """
     from truthrange.evaluation.tournament.launch import warm_up
 
@@ -65,7 +67,7 @@ def run(
     from truthrange.evaluation.tournament.runner import Options, run_plan
     from truthrange.evaluation.tournament.study import read_request
 
-    options = Options(jobs, retry, keep_estimates)
+    options = Options(jobs, retry, keep_estimates, cluster)
     request = read_request(
         study,
         {"algorithms": algorithms, "seeds": seeds, "first_seed": first_seed, "timeout": timeout},
