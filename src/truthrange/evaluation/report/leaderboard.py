@@ -3,13 +3,20 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from truthrange.evaluation.judges.base import Metric
-from truthrange.evaluation.tournament.records import COSTS, FAILED, Contest, Trial
+from truthrange.evaluation.statistics.intervals import UNLIMITED, mean_interval
+from truthrange.evaluation.tournament.records import FAILED, Contest, Trial
 from truthrange.evaluation.tournament.results import Results
+from truthrange.evaluation.verdicts import Duel, Ranking, Record, ranking, records, verdict
+from truthrange.evaluation.verdicts.pairs import duels_of
+from truthrange.evaluation.verdicts.ranking import Entrant
+from truthrange.files.documents import format_yaml
+
+LOPSIDED = 0.1
+"""An interval whose middle is off by more than this share of its margin shows both ends."""
 
 
 @dataclass(frozen=True)
@@ -19,14 +26,25 @@ class Mean:
     value: float
     margin: float | None
     count: int
+    shift: float = 0.0
+    """how far the interval's middle lies above the mean, for skewed scores and rates"""
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Both ends, which are the mean itself where there is no interval."""
+        middle, margin = self.value + self.shift, self.margin or 0.0
+        return middle - margin, middle + margin
 
     def __str__(self) -> str:
         if not self.margin or self.margin < 1e-9 * abs(self.value):
-            return f"{self.value:,.0f}" if abs(self.value) >= 1e4 else f"{self.value:.4g}"
+            return f"{self.value:,.0f}" if 1e4 <= abs(self.value) < 1e9 else f"{self.value:.4g}"
         places = max(0, 1 - math.floor(math.log10(self.margin)))
-        if places > 7 or max(abs(self.value), self.margin) >= 1e9:
-            return f"{self.value:.4g} ± {self.margin:.1g}"
-        return f"{self.value:,.{places}f} ± {self.margin:,.{places}f}"
+        extreme = places > 7 or max(abs(self.value), self.margin) >= 1e9
+        form = ".4g" if extreme else f",.{places}f"
+        if abs(self.shift) > LOPSIDED * self.margin:
+            low, high = self.interval
+            return f"{self.value:{form}} [{low:z{form}}, {high:z{form}}]"
+        return f"{self.value:{form}} ± {self.margin:{'.1g' if extreme else form}}"
 
 
 @dataclass(frozen=True)
@@ -38,6 +56,10 @@ class Standing:
     """with `missing` for trials that have not run"""
     scores: dict[str, Mean | str]
     """each metric's mean, or the reason why no trial has a value"""
+    tuned: str = ""
+    """the parameters that a search chose, as text"""
+    off_by: dict[str, float] = field(default_factory=dict)
+    """the mean distance from its best value, for a ranking metric that has one"""
 
     @property
     def tally(self) -> str:
@@ -46,22 +68,49 @@ class Standing:
         return ", ".join(f"{self.statuses[s]:,} {s}" for s in order if self.statuses[s])
 
     def cell(self, metric: Metric) -> str:
-        """The mean as text. One over fewer trials than are ok says so."""
+        """The mean as text. One over fewer than all seeds says so."""
         mean = self.scores.get(metric.name)
         if not isinstance(mean, Mean):
             return "–"
-        return str(mean) if mean.count == self.statuses["ok"] else f"{mean} (n={mean.count})"
+        notes = [f"off by {self.off_by[metric.name]:.3g}"] if metric.name in self.off_by else []
+        notes += [f"n={mean.count}"] * (mean.count < self.statuses.total())
+        return f"{mean} ({', '.join(notes)})" if notes else str(mean)
 
 
 @dataclass(frozen=True)
 class Board:
     """A contest's standings, best first."""
 
-    contest: Contest
+    ranking: Ranking
     metrics: list[Metric]
     """those that any algorithm has a value for"""
     standings: list[Standing]
-    ranked_by: Metric | None
+
+    @property
+    def contest(self) -> Contest:
+        """What was run."""
+        return self.ranking.contest
+
+    @property
+    def ranked_by(self) -> Metric | None:
+        """The metric that orders the table."""
+        return self.ranking.metric
+
+    @cached_property
+    def duels(self) -> list[Duel]:
+        """Every pair's test, in the table's order."""
+        return duels_of(self.ranking)
+
+    @cached_property
+    def records(self) -> dict[str, Record]:
+        """Wins, ties and losses by label. Empty where the seeds allow no test."""
+        testable = self.contest.seed_count > 1 and not self.contest.repeats
+        return records(self.duels) if testable else {}
+
+    @cached_property
+    def verdict(self) -> str:
+        """The outcome in one plain sentence."""
+        return verdict(self.ranking, self.duels)
 
     @property
     def headline(self) -> list[Metric]:
@@ -76,11 +125,16 @@ class Board:
             notes = ["One fixed recording, so no intervals."]
         else:
             notes = [f"Mean ± 95% interval over {count:,} seeds." if count > 1 else "One seed."]
+        if self.ranking.recorded and not self.contest.repeats:
+            notes.append("All seeds draw on one recording, so they speak of it alone.")
         if self.ranked_by is None:
             return " ".join([*notes, "Not ranked: there is no score."])
         notes.append(f"Ranked by {self.ranked_by.name}: {direction(self.ranked_by)}.")
-        if any(0 < s.statuses["ok"] < count - s.statuses["missing"] for s in self.standings):
-            notes.append("Means leave out trials that are not ok, so those rows rank last.")
+        if len({(e.failed, e.passed) for e in self.ranking.entrants if e.scored}) > 1:
+            notes.append(
+                "A failed trial counts as worse than any score, so rows with more failures, "
+                "and then with more seeds unscored, rank last whatever their mean."
+            )
         return " ".join(notes)
 
 
@@ -101,21 +155,16 @@ class Setback:
 
 
 def boards(results: Results) -> Iterator[Board]:
-    """A board for each contest. Fewer ok trials rank lower, so that failing never pays."""
+    """A board for each contest."""
     for contest in results.layout.contests:
-        standings = [
-            _standing(variant.label, results.trials[key], contest)
-            for key, variant in contest.entrants.items()
-        ]
+        ranked, known = ranking(results, contest), results.layout.metrics[contest.task]
+        standings = [_standing(e, results.trials[e.key], ranked, known) for e in ranked.entrants]
         metrics = [
             metric
-            for metric in results.layout.metrics[contest.task]
+            for metric in known
             if any(isinstance(s.scores.get(metric.name), Mean) for s in standings)
         ]
-        quality = [metric for metric in metrics if metric not in COSTS]
-        by = min(quality, key=lambda m: (m.name != contest.ranked_by, not m.headline), default=None)
-        standings.sort(key=lambda standing: _rank(standing, by))
-        yield Board(contest, metrics, standings, by)
+        yield Board(ranked, metrics, standings)
 
 
 def setbacks(results: Results) -> Iterator[Setback]:
@@ -129,14 +178,15 @@ def setbacks(results: Results) -> Iterator[Setback]:
             yield from (Setback(contest.scenario.label, variant.label, g) for g in groups.values())
 
 
-def mean_of(values: Sequence[float], *, independent: bool = True) -> Mean:
-    """Student's interval: t(0.975, n − 1) · s / √n."""
-    count, mean = len(values), float(np.mean(values))
+def mean_of(
+    values: Sequence[float], *, independent: bool = True, limits: tuple[float, float] = UNLIMITED
+) -> Mean:
+    """The mean with its interval, which stays within `limits`."""
+    count, mean = len(values), sum(values) / len(values)
     if count < 2 or not independent or not math.isfinite(mean):
         return Mean(mean, None, count)
-    from scipy.special import stdtrit
-
-    return Mean(mean, stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(count), count)
+    low, high = mean_interval(values, limits=limits)
+    return Mean(mean, (high - low) / 2, count, (high + low) / 2 - mean)
 
 
 def direction(metric: Metric) -> str:
@@ -153,20 +203,29 @@ def incomplete(results: Results) -> str:
     )
 
 
-def _standing(label: str, trials: list[Trial], contest: Contest) -> Standing:
-    statuses: Counter[str] = Counter(trial.status for trial in trials)
-    statuses["missing"] = contest.seed_count - len(trials)
+def _standing(
+    entrant: Entrant, trials: list[Trial], ranked: Ranking, metrics: list[Metric]
+) -> Standing:
+    contest, by = ranked.contest, ranked.metric
     scores: dict[str, Mean | str] = {}
-    for name in dict.fromkeys(name for trial in trials for name in trial.scores):
-        given = [trial.scores[name] for trial in trials if name in trial.scores]
+    for metric in metrics:
+        given = [trial.scores[metric.name] for trial in trials if metric.name in trial.scores]
         values = [value for value in given if not isinstance(value, str)]
-        scores[name] = mean_of(values, independent=not contest.repeats) if values else str(given[0])
-    return Standing(label, statuses, scores)
+        if values:
+            limits = _limits(metric, values)
+            scores[metric.name] = mean_of(values, independent=not contest.repeats, limits=limits)
+        elif given:
+            scores[metric.name] = str(given[0])
+    tuned = contest.entrants[entrant.key].tuned
+    chosen = ", ".join(f"{name}={format_yaml(v, inline=True)}" for name, v in tuned.items())
+    off_by = {by.name: entrant.mean_loss} if by and not isinstance(by.better, str) else {}
+    return Standing(entrant.label, entrant.statuses, scores, chosen, off_by)
 
 
-def _rank(standing: Standing, metric: Metric | None) -> tuple[float, float]:
-    mean = standing.scores.get(metric.name) if metric else None
-    if metric is None or not isinstance(mean, Mean):
-        return math.inf, -standing.statuses["ok"]
-    unscored = standing.statuses.total() - standing.statuses["missing"] - mean.count
-    return unscored, metric.loss(mean.value)
+def _limits(metric: Metric, values: list[float]) -> tuple[float, float]:
+    """A score without a unit that stays within 0 and 1 is a rate, unless it counts faults."""
+    if min(values) < 0:
+        return UNLIMITED
+    counts_faults = metric.better != "higher" and not any(value % 1 for value in values)
+    is_rate = not metric.unit and max(values) <= 1 and not counts_faults
+    return 0.0, 1.0 if is_rate else math.inf

@@ -8,8 +8,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from truthrange.evaluation.report.leaderboard import Board, boards, incomplete, setbacks
+from truthrange.evaluation.report.leaderboard import Board, boards, setbacks
 from truthrange.evaluation.tournament.results import Results
+from truthrange.evaluation.verdicts import Overall, overall
 
 MAX_SETBACKS = 20
 
@@ -34,13 +35,12 @@ def new_table(*headers: str) -> Table:
 
 
 def print_leaderboard(results: Results) -> None:
-    """Each contest's table, then what failed."""
+    """Each contest's table and verdict, the ranks across scenarios, then what failed."""
     console = output()
     for board in boards(results):
-        console.print(plain(board.contest.scenario.label, "bold"))
-        for table in _tables(board, console.width):
-            console.print(table, "")
-        console.print(plain(board.note, "dim"), end="\n\n")
+        _print_board(console, board)
+    for across in overall(results):
+        _print_overall(console, across)
     listed = list(setbacks(results))
     for setback in listed[:MAX_SETBACKS]:
         trial = setback.trials[0]
@@ -49,16 +49,39 @@ def print_leaderboard(results: Results) -> None:
         console.print(plain(f"{trial.status}: {where}: {trial.reason}", style))
     if len(listed) > MAX_SETBACKS:
         console.print(f"… and {len(listed) - MAX_SETBACKS:,} more in the results table.")
-    if results.missing:
-        console.print(plain(incomplete(results), "bold red"))
+
+
+def _print_board(console: Console, board: Board) -> None:
+    console.print(plain(board.contest.scenario.label, "bold"))
+    for table in _tables(board, console.width):
+        console.print(table, "")
+    console.print(plain(board.verdict, "bold"))
+    tuned = [f"{s.label} was tuned on other seeds: {s.tuned}." for s in board.standings if s.tuned]
+    for line in filter(None, [board.note, board.contest.stopped, *tuned]):
+        console.print(plain(line, "dim"))
+    console.print()
+
+
+def _print_overall(console: Console, across: Overall) -> None:
+    console.print(plain(f"All {across.task} scenarios", "bold"))
+    table = new_table("algorithm", "mean rank")
+    table.columns[1].justify = "right"
+    for label, rank in across.mean_ranks.items():
+        table.add_row(plain(label), f"{rank:.2f}")
+    console.print(table, "")
+    console.print(plain(across.verdict, "bold"))
+    console.print(plain(across.note, "dim"), end="\n\n")
 
 
 def _tables(board: Board, width: int) -> Iterator[Table]:
     """The headline metrics, continued in a further table where they do not fit the width."""
     names = ["algorithm", *(standing.label for standing in board.standings)]
     groups = [[names, ["trials", *(standing.tally for standing in board.standings)]]]
-    for metric in board.headline:
-        column = [metric.name, *(standing.cell(metric) for standing in board.standings)]
+    columns = [[m.name, *(s.cell(m) for s in board.standings)] for m in board.headline]
+    if board.records:
+        records = (str(board.records.get(label, "")) for label in names[1:])
+        columns.insert(0, ["win–tie–loss", *records])
+    for column in columns:
         if sum(max(map(len, cells)) + 2 for cells in [*groups[-1], column]) - 2 > width:
             groups.append([names])
         groups[-1].append(column)

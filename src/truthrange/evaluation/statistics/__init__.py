@@ -1,0 +1,29 @@
+"""Intervals and tests, as pure functions of arrays."""
+
+from truthrange.evaluation.statistics.differences import Paired, holm, paired, seeds_needed, sign_p
+from truthrange.evaluation.statistics.intervals import mean_interval
+from truthrange.evaluation.statistics.ranks import (
+    Friedman,
+    critical_difference,
+    friedman,
+    midranks,
+    nemenyi_cliques,
+    wilcoxon_cliques,
+    wilcoxon_p,
+)
+
+__all__ = [
+    "Friedman",
+    "Paired",
+    "critical_difference",
+    "friedman",
+    "holm",
+    "mean_interval",
+    "midranks",
+    "nemenyi_cliques",
+    "paired",
+    "seeds_needed",
+    "sign_p",
+    "wilcoxon_cliques",
+    "wilcoxon_p",
+]

@@ -1,0 +1,89 @@
+"""Is one better than another on the same seeds, by how much, and how many seeds would tell?"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import bdtr, ndtri, stdtr, stdtrit
+
+from truthrange.arrays import Floats, Ints
+
+ROUNDING = 1e-12
+"""Values that differ by less than this share of their size are the same."""
+
+
+@dataclass(frozen=True)
+class Paired:
+    """The mean of a − b. Each field has the inputs' shape without its last axis."""
+
+    difference: Floats
+    low: Floats
+    high: Floats
+    """the ends of the interval, which are infinite with fewer than two pairs"""
+    effect: Floats
+    """Cohen's d_z: the difference over its standard deviation between seeds"""
+    p: Floats
+    """two-sided"""
+    count: Ints
+
+
+def paired(a: ArrayLike, b: ArrayLike, alpha: float = 0.05) -> Paired:
+    """Student's paired test and its 1 − alpha interval, along the last axis of (..., seeds).
+
+    A pair with a NaN, or with the same infinity twice, is left out. Any other infinity counts as
+    the largest finite difference. Differences that do not vary get the sign test's p.
+    """
+    gaps = _finite_gaps(np.asarray(a, dtype=float), np.asarray(b, dtype=float))
+    known = ~np.isnan(gaps)
+    count = known.sum(-1)
+    with np.errstate(all="ignore"):
+        mean = gaps.sum(-1, where=known) / count
+        deviation = np.sqrt(((gaps - mean[..., None]) ** 2).sum(-1, where=known) / (count - 1))
+        constant = deviation <= 1e3 * ROUNDING * abs(mean)
+        effect = np.where(mean == 0, 0.0, mean / np.where(constant, 0.0, deviation))
+        p = 2 * stdtr(count - 1, -abs(effect) * np.sqrt(count))
+        margin = stdtrit(count - 1, 1 - alpha / 2) * deviation / np.sqrt(count)
+    p = np.where(constant & (mean != 0), sign_p(count, 0), p)
+    few = count < 2
+    low, high = np.where(few, -np.inf, mean - margin), np.where(few, np.inf, mean + margin)
+    return Paired(mean, low[()], high[()], effect[()], np.where(few, 1.0, p)[()], count)
+
+
+def sign_p(wins: ArrayLike, losses: ArrayLike) -> Floats:
+    """The two-sided sign test: 2 · P(Binomial(wins + losses, ½) ≤ the smaller count)."""
+    tail = bdtr(np.minimum(wins, losses), np.add(wins, losses), 0.5)
+    p: Floats = np.minimum(1.0, 2 * tail)
+    return p
+
+
+def holm(p: ArrayLike) -> Floats:
+    """Holm's adjusted p values (tests,): the running maximum of (m − rank + 1) · p. NaN stays."""
+    values = np.asarray(p, dtype=float)
+    order = np.argsort(values)
+    remaining = np.count_nonzero(~np.isnan(values)) - np.arange(len(values))
+    adjusted = np.empty_like(values)
+    adjusted[order] = np.minimum(1.0, np.maximum.accumulate(remaining * values[order]))
+    return adjusted
+
+
+def seeds_needed(effect: float, alpha: float = 0.05, power: float = 0.8) -> float:
+    """How many pairs find an effect d_z with this power; infinite where there is no effect.
+
+    Guenther's n = ((z₁₋α/₂ + z_power) / d_z)² + z₁₋α/₂² / 2.
+    """
+    if not abs(effect) > 1e-100:
+        return math.inf
+    if math.isinf(effect):  # it never varies, which leaves the sign test
+        return math.ceil(1 - math.log2(alpha))
+    z = ndtri(1 - alpha / 2)
+    return max(2, math.ceil(((z + ndtri(power)) / effect) ** 2 + z**2 / 2))
+
+
+def _finite_gaps(a: Floats, b: Floats) -> Floats:
+    with np.errstate(invalid="ignore", over="ignore"):
+        gaps = a - b
+    gaps[abs(gaps) < ROUNDING * np.minimum(abs(a), abs(b))] = 0.0
+    largest = abs(gaps).max(-1, where=np.isfinite(gaps), initial=0.0, keepdims=True)
+    largest[largest == 0] = 1.0
+    return np.clip(gaps, -largest, largest)

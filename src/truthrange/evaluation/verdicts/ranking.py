@@ -1,0 +1,105 @@
+"""The one order of a contest's algorithms, which its table, tests and sentence all follow."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from truthrange.arrays import Floats
+from truthrange.evaluation.judges.base import Metric
+from truthrange.evaluation.tournament.records import COSTS, FAILED, Contest, Trial
+from truthrange.evaluation.tournament.results import Results
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """One algorithm on the ranking metric."""
+
+    key: str
+    label: str
+    losses: Floats
+    """(seeds,), smaller is better: infinite where it failed, NaN where it has no score"""
+    statuses: Counter[str]
+    """with `missing` for trials that have not run"""
+
+    @property
+    def scored(self) -> int:
+        """On how many seeds it has a usable score."""
+        return int(np.sum(self.losses < math.inf))
+
+    @property
+    def failed(self) -> int:
+        """On how many it failed, or scored infinitely badly."""
+        return int(np.sum(self.losses == math.inf))
+
+    @property
+    def passed(self) -> int:
+        """On how many it was skipped, or ran without a value for the metric."""
+        return len(self.losses) - self.scored - self.failed - self.statuses["missing"]
+
+    @property
+    def mean_loss(self) -> float:
+        """Over the seeds with a score."""
+        return float(self.losses[self.losses < math.inf].mean()) if self.scored else math.inf
+
+    @property
+    def merit(self) -> tuple[bool, int, int, float]:
+        """What it is sorted by. Failures come before the mean, so that failing never pays."""
+        if not self.scored:
+            return True, 0, 0, math.inf
+        return False, self.failed, self.passed, float(f"{self.mean_loss:.12g}")
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A contest's entrants, best first."""
+
+    contest: Contest
+    metric: Metric | None
+    entrants: list[Entrant]
+
+    @property
+    def contenders(self) -> list[Entrant]:
+        """Those that scored or failed. One that was always skipped neither wins nor loses."""
+        return [e for e in self.entrants if self.metric and (e.scored or e.failed)]
+
+    @property
+    def recorded(self) -> bool:
+        """Whether all seeds draw on one fixed set of data."""
+        return self.contest.repeats or self.contest.scenario.use.startswith("recorded/")
+
+
+def ranking(results: Results, contest: Contest) -> Ranking:
+    """Ranked by the scenario's `ranked_by`, or else the first headline metric that has values."""
+    trials = {key: results.trials.get(key, []) for key in contest.entrants}
+    quality = [metric for metric in results.layout.metrics[contest.task] if metric not in COSTS]
+    quality.sort(key=lambda metric: (metric.name != contest.ranked_by, not metric.headline))
+    valued = (
+        metric
+        for metric in quality
+        if any(not math.isnan(_value(t, metric)) for own in trials.values() for t in own)
+    )
+    metric = next(valued, None)
+    entrants = [_entrant(key, own, contest, metric) for key, own in trials.items()]
+    entrants.sort(key=lambda entrant: (entrant.merit, -entrant.statuses["ok"]))
+    return Ranking(contest, metric, entrants)
+
+
+def _entrant(key: str, trials: list[Trial], contest: Contest, metric: Metric | None) -> Entrant:
+    seeds = contest.seeds
+    trials = [trial for trial in trials if trial.seed in seeds]
+    losses = np.full(len(seeds), np.nan)
+    if metric:
+        losses[[trial.seed - seeds.start for trial in trials]] = [
+            math.inf if trial.status in FAILED else metric.loss(_value(trial, metric))
+            for trial in trials
+        ]
+    statuses: Counter[str] = Counter(trial.status for trial in trials)
+    statuses["missing"] = len(seeds) - len(trials)
+    return Entrant(key, contest.entrants[key].label, losses, statuses)
+
+
+def _value(trial: Trial, metric: Metric) -> float:
+    value = trial.scores.get(metric.name, math.nan)
+    return math.nan if isinstance(value, str) else value
