@@ -24,5 +24,10 @@ CATALOGUE = {
         "skeletons/twelve": "truthrange.scenarios.skeletons.gestures:Twelve",
         "recorded/sequences": "truthrange.scenarios.recorded.sequences:RecordedSequences",
     },
+    "reid": {
+        "reid/lobby": "truthrange.scenarios.reid.visits:Lobby",
+        "reid/campus": "truthrange.scenarios.reid.visits:Campus",
+        "recorded/people": "truthrange.scenarios.recorded.people:RecordedPeople",
+    },
 }
 """By task."""

@@ -1,0 +1,1 @@
+"""Dressed pedestrians, the cameras that see them, and their comings and goings."""

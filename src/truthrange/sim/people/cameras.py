@@ -1,0 +1,164 @@
+"""Cameras: each has its own view and colour response, and each picture its own light and blur."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+from scipy import ndimage
+
+from truthrange.arrays import Floats, Singles
+from truthrange.parameters import Parameters
+from truthrange.randomness import Streams
+from truthrange.sim.people import scenery
+from truthrange.sim.people.figure import Figure
+from truthrange.sim.people.masks import MaskFaults
+from truthrange.sim.people.raster import HEIGHT, WIDTH
+from truthrange.sim.people.scenery import Noise, cut
+from truthrange.tasks.reid import Sighting
+
+GAINS = np.linalg.inv([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [-0.5, -0.5, 1]])
+"""From light, red against green, and blue against yellow, to the logarithms of RGB gains."""
+FLARE = 0.03
+_ROWS, _COLUMNS = np.ogrid[:HEIGHT, :WIDTH]
+
+
+class View(Parameters):
+    """From where people are seen."""
+
+    first_deg: float = Field(21, ge=-180, le=180)
+    """Mean heading at camera 0: 0 faces it, and 90 walks to the right."""
+    turn_deg: float = Field(106, ge=0, le=180)
+    """How much further people are turned at the other cameras."""
+    spread_deg: float = Field(30, ge=0, le=180)
+    """Spread of the heading at one camera."""
+    box_error: float = Field(0.012, ge=0, le=0.1)
+    """Spread of a box's place, in box heights. Its scale spreads three times as much."""
+    stretches: int = Field(24, ge=1, le=100)
+    """Different pieces of background in a camera's view."""
+
+
+class Light(Parameters):
+    """How light differs from one picture to the next. Spreads are of logarithms."""
+
+    exposure: float = Field(0.24, ge=0, le=1)
+    """Spread of a picture's brightness."""
+    red: float = Field(0.04, ge=0, le=0.5)
+    """Spread of its red against its green."""
+    blue: float = Field(0.075, ge=0, le=0.5)
+    """Spread of its blue against its yellow."""
+    contrast: float = Field(0.15, ge=0, le=0.5)
+    """Spread of its gamma."""
+    sun: float = Field(0.5, ge=0, le=1)
+    """Mean share of the light that comes from one direction."""
+    dapple: float = Field(0.15, ge=0, le=1)
+    """Spread of the light over a body, in patches."""
+    folds: float = Field(0.12, ge=0, le=0.5)
+    """Spread of the shade in creases, which move between pictures."""
+
+
+class Response(Parameters):
+    """What the cameras do to a picture."""
+
+    dimming: float = Field(0.12, ge=0, le=1.5)
+    """Logarithm of how much darker the other cameras are than camera 0."""
+    cast: float = Field(0.02, ge=0, le=1)
+    """Size of each other camera's colour cast, whose hue is drawn."""
+    gamma: float = Field(0.03, ge=0, le=0.5)
+    """Spread of the logarithm of a camera's gamma."""
+    blur_px: float = Field(0.55, ge=0, le=5)
+    """Median width (σ) of the blur, which grows with a person's distance."""
+    distance: float = Field(0.35, ge=0, le=1)
+    """Spread of the logarithm of that distance."""
+    noise: float = Field(2.0, ge=0, le=100)
+    """Noise in grey levels, of 255."""
+
+
+@dataclass(frozen=True)
+class Camera:
+    """What stays the same in all of one camera's pictures."""
+
+    heading_deg: float
+    shift: Floats
+    """(3,) of light, red and blue"""
+    gamma: float
+    backdrop: Singles
+
+
+class Site:
+    """A place and its cameras, which depend on `streams` and not on who comes."""
+
+    def __init__(
+        self,
+        streams: Streams,
+        cameras: int,
+        view: View,
+        light: Light,
+        response: Response,
+        masks: MaskFaults,
+    ) -> None:
+        self._view, self._light, self._response, self._masks = view, light, response, masks
+        self._noise = Noise.draw(streams("noise"))
+        self._bystanders = scenery.bystanders(streams("bystanders"))
+        self.cameras = [self._install(i, streams(f"camera {i}")) for i in range(cameras)]
+
+    def heading_deg(self, camera: int, rng: np.random.Generator) -> float:
+        """Of somebody who walks past this camera."""
+        return self.cameras[camera].heading_deg + self._view.spread_deg * rng.normal()
+
+    def photograph(
+        self,
+        figure: Figure,
+        pose: int,
+        camera: int,
+        heading_deg: float,
+        behind: str | None,
+        rng: np.random.Generator,
+    ) -> Sighting:
+        """`figure` cut out of a frame, perhaps `behind` one of the obstacles."""
+        azimuth, sunny = rng.uniform(-2, 2), min(self._light.sun * rng.uniform(0, 2), 1)
+        sun = np.array([0.8 * np.sin(azimuth), -0.6, 0.8 * np.cos(azimuth)])
+        miss = self._view.box_error * rng.normal(size=3) * (1, 1, 3)
+        layers = figure.draw(pose, heading_deg, sun, miss)
+        along = _COLUMNS - WIDTH / 2 + 16 * sun[0]
+        shadow = (along / 22) ** 2 + ((_ROWS - 0.94 * HEIGHT + 0.2 * sun[0] * along) / 5) ** 2 < 1
+        ground = cut(self.cameras[camera].backdrop, rng) * (1 - np.float32(0.7 * sunny) * shadow)
+        image = np.where(layers[4] > 0, layers[:3] * self._shade(layers[3], sunny, rng), ground)
+        own = rng.spawn(1)[0]
+        hidden = np.zeros((HEIGHT, WIDTH), bool)
+        if behind:
+            obstacle = scenery.obstacle(behind, self._noise, self._bystanders, own)
+            hidden = obstacle[3] > 0
+            image = np.where(hidden, obstacle[:3], image)
+        pixels = self._develop(image, self.cameras[camera], rng).transpose(1, 2, 0)
+        mask = self._masks.segment(layers[4], shadow, hidden, self._noise, rng)
+        return Sighting(pixels.astype(np.uint8, order="C"), mask, camera)
+
+    def _install(self, number: int, rng: np.random.Generator) -> Camera:
+        other, hue, response = number > 0, rng.uniform(0, 2 * np.pi), self._response
+        cast = other * response.cast * np.array([np.cos(hue), np.sin(hue)])
+        return Camera(
+            self._view.first_deg + other * self._view.turn_deg,
+            np.array([(0.5 - other) * response.dimming, *cast]),
+            float(np.exp(response.gamma * rng.normal())),
+            scenery.backdrop(self._view.stretches, self._noise, self._bystanders, rng),
+        )
+
+    def _shade(self, lambert: Singles, sunny: float, rng: np.random.Generator) -> Singles:
+        """(HEIGHT, WIDTH) about 1 on average."""
+        creases = cut(self._noise.folds, rng) + 0.8 * cut(self._noise.fine, rng)
+        creases *= self._light.folds * rng.uniform(0.2, 1.8)
+        patches = self._light.dapple * cut(self._noise.coarse, rng)
+        return np.asarray((1 + sunny * (1.5 * lambert - 0.55)) * np.exp(creases + patches))
+
+    def _develop(self, image: Singles, camera: Camera, rng: np.random.Generator) -> Singles:
+        """(3, HEIGHT, WIDTH) grey levels: 255 blur(gain (0.4 (image / 0.4)^γ + flare)) + noise."""
+        light, response = self._light, self._response
+        shift = camera.shift + rng.normal(size=3) * (light.exposure, light.red, light.blue)
+        gamma = camera.gamma * float(np.exp(light.contrast * rng.normal()))
+        gains = (255 * np.exp(GAINS @ shift)).astype(np.float32)[:, None, None]
+        image = gains * (0.4 * (image / 0.4 + 1e-6) ** gamma + FLARE)
+        blur_px = response.blur_px * np.exp(response.distance * rng.normal())
+        image = ndimage.gaussian_filter(image, (0, blur_px, blur_px), truncate=3)
+        for channel in image:
+            channel += response.noise * cut(self._noise.white, rng) + 0.5
+        return np.asarray(image.clip(0, 255))

@@ -1,0 +1,126 @@
+"""Flesh, clothes and bags on the skeleton, in the poses of a walk."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from truthrange.arrays import Floats, Singles
+from truthrange.sim.bodies import JOINTS, WALK, Build, locate, turned
+from truthrange.sim.bodies.angles import COLUMN
+from truthrange.sim.bodies.skeleton import SIDES
+from truthrange.sim.people.raster import HEIGHT, WIDTH, rasterise
+from truthrange.sim.people.wardrobe import Outfit, Surface
+
+FILLS = 0.95
+"""The share of a well-placed box's height that its person takes."""
+
+End = tuple[str, float, float, float, float]
+"""A joint; then right, up and back from it, and the radius, as shares of stature."""
+Part = tuple[End, End, tuple[float, float, Surface, float, float]]
+"""A capsule's upper and lower end, and its shape as `rasterise` takes it."""
+
+
+def walking(times_s: Floats, rng: np.random.Generator) -> Floats:
+    """(times, angles) poses of unrelated walks. Strides vary, and some hands hold something."""
+    poses_deg = WALK.looped(times_s) * rng.uniform(0.5, 1.1, (len(times_s), 1))
+    poses_deg += rng.normal(0, 2, poses_deg.shape)
+    for side in SIDES:
+        holding = rng.random(len(times_s)) < 0.25
+        poses_deg[holding, COLUMN[f"elbow_{side}", "bend"]] = rng.uniform(60, 135, holding.sum())
+        poses_deg[holding, COLUMN[f"shoulder_{side}", "twist"]] = -45
+        poses_deg[:, COLUMN[f"shoulder_{side}", "out"]] += 4
+    return poses_deg
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A dressed body in several poses."""
+
+    ends: Floats
+    """(poses, parts, 2, 4) x, y, z and radius, in statures from below the hip centre"""
+    shapes: Floats
+    """(parts, 5)"""
+    textures: Singles
+
+    @classmethod
+    def of(cls, build: Build, outfit: Outfit, poses_deg: Floats) -> "Figure":
+        """For poses (poses, angles)."""
+        parts = _trunk(build, outfit) + _limbs(build, outfit) + _bag(build, outfit)
+        joints = locate(build, poses_deg) / build.height_m
+        joints[..., 1] -= joints[..., 1].min(axis=1, keepdims=True)
+        anchors = [[JOINTS.index(end[0]) for end in part[:2]] for part in parts]
+        ends = np.tile([[end[1:] for end in part[:2]] for part in parts], (len(joints), 1, 1, 1))
+        ends[..., :3] += joints[:, anchors]
+        return cls(ends, np.array([part[2] for part in parts], float), outfit.textures)
+
+    def draw(
+        self, pose: int, heading_deg: float, sun: Floats, miss: Floats | None = None
+    ) -> Singles:
+        """The layers of `rasterise`. A heading of 0 faces the camera, and 90 the image's right.
+
+        `miss` is the box's error: right and down in box heights, and the logarithm of its scale.
+        """
+        right, down, zoom = np.zeros(3) if miss is None else miss
+        ends = self.ends[pose].copy()
+        ends[..., :3] = turned(ends[..., :3], heading_deg) - (0, 0.495, 0)
+        ends *= np.array([-1, -1, 1, 1]) * FILLS * HEIGHT * np.exp(zoom)
+        ends[..., :2] += (WIDTH - 1) / 2 + right * HEIGHT, (HEIGHT - 1) / 2 + down * HEIGHT
+        return rasterise(ends, self.shapes, self.textures, float(np.radians(heading_deg)), sun)
+
+
+def _trunk(build: Build, outfit: Outfit) -> list[Part]:
+    stout = build.girth**0.7
+    chest = 0.102 * build.shoulders * (stout * outfit.bulk) ** 0.5
+    waist, hips = 0.094 * stout * outfit.bulk, 0.098 * (build.hips * stout) ** 0.7
+    middle: End = ("spine", 0, 0.02, 0, waist)
+    hem: End = ("hip_center", 0, -outfit.hem, 0, max(waist, hips + 0.012))
+    seat: End = ("hip_center", 0, 0, 0, hips)
+    crown: End = ("head", 0, 0.008, 0, 0.05)
+    neck: End = ("shoulder_center", 0, 0, 0, 0.03)
+    parts: list[Part] = [
+        (("shoulder_center", 0, -0.04, 0, chest), middle, (0.74, 0.55, Surface.TRUNK, 0.14, 0.65)),
+        (middle, hem, (0.76, 0.1, Surface.TRUNK, 0.65, 1)),
+        (seat, ("hip_center", 0, -0.06, 0, hips), (0.72, 0.4, Surface.LEG, 0, 0.1)),
+        (("head", 0, 0, 0.008, 0.026), neck, (1, 1, Surface.SKIN, 0, 1)),
+        (crown, ("head", 0, -0.025, -0.004, 0.044), (1.15, 1, Surface.HEAD, 0.38, 0.65)),
+    ]
+    if outfit.hair:
+        tips: End = ("head", 0, -outfit.hair, 0.03 + 0.22 * outfit.hair, 0.052)
+        parts.append((("head", 0, 0.005, 0.018, 0.056), tips, (0.8, 0.8, Surface.HAIR, 0, 1)))
+    if outfit.skirt:
+        edge: End = ("hip_center", 0, -outfit.skirt, 0, hips + 0.12 * outfit.skirt)
+        parts.append((seat, edge, (0.95, 0.1, Surface.SKIRT, 0, 1)))
+    return parts
+
+
+def _limbs(build: Build, outfit: Outfit) -> list[Part]:
+    arm, leg = build.girth**0.7 * outfit.bulk, build.girth**0.6 * (0.8 if outfit.skirt else 1)
+    radii = {"shoulder": 0.033 * arm, "elbow": 0.028 * arm, "wrist": 0.02 * arm, "hand": 0.018}
+    radii |= {"hip": 0.055 * leg, "knee": 0.043 * leg, "ankle": 0.033 * leg}
+    spans = [
+        ("shoulder", "elbow", Surface.ARM, 0, 0.45),
+        ("elbow", "wrist", Surface.ARM, 0.45, 0.86),
+        ("wrist", "hand", Surface.SKIN, 0, 1),
+        ("hip", "knee", Surface.LEG, 0, 0.5),
+        ("knee", "ankle", Surface.LEG, 0.5, 1),
+    ]
+    parts: list[Part] = []
+    for side in SIDES:
+        ends: dict[str, End] = {j: (f"{j}_{side}", 0, 0, 0, r) for j, r in radii.items()}
+        parts += [(ends[a], ends[b], (1, 0.7, kind, v0, v1)) for a, b, kind, v0, v1 in spans]
+        heel: End = (f"ankle_{side}", 0, -0.02, 0.005, 0.027)
+        parts.append((heel, (f"foot_{side}", 0, 0.012, -0.01, 0.022), (1, 1, Surface.SHOE, 0, 1)))
+    return parts
+
+
+def _bag(build: Build, outfit: Outfit) -> list[Part]:
+    behind, beside = 0.1 * build.girth**0.4, -0.115 * build.girth**0.5
+    ends: dict[str, tuple[End, End]] = {
+        "backpack": (("shoulder_center", 0, -0.06, behind, 0.07), ("spine", 0, 0, 0.11, 0.085)),
+        "shoulder": (("spine", beside, -0.03, 0.03, 0.04), ("spine", beside, -0.13, 0.03, 0.045)),
+        "hand": (("hand_right", 0.01, -0.04, 0, 0.03), ("hand_right", 0.01, -0.17, 0, 0.04)),
+    }
+    if outfit.bag not in ends:
+        return []
+    flat = 0.75 if outfit.bag == "backpack" else 1.9
+    return [(*ends[outfit.bag], (flat, 0.55, Surface.BAG, 0.15, 0.85))]

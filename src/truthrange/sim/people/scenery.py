@@ -1,0 +1,113 @@
+"""What stands behind people and before them, and the noise that folds, shade and faults come from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from truthrange.arrays import Singles
+from truthrange.sim.bodies import Build
+from truthrange.sim.people.figure import Figure, walking
+from truthrange.sim.people.raster import HEIGHT, WIDTH
+from truthrange.sim.people.wardrobe import TOPS, Palette, colour, dress
+
+WALLS: Palette = {
+    "leaves": (5, (104, 122, 78)),
+    "bark": (2, (88, 74, 62)),
+    "shade": (2, (48, 50, 50)),
+    "concrete": (3, (168, 166, 158)),
+    "brick": (1, (146, 104, 88)),
+    "glass": (1, (116, 130, 146)),
+}
+FLOORS: Palette = {
+    "pavement": (5, (184, 180, 174)),
+    "asphalt": (3, (128, 128, 130)),
+    "grass": (1, (100, 126, 84)),
+    "tiles": (1, (178, 146, 128)),
+}
+OBSTACLES = ("passer-by", "post", "hedge")
+STRETCH_PX = 96
+BYSTANDERS = 16
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Sheets of smooth noise of unit variance. Cutting from one is quicker than making more."""
+
+    white: Singles
+    fine: Singles
+    folds: Singles
+    coarse: Singles
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator) -> "Noise":
+        sheets = [
+            ndimage.gaussian_filter(rng.standard_normal((384, 384), np.float32), sigma_px)
+            for sigma_px in (0, 0.8, (2.6, 1.3), 7)
+        ]
+        return cls(*(sheet / sheet.std() for sheet in sheets))
+
+
+def cut(sheet: Singles, rng: np.random.Generator, width: int = WIDTH) -> Singles:
+    """(..., HEIGHT, width) from anywhere in `sheet`."""
+    row = int(rng.random() * (sheet.shape[-2] - HEIGHT + 1))
+    column = int(rng.random() * (sheet.shape[-1] - width + 1))
+    return sheet[..., row : row + HEIGHT, column : column + width]
+
+
+def bystanders(rng: np.random.Generator) -> list[Singles]:
+    """Each (4, HEIGHT, WIDTH): red, green, blue and opacity."""
+    people = []
+    for pose_deg in walking(rng.uniform(0, 10, BYSTANDERS), rng):
+        figure = Figure.of(Build.draw(rng), dress(rng, rng, rng), pose_deg)
+        layers = figure.draw(0, rng.uniform(0, 360), np.array([0.4, -0.6, 0.7]))
+        people.append(np.concatenate([layers[:3] * (0.6 + 0.6 * layers[3]), layers[4:]]))
+    return people
+
+
+def backdrop(
+    stretches: int, noise: Noise, people: list[Singles], rng: np.random.Generator
+) -> Singles:
+    """(3, HEIGHT, stretches × STRETCH_PX) all that one camera has in view."""
+    return np.concatenate([_stretch(noise, people, rng) for _ in range(stretches)], axis=2)
+
+
+def obstacle(kind: str, noise: Noise, people: list[Singles], rng: np.random.Generator) -> Singles:
+    """(4, HEIGHT, WIDTH) red, green, blue and opacity of one of the OBSTACLES."""
+    rows, columns = np.ogrid[:HEIGHT, :WIDTH]
+    if kind == "passer-by":
+        shift = int(rng.choice([-1, 1]) * rng.uniform(14, 26))
+        layers = np.roll(people[rng.integers(len(people))], shift, axis=2)
+        layers[3] *= (columns >= shift) & (columns < WIDTH + shift)
+        return layers
+    grain, layers = cut(noise.fine, rng), np.empty((4, HEIGHT, WIDTH), np.float32)
+    if kind == "post":
+        layers[:3] = colour(WALLS, rng).mean() * (1 + 0.05 * grain)
+        layers[3] = np.abs(columns - rng.uniform(10, WIDTH - 10)) < rng.uniform(3, 7)
+    else:
+        layers[:3] = colour({"hedge": WALLS["leaves"]}, rng)[:, None, None] * np.exp(0.35 * grain)
+        layers[3] = rows + 4 * cut(noise.folds, rng) > rng.uniform(0.6, 0.85) * HEIGHT
+    return layers
+
+
+def _stretch(noise: Noise, people: list[Singles], rng: np.random.Generator) -> Singles:
+    def some(sheet: Singles) -> Singles:
+        return cut(sheet, rng, STRETCH_PX)
+
+    view = np.empty((3, HEIGHT, STRETCH_PX), np.float32)
+    view[:] = colour(WALLS, rng)[:, None, None]
+    for _ in range(rng.integers(3, 12)):
+        row, column, tall, wide = rng.integers([-30, 0, 4, 3], [60, STRETCH_PX, 90, 36])
+        paint = colour(WALLS if rng.random() < 0.7 else TOPS, rng)
+        view[:, max(row, 0) : max(row + tall, 0), column : column + wide] = paint[:, None, None]
+    view *= np.exp(rng.uniform(0.03, 0.45) * some(noise.fine) + 0.2 * some(noise.coarse))
+    slope = rng.normal(0, 0.1) * np.arange(STRETCH_PX)
+    floor = np.arange(HEIGHT)[:, None] > rng.uniform(25, 85) + slope
+    shadows = ndimage.zoom(some(noise.folds)[:STRETCH_PX, :16].T, (8, 1), order=1) > 0.7
+    tone = (1 - rng.uniform(0, 0.6) * shadows) * (1 + 0.04 * some(noise.fine))
+    view[:, floor] = colour(FLOORS, rng)[:, None] * tone[floor]
+    if rng.random() < 0.5:
+        far, column = people[rng.integers(len(people))][:, ::2, ::2], rng.integers(STRETCH_PX - 24)
+        window = view[:, 8 : 8 + HEIGHT // 2, column : column + WIDTH // 2]
+        window += far[3] * (far[:3] - window)
+    return view
