@@ -1,5 +1,6 @@
 """Re-identification: which of the people seen before is this, if any? By clothing and build."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,6 +46,8 @@ class Matches:
     """(p,) larger where the probe is likelier not in the gallery; by default its least distance"""
     recognised: Ints | None = None
     """(p,) decisions made on arrival: NEW, gallery image i as i, or an earlier probe j as g + j"""
+    drawing: Callable[[int], NDArray[np.uint8]] | None = None
+    """draws the model of gallery image i as (height, width, 3) RGB, to explain mistakes"""
 
 
 @dataclass(frozen=True)

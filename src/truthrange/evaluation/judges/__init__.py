@@ -5,4 +5,5 @@ CATALOGUE = {
     "destinations": "truthrange.evaluation.judges.destinations:DestinationsJudge",
     "discovery": "truthrange.evaluation.judges.discovery:DiscoveryJudge",
     "sequences": "truthrange.evaluation.judges.sequences:SequencesJudge",
+    "reid": "truthrange.evaluation.judges.reid:ReidJudge",
 }

@@ -1,0 +1,85 @@
+"""The metrics of re-identification."""
+
+from truthrange.errors import InputError
+from truthrange.evaluation.judges.base import Metric, Scores
+from truthrange.evaluation.metrics.galleries import Galleries, galleries_of
+from truthrange.evaluation.metrics.open_set import (
+    decision_accuracy,
+    identification_rate,
+    novelty_auc,
+)
+from truthrange.evaluation.metrics.ranking import Ranking, rank_within
+from truthrange.evaluation.metrics.reasons import NotApplicable
+from truthrange.tasks.reid import Matches, ReidEpisode, Truth
+
+RANKS = (1, 5, 10)
+FALSE_ALARM_RATES = {"dir_at_1pct": 0.01, "dir_at_10pct": 0.1}
+
+METRICS = (
+    Metric("rank1", "", "higher", "Share of returning probes whose nearest image is right.", True),
+    Metric("rank5", "", "higher", "Share of them with a right image among the nearest 5.", True),
+    Metric("rank10", "", "higher", "Share of them with a right image among the nearest 10."),
+    Metric("map", "", "higher", "Mean average precision over all of their right images.", True),
+    Metric("auc", "", "higher", "ROC area for telling returning people from newcomers.", True),
+    *(
+        Metric(
+            name,
+            "",
+            "higher",
+            f"Share of returning probes accepted and right while {rate:.0%} of newcomers get in.",
+        )
+        for name, rate in FALSE_ALARM_RATES.items()
+    ),
+    Metric(
+        "accuracy",
+        "",
+        "higher",
+        "Share of all probes, newcomers too, decided rightly: on arrival, or by the nearest image.",
+    ),
+)
+
+
+def truth_of(episode: ReidEpisode) -> Truth:
+    """The truth, which scoring cannot do without."""
+    if episode.truth is None:
+        raise InputError("This episode has no truth to score against.")
+    return episode.truth
+
+
+def galleries_in(episode: ReidEpisode) -> Galleries:
+    """Who counts for and against each probe."""
+    seen, truth = episode.observation, truth_of(episode)
+    cameras = [s.camera for s in seen.probes], [s.camera for s in seen.gallery]
+    if truth.probe_rooms is None or truth.gallery_rooms is None:
+        return galleries_of(truth.probes, truth.gallery, cameras)
+    rooms = truth.probe_rooms, truth.gallery_rooms
+    return galleries_of(truth.probes, truth.gallery, cameras, rooms)
+
+
+def score_matches(episode: ReidEpisode, estimate: Matches) -> Scores:
+    """Each of METRICS."""
+    ranking = rank_within(estimate.distances, galleries_in(episode))
+    if isinstance(ranking, NotApplicable):
+        return {metric.name: ranking for metric in METRICS}
+    curve = ranking.cmc(max(RANKS))
+    scores: Scores = {
+        f"rank{k}": curve if isinstance(curve, NotApplicable) else float(curve[k - 1])
+        for k in RANKS
+    }
+    scores["map"] = ranking.mean_average_precision()
+    scores["auc"] = novelty_auc(ranking, estimate.novelty)
+    for name, rate in FALSE_ALARM_RATES.items():
+        found = identification_rate(ranking, rate, estimate.novelty)
+        scores[name] = found if isinstance(found, NotApplicable) else float(found)
+    scores["accuracy"] = _accuracy(truth_of(episode), estimate, ranking)
+    return scores
+
+
+def _accuracy(truth: Truth, estimate: Matches, ranking: Ranking) -> float | NotApplicable:
+    if estimate.recognised is None:
+        return ranking.reason or float(ranking.hits()[ranking.returning | ranking.new].mean())
+    if truth.probe_rooms is not None:
+        return NotApplicable("decisions on arrival are made among everybody, not within a room")
+    if not len(truth.probes):
+        return NotApplicable("there are no probes")
+    return decision_accuracy(estimate.recognised, truth.probes, truth.gallery)

@@ -1,0 +1,59 @@
+"""Identification where some probes show people who are not in the gallery."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from truthrange.arrays import Floats, Ints
+from truthrange.evaluation.metrics.ranking import NO_MATCH, Ranking
+from truthrange.evaluation.metrics.reasons import NotApplicable
+from truthrange.evaluation.metrics.roc_curves import auc, roc
+from truthrange.tasks.reid import NEW
+
+NO_NEWCOMERS = NotApplicable("every probe is in the gallery: there are no newcomers")
+
+
+def novelty_auc(ranking: Ranking, novelty: ArrayLike | None = None) -> float | NotApplicable:
+    """The ROC area of returning against new. `novelty` (p,) is by default the least distance."""
+    known = ranking.returning | ranking.new
+    return _reason(ranking) or auc(ranking.new[known], _novelty(ranking, novelty)[known])
+
+
+def identification_rate(
+    ranking: Ranking, false_alarm_rate: ArrayLike, novelty: ArrayLike | None = None
+) -> Floats | NotApplicable:
+    """The detection and identification rate (DIR) at each false-alarm rate.
+
+    It is the share of returning probes that are both accepted and right at rank 1, under the
+    threshold on novelty that accepts that share of the newcomers. Ties are interpolated.
+    """
+    known, familiarity = ranking.returning | ranking.new, -_novelty(ranking, novelty)
+    curve = _reason(ranking) or roc(ranking.returning[known], familiarity[known])
+    if isinstance(curve, NotApplicable):
+        return curve
+    order = np.argsort(-familiarity[ranking.returning])
+    right = np.r_[0, ranking.hits()[ranking.returning][order].cumsum()] / len(order)
+    # Only the ends of a tie are the same in every order of its probes.
+    ends = np.unique(curve.found)
+    return np.asarray(np.interp(curve.pd_at(false_alarm_rate), ends / len(order), right[ends]))
+
+
+def decision_accuracy(recognised: Ints, probes: Ints, gallery: Ints) -> float:
+    """The share of decisions on arrival, (p,) as in `Matches.recognised`, that are right.
+
+    NEW is right for a person's first sighting alone. After it, any earlier sighting of them is.
+    """
+    everyone = np.concatenate([gallery, probes])
+    first = np.zeros(len(everyone), bool)
+    first[np.unique(everyone, return_index=True)[1]] = True
+    right = np.where(recognised == NEW, first[len(gallery) :], everyone[recognised] == probes)
+    return float(right.mean())
+
+
+def _novelty(ranking: Ranking, given: ArrayLike | None) -> Floats:
+    return ranking.nearest if given is None else np.asarray(given, dtype=np.float64)
+
+
+def _reason(ranking: Ranking) -> NotApplicable | None:
+    if not ranking.returning.any():
+        return NO_MATCH
+    return None if ranking.new.any() else NO_NEWCOMERS

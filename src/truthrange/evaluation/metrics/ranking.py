@@ -1,0 +1,169 @@
+"""Where a probe's true matches stand in its ranked gallery: CMC and mean average precision.
+
+Every score is the exact mean over all orders of tied distances, so no order of rows matters.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from truthrange.arrays import Bools, Floats, Ints
+from truthrange.errors import InputError
+from truthrange.evaluation.metrics.galleries import Galleries, galleries_of
+from truthrange.evaluation.metrics.reasons import NotApplicable
+
+_ENDS: tuple[Literal["left", "right"], ...] = ("left", "right")
+
+NO_MATCH = NotApplicable("no probe has a match in the gallery")
+NO_RIVAL = NotApplicable("the gallery holds nobody to mistake a probe for")
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The places of the m true matches of p probes: by probe, and the nearest first."""
+
+    matches: Ints
+    """(p,) how many true matches each probe has"""
+    rivals: Ints
+    """(p,) how many images of other people it is ranked among"""
+    new: Bools
+    """(p,) its gallery has no image of the person, not even one that is set aside"""
+    nearest: Floats
+    """(p,) the least distance to an image that counts"""
+    ahead: Ints
+    """(m, 2) the true and the false images that are nearer than this match"""
+    tied: Ints
+    """(m, 2) the true and the false images at its distance, itself among them"""
+
+    @property
+    def returning(self) -> Bools:
+        """(p,) the probes that have a true match. Only they enter CMC and mAP."""
+        return self.matches > 0
+
+    @property
+    def reason(self) -> NotApplicable | None:
+        """Why ranks would say nothing, if so."""
+        if not self.returning.any():
+            return NO_MATCH
+        return None if self.rivals[self.returning].any() else NO_RIVAL
+
+    def cmc(self, ranks: int) -> Floats | NotApplicable:
+        """(ranks,) the share of returning probes with a true match among the first 1, 2, …
+
+        The first j of n tied images, r of them true, are all false with the chance
+        C(n − r, j) / C(n, j). Past the end of the gallery the curve stays at 1.
+        """
+        if ranks < 1:
+            raise InputError(f"ranks: must be 1 or more, not {ranks}.")
+        if self.reason:
+            return self.reason
+        ahead, (true, false) = self.ahead[self._firsts, 1], self.tied[self._firsts].T
+        sure = false == 0
+        first_at = np.bincount(ahead[sure], minlength=ranks)[:ranks].astype(np.float64)
+        unsure = np.column_stack([ahead, true, false])[~sure & (ahead < ranks)]
+        for (start, r, f), count in zip(
+            *np.unique(unsure, axis=0, return_counts=True), strict=True
+        ):
+            j = np.arange(min(f + 1, ranks - start))
+            missed = np.cumprod((f - j) / (r + f - j))
+            first_at[start + j] -= count * np.diff(missed, prepend=1.0)
+        return np.minimum(first_at.cumsum() / len(ahead), 1.0)
+
+    def hits(self) -> Floats:
+        """(p,) the chance that the nearest image is a true match."""
+        chances = np.zeros(len(self.matches))
+        tied = self.tied[self._firsts]
+        chances[self.returning] = (self.ahead[self._firsts, 1] == 0) * tied[:, 0] / tied.sum(axis=1)
+        return chances
+
+    def mean_average_precision(self) -> float | NotApplicable:
+        """The mean over returning probes of the mean precision at each true match.
+
+        At place j of n tied images, behind t images of which R are true, a match expects the
+        precision (R + 1 + c (j − 1)) / (t + j), with c = (r − 1) / (n − 1). Its mean over j is
+        c + (R + 1 − c (t + 1)) (H(t + n) − H(t)) / n, where H is the harmonic number.
+        """
+        if self.reason:
+            return self.reason
+        t, n = self.ahead.sum(axis=1), self.tied.sum(axis=1)
+        harmonic = np.r_[0, np.cumsum(1 / np.arange(1, (t + n).max() + 1))]
+        mean_inverse = np.where(n == 1, 1 / (t + 1), (harmonic[t + n] - harmonic[t]) / n)
+        c = (self.tied[:, 0] - 1) / np.maximum(n - 1, 1)
+        precisions = c + (self.ahead[:, 0] + 1 - c * (t + 1)) * mean_inverse
+        sums = np.add.reduceat(precisions, self._firsts)
+        return float(np.mean(sums / self.matches[self.returning]))
+
+    @cached_property
+    def _firsts(self) -> Ints:
+        return np.asarray((self.matches.cumsum() - self.matches)[self.returning])
+
+
+def rank_gallery(
+    distances: ArrayLike,
+    probes: ArrayLike,
+    gallery: ArrayLike,
+    *,
+    cameras: tuple[ArrayLike, ArrayLike] | None = None,
+    rooms: tuple[ArrayLike, ArrayLike] | None = None,
+) -> Ranking | NotApplicable:
+    """Rank `distances` (p, g), which may be infinite, given who the probes and the gallery show.
+
+    `cameras` and `rooms` are pairs too: the probes' (p,), then the gallery's (g,). Gallery images
+    of the person -1 are junk. With two cameras or more, so are a probe's matches in its own.
+    """
+    return rank_within(distances, galleries_of(probes, gallery, cameras, rooms))
+
+
+def cmc(
+    distances: ArrayLike,
+    probes: ArrayLike,
+    gallery: ArrayLike,
+    ranks: int = 20,
+    **groups: tuple[ArrayLike, ArrayLike] | None,
+) -> Floats | NotApplicable:
+    """(ranks,) the cumulative match characteristic. Other arguments are `rank_gallery`'s."""
+    ranking = rank_gallery(distances, probes, gallery, **groups)
+    return ranking if isinstance(ranking, NotApplicable) else ranking.cmc(ranks)
+
+
+def mean_average_precision(
+    distances: ArrayLike,
+    probes: ArrayLike,
+    gallery: ArrayLike,
+    **groups: tuple[ArrayLike, ArrayLike] | None,
+) -> float | NotApplicable:
+    """mAP, not interpolated. The arguments are `rank_gallery`'s."""
+    ranking = rank_gallery(distances, probes, gallery, **groups)
+    return ranking if isinstance(ranking, NotApplicable) else ranking.mean_average_precision()
+
+
+def rank_within(distances: ArrayLike, galleries: Galleries) -> Ranking | NotApplicable:
+    """Count, not argsort: only the rivals up to a probe's farthest match are sorted, by value."""
+    matrix = np.asarray(distances)
+    if matrix.shape != galleries.shape or matrix.dtype.kind not in "fiub":
+        raise InputError(
+            f"The distances must be numbers of the shape {galleries.shape} (probes, gallery), "
+            f"not {matrix.dtype} of the shape {matrix.shape}."
+        )
+    count = len(matrix)
+    sizes, new, nearest = np.zeros((2, count), np.int64), np.zeros(count, bool), np.empty(count)
+    places = [np.empty((4, 0), np.int64)]
+    for probe, row in enumerate(matrix):
+        if len(row) and np.isnan(row.min()):
+            return NotApplicable(f"a distance of probe {probe} is NaN")
+        true_at, rival, new[probe] = galleries.of(probe)
+        true = np.sort(row[true_at])
+        sizes[:, probe] = len(true), np.count_nonzero(rival)
+        if not len(true):
+            nearest[probe] = row[rival].min() if sizes[1, probe] else np.inf
+            continue
+        false = row[rival & (row <= true[-1])]
+        false.sort()
+        nearest[probe] = min(true[0], false[0]) if len(false) else true[0]
+        ends = [side.searchsorted(true, end) for end in _ENDS for side in (true, false)]
+        places.append(np.array(ends))
+    ahead, through = np.split(np.concatenate(places, axis=1).T, 2, axis=1)
+    return Ranking(sizes[0], sizes[1], new, nearest, ahead, through - ahead)

@@ -1,0 +1,90 @@
+"""Images of people, with who they show and which camera took them."""
+
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from truthrange.arrays import Bools
+from truthrange.errors import InputError, suggest
+from truthrange.randomness import Streams
+from truthrange.scenarios.base import Scenario
+from truthrange.scenarios.recorded.people import casting
+from truthrange.scenarios.recorded.people.listing import read_roster
+from truthrange.scenarios.recorded.people.roster import OPEN, Roster
+from truthrange.tasks.episode import Episode
+from truthrange.tasks.reid import JUNK, ReidEpisode
+
+
+class RecordedPeople(Scenario):
+    """Your own images of people: a manifest, or folders named as VIPeR's or Market-1501's are."""
+
+    task: ClassVar[str] = "reid"
+    entrants: ClassVar[tuple[str, ...]] = ()
+
+    path: Path
+    """The manifest, a folder that holds it as manifest.csv, or a folder of named images."""
+    gallery_size: int | None = Field(None, ge=2, le=1_000_000)
+    """Deal the scored people into rooms of this many; a probe is ranked within its own."""
+    newcomers: float = Field(0.0, ge=0, lt=1)
+    """The share of the scored people who are taken out of the gallery, and so match nobody."""
+    probe_camera: int | str | None = None
+    """The camera whose images are the probes, if not the first by name."""
+
+    @property
+    def repeats(self) -> bool:
+        roster = read_roster(self.path)
+        if roster.train is None or self.gallery_size or self.newcomers:
+            return False
+        given = roster.roles is not None and bool((roster.roles[~roster.train] != OPEN).all())
+        return given or roster.times_s is not None or len(set(roster.cameras[~roster.train])) > 1
+
+    def files(self) -> list[Path]:
+        return read_roster(self.path).files()
+
+    def generate(self, seed: int = 0) -> casting.NamedEpisode:
+        roster, streams = read_roster(self.path), Streams(seed)
+        cast = casting.cast(roster, ~_train(roster, seed), self._camera(roster), streams("visits"))
+        if not len(cast.probes) or not len(cast.gallery):
+            raise InputError(
+                f"{roster.source}: the scored images make {len(cast.probes):,} probes and a "
+                f"gallery of {len(cast.gallery):,}. People must be seen twice, outside of training."
+            )
+        if (self.newcomers or self.gallery_size) and not roster.labelled:
+            raise InputError(f"{roster.source}: newcomers and gallery_size need the column person.")
+        if self.newcomers:
+            cast = casting.with_newcomers(cast, self.newcomers, streams("newcomers"))
+        if self.gallery_size:
+            cast = casting.in_rooms(cast, self.gallery_size, streams("rooms"))
+        return cast.named(cast.observation())
+
+    def training(self, seed: int = 0, episodes: int | None = None) -> list[ReidEpisode]:
+        roster = read_roster(self.path)
+        train = _train(roster, seed)
+        if roster.roles is None or (roster.roles[train] == OPEN).all():
+            train = train & (roster.people != JUNK)
+        lessons = np.zeros(len(train)) if roster.lessons is None else roster.lessons
+        rng = Streams(0 if self.repeats else seed)("training visits")
+        casts = [
+            casting.cast(roster, train & (lessons == lesson), self._camera(roster), rng)
+            for lesson in np.unique(lessons[train])[:episodes]
+        ]
+        return [Episode(self.task, cast.observation(), cast.truth()) for cast in casts]
+
+    def _camera(self, roster: Roster) -> int | None:
+        if self.probe_camera is None:
+            return None
+        name = str(self.probe_camera).casefold()
+        if name not in roster.camera_names:
+            hint = suggest(name, roster.camera_names)
+            raise InputError(f"probe_camera: {roster.source} has no camera '{name}'. {hint}")
+        if roster.roles is not None and (roster.roles != OPEN).any():
+            raise InputError(f"probe_camera: {roster.source} already says which images probe.")
+        return roster.camera_names[name]
+
+
+def _train(roster: Roster, seed: int) -> Bools:
+    if roster.train is not None:
+        return roster.train
+    return casting.half_of_people(roster, Streams(seed)("split"))

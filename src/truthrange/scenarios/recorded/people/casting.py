@@ -1,0 +1,127 @@
+"""Which images train, which probe and which are the gallery, and the episode that they make."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from truthrange.arrays import Bools, Ints
+from truthrange.errors import InputError
+from truthrange.scenarios.recorded.people.images import MAX_BYTES, read_sighting
+from truthrange.scenarios.recorded.people.roster import OPEN, PROBE, Roster
+from truthrange.scenarios.recorded.sequences.recording import blind_key
+from truthrange.tasks.episode import Episode
+from truthrange.tasks.reid import JUNK, Observation, Sighting, Truth
+
+
+@dataclass(frozen=True)
+class NamedEpisode(Episode[Observation, Truth]):
+    """An episode that knows each image's file, which algorithms are not shown."""
+
+    gallery_names: tuple[str, ...] = ()
+    probe_names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Cast:
+    """Rows of a roster, in the order in which an algorithm meets them."""
+
+    roster: Roster
+    gallery: Ints
+    probes: Ints
+    rooms: tuple[Ints, Ints] | tuple[()] = ()
+    """the gallery's, then the probes'"""
+
+    def truth(self) -> Truth:
+        return Truth(self.roster.people[self.gallery], self.roster.people[self.probes], *self.rooms)
+
+    def observation(self) -> Observation:
+        """The decoded images."""
+        roster, held_bytes = self.roster, 0
+        seen: list[Sighting] = []
+        for row in [*self.gallery.tolist(), *self.probes.tolist()]:
+            image, mask = roster.folder / roster.names[row], roster.masks[row]
+            try:
+                camera = int(roster.cameras[row])
+                seen.append(read_sighting(image, roster.folder / mask if mask else None, camera))
+            except InputError as error:
+                raise InputError(f"{roster.place(row)}{error}") from None
+            if (held_bytes := held_bytes + seen[-1].pixels.nbytes) > MAX_BYTES:
+                raise InputError(
+                    f"{roster.source}: the decoded images pass the limit of {MAX_BYTES >> 30} GB. "
+                    "Shrink them: 256 pixels of height are plenty."
+                )
+        return Observation(tuple(seen[: len(self.gallery)]), tuple(seen[len(self.gallery) :]))
+
+    def named(self, observation: Observation) -> NamedEpisode:
+        """The episode to score. An image that stands in a second room is named `file#2`."""
+        gallery: dict[str, None] = {}
+        for name in (self.roster.names[row] for row in self.gallery):
+            gallery[f"{name}#2" if name in gallery else name] = None
+        probes = tuple(self.roster.names[row] for row in self.probes)
+        truth = self.truth() if self.roster.labelled else None
+        return NamedEpisode("reid", observation, truth, (), tuple(gallery), probes)
+
+
+def half_of_people(roster: Roster, rng: np.random.Generator) -> Bools:
+    """(images,) those that train. Of an odd number of people, the greater half is scored."""
+    people = np.unique(roster.people[roster.people != JUNK])
+    if len(people) < 3:
+        raise InputError(
+            f"{roster.source}: {len(people)} people are too few to split into training and test. "
+            "List them in a manifest whose column 'split' says test."
+        )
+    return np.isin(roster.people, rng.permutation(people)[1::2])
+
+
+def cast(roster: Roster, chosen: Bools, camera: int | None, rng: np.random.Generator) -> Cast:
+    """Give the chosen images their roles. Neither rows nor names leave a trace in their order."""
+    times_s = np.zeros(len(chosen)) if roster.times_s is None else roster.times_s
+    order = sorted(np.flatnonzero(chosen), key=lambda r: (times_s[r], blind_key(roster.names[r])))
+    rows = np.array(order, dtype=np.int64)
+    people, cameras = roster.people[rows], roster.cameras[rows]
+    if roster.roles is not None and (roster.roles[rows] != OPEN).all():
+        probing = roster.roles[rows] == PROBE
+    elif len(np.unique(cameras)) > 1:
+        probing = (cameras == (cameras.min() if camera is None else camera)) & (people != JUNK)
+    else:
+        visits = rng.permutation(len(rows)) if roster.times_s is None else np.arange(len(rows))
+        probing = people != JUNK
+        probing[visits[np.unique(people[visits], return_index=True)[1]]] = False
+    gallery, probes = rows[~probing], rows[probing]
+    if roster.rooms is None or (roster.rooms[rows] < 0).any():
+        return Cast(roster, gallery, probes)
+    return Cast(roster, gallery, probes, (roster.rooms[gallery], roster.rooms[probes]))
+
+
+def with_newcomers(whole: Cast, share: float, rng: np.random.Generator) -> Cast:
+    """Take `share` of the returning people out of the gallery: one at least, and never all."""
+    truth = whole.truth()
+    returning = np.intersect1d(truth.gallery, truth.probes)
+    count = min(max(round(share * len(returning)), 1), max(len(returning) - 1, 0))
+    kept = ~np.isin(truth.gallery, rng.permutation(returning)[:count])
+    rooms = (whole.rooms[0][kept], whole.rooms[1]) if whole.rooms else ()
+    return replace(whole, gallery=whole.gallery[kept], rooms=rooms)
+
+
+def in_rooms(whole: Cast, size: int, rng: np.random.Generator) -> Cast:
+    """Deal the gallery's people into rooms of `size`, and the newcomers evenly among those.
+
+    A short last room would be easier, so people of the first room fill it as further rivals.
+    """
+    truth = whole.truth()
+    people = rng.permutation(np.unique(truth.gallery[truth.gallery != JUNK]))
+    if size > len(people):
+        raise InputError(
+            f"gallery_size: {size:,} is more than the {len(people):,} people in the gallery of "
+            f"{whole.roster.source}."
+        )
+    last = (len(people) - 1) // size
+    room = {person: place // size for place, person in enumerate(people.tolist())}
+    newcomers = rng.permutation(np.setdiff1d(truth.probes, people)).tolist()
+    room |= {JUNK: 0} | {person: place % (last + 1) for place, person in enumerate(newcomers)}
+    fillers = whole.gallery[np.isin(truth.gallery, people[: -len(people) % size])]
+    rooms = (
+        np.array([*(room[person] for person in truth.gallery.tolist()), *[last] * len(fillers)]),
+        np.array([room[person] for person in truth.probes.tolist()]),
+    )
+    return replace(whole, gallery=np.concatenate([whole.gallery, fillers]), rooms=rooms)
