@@ -3,20 +3,24 @@
 import os
 import platform
 import subprocess
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from truthrange.evaluation.plugins.fingerprint import versions
+from truthrange.evaluation.plugins.fingerprint import digest, versions
+
+MACHINE_VARIABLE = "TRUTHRANGE_MACHINE"
 
 
 def provenance(folder: Path, jobs: int) -> dict[str, Any]:
     """The git commit is that of the repository around `folder`, where the study is."""
     return {
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "started_s": time.time(),
         "versions": {"python": platform.python_version(), **versions()},
         "machine": {
-            "host": platform.node(),
+            "host": os.environ.get(MACHINE_VARIABLE) or platform.node(),
             "system": f"{platform.system()} {platform.release()}",
             "processor": _processor(),
             "cores": os.cpu_count(),
@@ -24,6 +28,19 @@ def provenance(folder: Path, jobs: int) -> dict[str, Any]:
         "jobs": jobs,
         "git_commit": _git_commit(folder),
     }
+
+
+def started_s(run: dict[str, Any]) -> float:
+    """When a run had begun at the latest, in seconds since 1970."""
+    return float(run.get("started_s") or datetime.fromisoformat(run["started"]).timestamp() + 1)
+
+
+def machine_id(run: dict[str, Any]) -> str | None:
+    """Equal for runs whose times compare, and naming no host. None for a run on a cluster."""
+    if run.get("cluster"):
+        return None
+    machine = run["machine"]
+    return digest(machine["host"], machine["processor"], machine["cores"])[:12]
 
 
 def _processor() -> str:

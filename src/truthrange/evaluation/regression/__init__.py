@@ -1,0 +1,1 @@
+"""The regression gate: did a change make an algorithm worse?"""

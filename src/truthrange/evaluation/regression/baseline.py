@@ -1,0 +1,132 @@
+"""Baseline files, which are made to be committed, and the runs that a folder holds."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from truthrange.errors import InputError
+from truthrange.evaluation.regression.recordings import data_digest
+from truthrange.evaluation.regression.snapshot import Snapshot, snapshot_of
+from truthrange.evaluation.tournament.provenance import started_s
+from truthrange.evaluation.tournament.records import Layout
+from truthrange.evaluation.tournament.results import Results, read_results
+from truthrange.evaluation.tournament.store import FILE_NAME, open_store
+from truthrange.files.disk import existing, read_text, replacing
+from truthrange.parameters import check
+
+MARK = "truthrange_baseline"
+FORMAT_VERSION = 1
+MAX_BYTES = 200_000_000
+
+Source = str | os.PathLike[str] | Results | Snapshot
+"""A folder of results, a baseline file, or either of them already read."""
+
+
+def load(source: Source) -> Snapshot:
+    """The last run of a folder, or the run in a baseline file."""
+    if isinstance(source, Snapshot):
+        return source
+    if not isinstance(source, Results):
+        path = existing(Path(source))
+        if not path.is_dir():
+            return _read_file(path)
+        source = read_results(path)
+    # Every run checks the stored trials against the data, even one that then has nothing to do.
+    keys = source.trials.keys()
+    run = next(run for layout, run in _runs(source.folder) if keys <= _keys(layout))
+    try:
+        data = [data_digest(contest.scenario, started_s(run)) for contest in source.layout.contests]
+    except InputError as error:
+        raise InputError(f"{source.folder}: {error}") from None
+    return snapshot_of(source, data)
+
+
+def load_all(path: Path) -> list[Snapshot]:
+    """Every run of a folder that has trials of its own, oldest first; or a file's one run."""
+    if not existing(path).is_dir():
+        return [_read_file(path)]
+    last, snapshots = read_results(path), []
+    later: set[str] = set()
+    with open_store(path) as store:
+        for layout, _ in _runs(path):
+            found = {key: store.trials(key, c.seeds) for c in layout.contests for key in c.entrants}
+            runs = set().union(*(runs for _, runs in found.values()))
+            if runs and not (later and found.keys() <= later):
+                trials = {key: trials for key, (trials, _) in found.items()}
+                run = replace(last, layout=layout, trials=trials, provenance=store.provenance(runs))
+                snapshots.append(snapshot_of(run, [None] * len(layout.contests)))
+                later = set(found)
+    return snapshots[::-1]
+
+
+def write_baseline(source: Source, out: str | os.PathLike[str]) -> Snapshot:
+    """Write a complete run as a baseline file. It replaces a baseline, and no other file."""
+    snapshot, path = load(source), Path(out)
+    if missing := snapshot.count("missing"):
+        raise InputError(
+            f"The run is incomplete: {missing:,} trials have not run. Finish it first."
+        )
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder. Name a file, such as baseline.json.")
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if MARK.encode() not in file.read(200):
+                raise InputError(f"{path}: is not a baseline, and stays as it is.")
+    content = {MARK: FORMAT_VERSION} | snapshot.model_dump()
+    with replacing(path) as draft:
+        draft.write_text("".join(_lines(content)) + "\n", encoding="utf-8", newline="\n")
+    return snapshot
+
+
+def _lines(value: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    """JSON with one line for each metric, so that a diff shows which of them moved."""
+    whole = path[-1:] in (("parameters",), ("not_ok",)) or (path[:1], len(path)) == (
+        ("metrics",),
+        3,
+    )
+    if whole or not (isinstance(value, dict) and value):
+        yield json.dumps(value)
+        return
+    for index, (key, item) in enumerate(value.items()):
+        yield f"{',' if index else '{'}\n{' ' * (len(path) + 1)}{json.dumps(key)}: "
+        yield from _lines(item, (*path, key))
+    yield f"\n{' ' * len(path)}}}"
+
+
+def _read_file(path: Path) -> Snapshot:
+    hint = "Name the --out folder of a run, or a file from `truthrange baseline`."
+    if path.suffix in (".sqlite", ".parquet"):
+        raise InputError(f"{path}: not a baseline. {hint}")
+    text = read_text(path, MAX_BYTES)
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if MARK in text:
+            cause = "it has a merge conflict" if "\n<<<<<<<" in f"\n{text}" else error
+            raise InputError(f"{path}: the baseline is damaged: {cause}. Write it again.") from None
+        content = None
+    if not isinstance(content, dict) or MARK not in content:
+        raise InputError(f"{path}: not a baseline. {hint}")
+    if (version := content.pop(MARK)) != FORMAT_VERSION:
+        raise InputError(f"{path}: format {version} needs a newer truthrange.")
+    try:
+        return check(Snapshot, content)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _keys(layout: Layout) -> set[str]:
+    return {key for contest in layout.contests for key in contest.entrants}
+
+
+def _runs(folder: Path) -> Iterator[tuple[Layout, dict[str, Any]]]:
+    """The layout and provenance of each run into a folder, newest first."""
+    address = f"{(folder / FILE_NAME).resolve().as_uri()}?mode=ro"
+    with closing(sqlite3.connect(address, uri=True, timeout=120)) as db:
+        rows = db.execute("SELECT layout, provenance FROM runs ORDER BY id DESC").fetchall()
+    return ((Layout.from_dict(json.loads(layout)), json.loads(made)) for layout, made in rows)

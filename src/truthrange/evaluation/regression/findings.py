@@ -1,0 +1,77 @@
+"""What the gate found."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+Verdict = Literal["regression", "undecided", "not judged", "improvement", "note", "unchanged"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One metric of one pair, or a remark on a whole pair, scenario or run (empty names)."""
+
+    verdict: Verdict
+    text: str
+    scenario: str = ""
+    algorithm: str = ""
+    metric: str = ""
+    base: float | None = None
+    new: float | None = None
+    """the means over the paired seeds"""
+    p: float | None = None
+    """corrected by Holm's method; None where there was nothing to test"""
+
+    @property
+    def place(self) -> str:
+        """The algorithm and the scenario, as far as it has them."""
+        return " on ".join(filter(None, (self.algorithm, self.scenario))) or "the run"
+
+    def __str__(self) -> str:
+        return f"{self.place}{f', {self.metric}' if self.metric else ''}: {self.text}"
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """All findings, the gravest first. It is true if the gate is passed."""
+
+    findings: list[Finding]
+    strict: bool = False
+    """An undecided metric fails too."""
+
+    def fails(self, finding: Finding) -> bool:
+        """Whether this finding closes the gate."""
+        return finding.verdict == "regression" or (self.strict and finding.verdict == "undecided")
+
+    @property
+    def passed(self) -> bool:
+        """Nothing closes the gate."""
+        return not any(map(self.fails, self.findings))
+
+    @property
+    def regressions(self) -> list[Finding]:
+        """What got worse."""
+        return [finding for finding in self.findings if finding.verdict == "regression"]
+
+    @property
+    def remarkable(self) -> list[Finding]:
+        """All but the unchanged."""
+        return [finding for finding in self.findings if finding.verdict != "unchanged"]
+
+    @property
+    def summary(self) -> str:
+        """The verdict in one line."""
+        counts = Counter(finding.verdict for finding in self.findings)
+        parts = [
+            f"{n:,} {verdict}{'s' * (n != 1 and verdict in ('regression', 'improvement'))}"
+            for verdict in VERDICTS
+            if verdict != "note" and ((n := counts[verdict]) or verdict == "regression")
+        ]
+        return f"{'Passed' if self.passed else 'Failed'}: {', '.join(parts)}."
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return "\n".join([self.summary, *(f"{f.verdict}: {f}" for f in self.remarkable)])

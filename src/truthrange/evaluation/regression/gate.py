@@ -1,0 +1,177 @@
+"""Two runs, paired by scenario, algorithm and seed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from truthrange.arrays import Floats
+from truthrange.errors import InputError
+from truthrange.evaluation.regression.baseline import Source, load
+from truthrange.evaluation.regression.changes import Change, verdicts
+from truthrange.evaluation.regression.findings import VERDICTS, Comparison, Finding
+from truthrange.evaluation.regression.rules import Rule, Rules
+from truthrange.evaluation.regression.snapshot import COST_NAMES, Entry, Scene, Snapshot
+from truthrange.evaluation.tournament.records import FAILED, MEMORY, SECONDS
+
+_RENEW = "Scores of different episodes cannot be paired. Run the base again, or renew the baseline."
+
+
+def compare(
+    base: Source,
+    new: Source,
+    *,
+    metrics: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+    sizes: Mapping[str, str | float] | None = None,
+    strict: bool = False,
+) -> Comparison:
+    """Hold `new` to `base`; each is a folder of results or a baseline file.
+
+    `metrics` are judged instead of the usual ones, and those in `ignore` never. `sizes` gives
+    the least change that counts: `"5%"`, or a number in the metric's unit. With `strict`, a loss
+    that the seeds can neither show nor rule out fails too.
+    """
+    before, after, rules = load(base), load(new), Rules(metrics, ignore, sizes or {})
+    rules.check({name for run in (before, after) for ms in run.metrics.values() for name in ms})
+    found = list(_findings(before, after, rules))
+    changes = [item for item in found if isinstance(item, Change)]
+    findings = [*(item for item in found if isinstance(item, Finding)), *verdicts(changes)]
+    return Comparison(sorted(findings, key=lambda f: VERDICTS.index(f.verdict)), strict)
+
+
+def _findings(base: Snapshot, new: Snapshot, rules: Rules) -> Iterator[Finding | Change]:
+    for name, run in (("base", base), ("new", new)):
+        if missing := run.count("missing"):
+            yield Finding("regression", f"the {name} run is incomplete: {missing:,} trials to go")
+    timed = base.machine is not None and base.machine == new.machine
+    if not timed and rules.of([SECONDS], None):
+        why = "times are from different machines, or from a cluster"
+        yield Finding("not judged", why, metric=SECONDS.name)
+    for label in base.scenarios | new.scenarios:
+        before, after = base.scenarios.get(label), new.scenarios.get(label)
+        if after is None:
+            yield Finding("regression", "the scenario is missing from the new run", label)
+        elif before is None:
+            yield from _Pairing(label, after.model_copy(update={"algorithms": {}}), after, [])
+        else:
+            yield from _same_episodes(label, before, after)
+            scales = base.metrics[before.task] | new.metrics[after.task]
+            chosen = rules.of([s.metric(name) for name, s in scales.items()], after.ranked_by)
+            judged = [rule for rule in chosen if timed or rule.metric.name != SECONDS.name]
+            yield from _Pairing(label, before, after, judged)
+
+
+def _same_episodes(label: str, base: Scene, new: Scene) -> Iterator[Finding]:
+    def nature(scene: Scene) -> dict[str, Any]:
+        return {"class": scene.use.rpartition(":")[2], "task": scene.task, "version": scene.version}
+
+    unknown = base.data is None or new.data is None
+    differences = [*_differences(nature(base), nature(new))] or [
+        text
+        for text in _differences(base.parameters, new.parameters)
+        if not (unknown and "(recorded)" in text)
+    ]
+    if not (differences or unknown) and base.data != new.data:
+        differences = ["its recorded data differs"]
+    if differences:
+        raise InputError(f"{label}: not the same scenario: {_some(differences)}. {_RENEW}")
+    if unknown:
+        yield Finding("undecided", "its recorded files are gone, and may have differed", label)
+
+
+def _differences(base: dict[str, Any], new: dict[str, Any], above: str = "") -> Iterator[str]:
+    for key in base | new:
+        before, after = base.get(key, "absent"), new.get(key, "absent")
+        if isinstance(before, dict) and isinstance(after, dict):
+            yield from _differences(before, after, f"{above}{key}.")
+        elif before != after:
+            yield f"{above}{key} was {before!s:.60} and is {after!s:.60}"
+
+
+@dataclass(frozen=True)
+class _Pairing:
+    """The findings and the changes of one scenario."""
+
+    label: str
+    base: Scene
+    new: Scene
+    rules: list[Rule]
+
+    def __iter__(self) -> Iterator[Finding | Change]:
+        if lost := [seed for seed in self.base.seeds if seed not in self.new.seeds]:
+            yield Finding("regression", f"the new run lacks {_seeds(lost)}", self.label)
+        for name in self.base.algorithms | self.new.algorithms:
+            base, new = self.base.algorithms.get(name), self.new.algorithms.get(name)
+            if new is None:
+                yield Finding("regression", "missing from the new run", self.label, name)
+                continue
+            yield from self._setbacks(name, base, new)
+            if base is None:
+                yield Finding("note", "new, with nothing to compare it to", self.label, name)
+                continue
+            if differences := [*_differences(base.parameters, new.parameters)]:
+                yield Finding("note", _some(differences), self.label, name, "parameters")
+            yield from self._metrics(name, base, new)
+
+    def _setbacks(self, name: str, base: Entry | None, new: Entry) -> Iterator[Finding]:
+        before = base.not_ok if base else {}
+        was_ok = self.base.seeds if base else ()
+        worse: dict[str, list[int]] = {}
+        for seed, status in new.not_ok.items():
+            newly_skipped = status == "skipped" and seed in was_ok and seed not in before
+            if newly_skipped or (status in FAILED and before.get(seed) not in FAILED):
+                worse.setdefault(status, []).append(seed)
+        for status, seeds in worse.items():
+            text = ": ".join(
+                filter(None, (f"now {status} on {_seeds(seeds)}", new.reasons.get(seeds[0])))
+            )
+            yield Finding("regression", text, self.label, name, status)
+        if still := [
+            s for s, status in new.not_ok.items() if status in FAILED and before.get(s) in FAILED
+        ]:
+            yield Finding(
+                "not judged", f"still fails on {_seeds(still)}", self.label, name, "trials"
+            )
+        if mended := [s for s in before if s in self.new.seeds and s not in new.not_ok]:
+            yield Finding("improvement", f"now ok on {_seeds(mended)}", self.label, name, "trials")
+
+    def _metrics(self, name: str, base: Entry, new: Entry) -> Iterator[Finding | Change]:
+        seeds = [
+            seed
+            for seed in self.base.seeds
+            if seed in self.new.seeds and seed not in base.not_ok and seed not in new.not_ok
+        ]
+        scored = False
+        for rule in self.rules:
+            metric = rule.metric.name
+            before = _values(base, metric, seeds, self.base.first_seed)
+            after = _values(new, metric, seeds, self.new.first_seed)
+            both, lost = ~np.isnan(before + after), np.isnan(after) & ~np.isnan(before)
+            place = (self.label, name, metric)
+            if metric == MEMORY.name and seeds and not both.any():
+                yield Finding("not judged", "not measured in both runs", *place)
+            elif lost.any() and not (rule.diagnostic and both.any()):
+                gone = _seeds(np.compress(lost, seeds).tolist())
+                yield Finding("regression", f"has lost its value on {gone}", *place)
+            elif both.any():
+                yield Change(self.label, name, rule, before[both], after[both], self.new.repeats)
+            scored |= metric not in COST_NAMES and not np.isnan(before).all()
+        if not scored and not (seeds and {r.metric.name for r in self.rules} <= COST_NAMES):
+            why = "no judged score of quality" if seeds else "no seed that is ok in both runs"
+            yield Finding("not judged", f"it has {why}", self.label, name, "quality")
+
+
+def _values(entry: Entry, metric: str, seeds: list[int], first_seed: int) -> Floats:
+    """NaN where there is none."""
+    column = entry.scores.get(metric)
+    return np.array([column and column[seed - first_seed] for seed in seeds], dtype=float)
+
+
+def _seeds(seeds: list[int]) -> str:
+    return f"seed{'s' * (len(seeds) > 1)} {_some(list(map(str, seeds)), ', ')}"
+
+
+def _some(items: list[str], separator: str = "; ") -> str:
+    return separator.join(items[:5]) + (f" and {len(items) - 5:,} more" if items[5:] else "")

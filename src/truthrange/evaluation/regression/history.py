@@ -1,0 +1,122 @@
+"""Metrics over stored runs, as one picture."""
+
+import math
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
+
+from truthrange.errors import InputError
+from truthrange.evaluation.judges.look import PALETTE, add_legend, shortened, styled_figure
+from truthrange.evaluation.regression.baseline import load_all
+from truthrange.evaluation.regression.rules import Rules
+from truthrange.evaluation.regression.snapshot import COST_NAMES, Scene, Snapshot
+from truthrange.evaluation.tournament.records import FAILED, SECONDS
+
+MAX_PANELS = 48
+_MAX_TICKS = 8
+_MARKERS = "osD^v"
+
+
+def history(sources: Sequence[str | PathLike[str]], metrics: Sequence[str] | None = None) -> Figure:
+    """A row for each scenario and a line for each algorithm, over the runs in order of time.
+
+    The metrics are by default each scenario's first, and its time and memory. A line is broken
+    where its points do not compare: on other episodes or, for time, on another machine.
+    """
+    runs = sorted((run for s in sources for run in load_all(Path(s))), key=lambda r: r.started)
+    if not runs:
+        raise InputError("there is no finished trial to plot.")
+    Rules(metrics).check({name for run in runs for ms in run.metrics.values() for name in ms})
+    latest = {label: run for run in runs for label in run.scenarios}
+    rows = {label: ms for label, run in latest.items() if (ms := _shown(run, label, metrics))}
+    if (count := sum(map(len, rows.values()))) > MAX_PANELS:
+        raise InputError(
+            f"that is {count:,} panels, and the limit is {MAX_PANELS}. Name fewer metrics."
+        )
+    names = dict.fromkeys(a for r in runs for s in r.scenarios.values() for a in s.algorithms)
+    looks = {
+        name: (PALETTE[i % len(PALETTE)], _MARKERS[(i + i // len(PALETTE)) % len(_MARKERS)])
+        for i, name in enumerate(names)
+    }
+    with styled_figure(0.9 + 2.1 * len(rows)) as figure:
+        grid = figure.add_gridspec(len(rows), max(map(len, rows.values())))
+        for row, (label, shown) in enumerate(rows.items()):
+            for column, metric in enumerate(shown):
+                axes = figure.add_subplot(grid[row, column])
+                for name, look in looks.items():
+                    _draw(axes, runs, (label, name, metric), *look)
+                _annotate(axes, runs, latest[label], label, metric, dated=row == len(rows) - 1)
+        lines = [(name, Line2D([], [], color=c, marker=m)) for name, (c, m) in looks.items()]
+        failing = any(run.count(*FAILED, "missing") for run in runs)
+        hollow = Line2D([], [], color="0.3", marker="o", mfc="white", linestyle="")
+        add_legend(figure, [*lines, *[("some trials failed or missing", hollow)] * failing])
+    return figure
+
+
+def _shown(run: Snapshot, label: str, metrics: Sequence[str] | None) -> list[str]:
+    scene = run.scenarios[label]
+    scales = run.metrics[scene.task]
+    if metrics:
+        return [name for name in metrics if name in scales]
+    valued = [n for n in scales if any(n in entry.scores for entry in scene.algorithms.values())]
+    quality = [name for name in valued if name not in COST_NAMES]
+    quality.sort(key=lambda name: (name != scene.ranked_by, not scales[name].headline))
+    return [*quality[:1], *(name for name in valued if name in COST_NAMES)] or [SECONDS.name]
+
+
+def _draw(
+    axes: Axes, runs: list[Snapshot], place: tuple[str, str, str], colour: str, marker: str
+) -> None:
+    label, algorithm, metric = place
+    points: list[tuple[float, float]] = []
+    troubled, previous = [], None
+    for index, run in enumerate(runs):
+        scene = run.scenarios.get(label)
+        if scene is None or (entry := scene.algorithms.get(algorithm)) is None:
+            continue
+        values = [value for value in entry.scores.get(metric, ()) if value is not None]
+        footing = (_episodes(scene), run.machine if metric == SECONDS.name else None)
+        if points and footing != previous:
+            points.append((math.nan, math.nan))
+        points.append((index, float(np.mean(values)) if values else math.nan))
+        troubled += [points[-1]] * any(s != "skipped" for s in entry.not_ok.values())
+        previous = footing
+    if points:
+        axes.plot(*zip(*points, strict=True), color=colour, marker=marker, markersize=4)
+    if troubled:
+        axes.plot(*zip(*troubled, strict=True), marker, color=colour, mfc="white", markersize=6)
+
+
+def _episodes(scene: Scene) -> object:
+    return scene.version, scene.parameters, scene.data, scene.seeds
+
+
+def _annotate(
+    axes: Axes, runs: list[Snapshot], latest: Snapshot, label: str, metric: str, *, dated: bool
+) -> None:
+    scale = latest.metrics[latest.scenarios[label].task].get(metric)
+    better = scale.better if scale else "lower"
+    aim = f"{better} is better" if isinstance(better, str) else f"best at {better:g}"
+    axes.set_title(f"{shortened(label)}\n{shortened(metric)}, {aim}")
+    if metric == SECONDS.name and axes.dataLim.y0 > 0 and axes.dataLim.y1 > 10 * axes.dataLim.y0:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+        if axes.dataLim.y1 < 100 * axes.dataLim.y0:
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    elif metric in COST_NAMES:  # from zero, or noise would look like a change
+        axes.set_ylim(0, max(1.1 * axes.dataLim.y1, 1e-6 if metric == SECONDS.name else 1.0))
+    ticks = range(len(runs) - 1, -1, -math.ceil(len(runs) / _MAX_TICKS))[::-1]
+    labels = [_when(runs[tick]) if dated else "" for tick in ticks]
+    axes.set_xticks(ticks, labels, rotation=40, ha="right", rotation_mode="anchor", fontsize=7)
+    axes.set_xlim(-0.5, len(runs) - 0.5)
+
+
+def _when(run: Snapshot) -> str:
+    return f"{run.started[:16].replace('T', ' ')} {(run.git_commit or '')[:7]}".strip()

@@ -1,0 +1,168 @@
+"""A run as the gate sees it: scores by seed, and what must be equal for two runs to pair."""
+
+import math
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from truthrange.errors import InputError
+from truthrange.evaluation.judges.base import Metric
+from truthrange.evaluation.regression.recordings import without_paths
+from truthrange.evaluation.tournament.provenance import machine_id
+from truthrange.evaluation.tournament.records import COSTS, Contest, Trial, Variant
+from truthrange.evaluation.tournament.results import Results
+from truthrange.evaluation.tournament.study import MAX_TRIALS
+from truthrange.parameters import Parameters
+
+COST_NAMES = frozenset(cost.name for cost in COSTS)
+_LARGEST = 1e100
+
+Score = Annotated[float, Field(ge=-_LARGEST, le=_LARGEST)]
+
+
+class Scale(Parameters):
+    """What the gate needs of a metric."""
+
+    unit: str
+    better: Literal["lower", "higher"] | float
+    headline: bool
+
+    def metric(self, name: str) -> Metric:
+        """The metric, without its description."""
+        return Metric(name, self.unit, self.better, "", self.headline)
+
+
+class Entry(Parameters):
+    """One algorithm on one scenario."""
+
+    parameters: dict[str, Any]
+    not_ok: dict[int, Literal["error", "timeout", "crashed", "skipped", "missing"]]
+    """by seed"""
+    scores: dict[str, list[Score | None]]
+    """each metric's value for each seed of the scenario"""
+    reasons: dict[int, str] = Field(default_factory=dict, exclude=True)
+    """of the trials that are not ok; never written, as they quote paths"""
+
+
+class Scene(Parameters):
+    """One scenario with the algorithms that met it."""
+
+    use: str
+    version: int | str | None
+    parameters: dict[str, Any]
+    data: str | None
+    """a digest of its recorded files: empty if it has none, None if they could not be read"""
+    task: str
+    ranked_by: str | None
+    repeats: bool
+    first_seed: int
+    seed_count: int = Field(ge=1, le=MAX_TRIALS)
+    algorithms: dict[str, Entry]
+
+    @property
+    def seeds(self) -> range:
+        """The seeds that the scores belong to."""
+        return range(self.first_seed, self.first_seed + self.seed_count)
+
+
+class Snapshot(Parameters):
+    """All that a baseline file holds."""
+
+    started: str
+    git_commit: str | None
+    machine: str | None
+    """a digest of the machine that timed the trials; None if that was not one machine"""
+    metrics: dict[str, dict[str, Scale]]
+    """by task"""
+    scenarios: dict[str, Scene] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> Self:
+        for label, scene in self.scenarios.items():
+            if scene.task not in self.metrics:
+                raise ValueError(f"{label}: its task '{scene.task}' has no metrics")
+            for algorithm, entry in scene.algorithms.items():
+                for name, values in entry.scores.items():
+                    if len(values) != scene.seed_count:
+                        raise ValueError(
+                            f"{algorithm} on {label}: {name} has {len(values)} values "
+                            f"for {scene.seed_count} seeds"
+                        )
+        return self
+
+    def count(self, *statuses: str) -> int:
+        """How many trials have one of these statuses."""
+        entries = (e for scene in self.scenarios.values() for e in scene.algorithms.values())
+        return sum(status in statuses for entry in entries for status in entry.not_ok.values())
+
+
+def snapshot_of(results: Results, data: Iterable[str | None]) -> Snapshot:
+    """`data` is the digest of each contest's recorded files."""
+    machines = {machine_id(run) for run in results.provenance}
+    last = results.provenance[-1] if results.provenance else {}
+    contests = results.layout.contests
+    labels = _labels([contest.scenario for contest in contests])
+    return Snapshot(
+        started=last.get("started", ""),
+        git_commit=last.get("git_commit"),
+        machine=machines.pop() if len(machines) == 1 else None,
+        metrics={
+            task: {m.name: Scale(unit=m.unit, better=m.better, headline=m.headline) for m in ms}
+            for task, ms in results.layout.metrics.items()
+        },
+        scenarios={
+            label: _scene(results, contest, digest)
+            for label, contest, digest in zip(labels, contests, data, strict=True)
+        },
+    )
+
+
+def _labels(variants: list[Variant]) -> list[str]:
+    """A swept path is known by its last part, so that a label is the same on every machine."""
+    labels = [Variant(v.name, v.use, {}, without_paths(v.swept)).label for v in variants]
+    if len(set(labels)) < len(labels):
+        twice = next(label for label in labels if labels.count(label) > 1)
+        raise InputError(f"'{twice}' is there twice, but for its folder. Sweep relative paths.")
+    return labels
+
+
+def _scene(results: Results, contest: Contest, data: str | None) -> Scene:
+    metrics = results.layout.metrics[contest.task]
+    labels = _labels(list(contest.entrants.values()))
+    return Scene(
+        use=without_paths(contest.scenario.use),
+        version=contest.scenario.version,
+        parameters=without_paths(contest.scenario.parameters, named=not data),
+        data=data,
+        task=contest.task,
+        ranked_by=contest.ranked_by,
+        repeats=contest.repeats,
+        first_seed=contest.first_seed,
+        seed_count=contest.seed_count,
+        algorithms={
+            label: _entry(variant, results.trials[key], contest.seeds, metrics)
+            for label, (key, variant) in zip(labels, contest.entrants.items(), strict=True)
+        },
+    )
+
+
+def _entry(variant: Variant, trials: list[Trial], seeds: range, metrics: list[Metric]) -> Entry:
+    by_seed = {trial.seed: trial for trial in trials}
+    scores = [by_seed[seed].scores if seed in by_seed else {} for seed in seeds]
+    columns = {m.name: [_kept(m, trial.get(m.name)) for trial in scores] for m in metrics}
+    statuses = {seed: by_seed[seed].status if seed in by_seed else "missing" for seed in seeds}
+    return Entry.model_construct(
+        parameters=without_paths(variant.parameters),
+        not_ok={seed: status for seed, status in statuses.items() if status != "ok"},
+        scores={name: vs for name, vs in columns.items() if any(v is not None for v in vs)},
+        reasons={trial.seed: trial.reason for trial in trials if trial.status != "ok"},
+    )
+
+
+def _kept(metric: Metric, value: float | str | None) -> float | None:
+    """Rounded, as the last digits depend on the processor. Infinitely bad is no value."""
+    if value is None or isinstance(value, str) or metric.loss(value) == math.inf:
+        return None
+    digits = 3 if metric.name in COST_NAMES else 6
+    return float(f"{min(max(value, -_LARGEST), _LARGEST):.{digits}g}")
