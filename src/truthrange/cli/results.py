@@ -14,15 +14,22 @@ from truthrange.evaluation import api
 if TYPE_CHECKING:
     from truthrange.evaluation.tournament.results import Results
 
+_BY_SUFFIX = {"csv": "csv", "json": "json", "parquet": "parquet", "tex": "latex"}
+
 
 def results(
     folder: Folder,
     form: Annotated[
         str | None,
-        typer.Option("--format", metavar="table|csv|json", help="The leaderboard, or every row."),
+        typer.Option(
+            "--format",
+            metavar="table|latex|csv|json",
+            help="The leaderboard (table, latex), or every row.",
+        ),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write to a .csv, .json or .parquet file.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write to a .csv, .json, .parquet or .tex file."),
     ] = None,
 ) -> None:
     """Print or export the results of a run."""
@@ -41,20 +48,31 @@ def results(
                 _print(found, form)
 
 
-def report(folder: Folder) -> None:
+def report(
+    folder: Folder,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Also write tables (CSV, LaTeX), figures (SVG, PDF)."),
+    ] = None,
+) -> None:
     """Write DIR/report.html from the results of a run."""
     from truthrange.evaluation.report.page import write_report
 
-    print(folder / write_report(_read(folder)).name)
+    found = _read(folder)
+    print(folder / write_report(found).name)
+    if export is not None:
+        from truthrange.evaluation.report.export import export_report
+
+        print(f"{export}: {export_report(found, export):,} files")
 
 
 def _format(asked: str | None, out: Path | None) -> str:
-    printed = ("table", "csv", "json")
+    printed = ("table", "latex", "csv", "json")
     suffix = out.suffix.lower().removeprefix(".") if out else ""
     if asked is None:
-        return choice("file type", suffix, ("csv", "json", "parquet")) if out else "table"
+        return _BY_SUFFIX[choice("file type", suffix, tuple(_BY_SUFFIX))] if out else "table"
     form = choice("format", asked, (*printed, "parquet") if out else printed)
-    if suffix in ("csv", "json", "parquet", "sqlite") and suffix != form:
+    if suffix == "sqlite" or _BY_SUFFIX.get(suffix, form) != form:
         raise InputError(f"{out}: the name says {suffix}, but --format says {form}.")
     return form
 
@@ -73,6 +91,11 @@ def _print(found: "Results", form: str) -> None:
         from truthrange.evaluation.report.terminal import print_leaderboard
 
         print_leaderboard(found)
+        return
+    if form == "latex":
+        from truthrange.evaluation.report.export import main_tables
+
+        sys.stdout.write(main_tables(found))
         return
     columns: dict[str, list[Any]] = found.columns()
     if form == "csv":

@@ -12,11 +12,9 @@ WIDTH_IN = 10.0
 INK = "#22262b"
 LONGEST_NAME = 32
 
-# Okabe and Ito's colours, then Paul Tol's: both sets are made for colour-blind readers.
-PALETTE = (
-    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"),
-    *("#332288", "#999933", "#882255", "#44aa99"),
-)
+# Six of Okabe and Ito's colours, then two of Paul Tol's. Their other colours merge with these
+# for some colour-blind readers, so further algorithms get markers and dashes instead.
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#332288", "#882255")
 
 _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -41,10 +39,11 @@ def styled_figure(height_in: float) -> Iterator[Figure]:
         yield Figure(figsize=(WIDTH_IN, height_in), layout="constrained")
 
 
-def shortened(name: str) -> str:
+def shortened(name: str, longest: int = LONGEST_NAME) -> str:
     """`name` on one line of bounded length. Both ends stay, as variants differ at the end."""
-    name, half = " ".join(name.split()), LONGEST_NAME // 2
-    return name if len(name) <= LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
+    printable = "".join(letter if letter.isprintable() else " " for letter in name)
+    name, half = " ".join(printable.split()), longest // 2
+    return name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"
 
 
 def add_legend(figure: Figure, entries: list[tuple[str, Artist]]) -> None:

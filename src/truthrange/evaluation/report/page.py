@@ -1,23 +1,56 @@
 """report.html: one page that needs nothing else."""
 
+import base64
+import hashlib
+from importlib.resources import files
 from pathlib import Path
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from truthrange.evaluation.report.figures import colours_of, images
-from truthrange.evaluation.report.leaderboard import boards, direction, incomplete, setbacks
+from truthrange.evaluation.report.latex import format_latex
+from truthrange.evaluation.report.leaderboard import incomplete, setbacks
+from truthrange.evaluation.report.outline import FileNames, outline
+from truthrange.evaluation.report.paths import values_without_folders, without_folders
+from truthrange.evaluation.report.replays import replay_command, worst_trials
+from truthrange.evaluation.report.saving import render
 from truthrange.evaluation.tournament.results import Results
 from truthrange.evaluation.tournament.store import REPORT_NAME
 from truthrange.files.disk import replacing
 from truthrange.files.documents import format_yaml
 
-MAX_PICTURED = 24
-"""Contests beyond this many get their tables alone: a figure takes a good part of a second."""
-MAX_SETBACKS = 200
+SCREEN_DPI = 100
+LIMITS = {"pictured": 24, "sections": 60, "verdicts": 500, "setbacks": 100, "rows": 100}
+"""They keep the page small enough to mail, whatever the study. The export has none."""
 
 
 def write_report(results: Results) -> Path:
     """Write the page into the results' folder."""
+    sections = outline(results)
+    drawings = [section.drawings for section in sections[: LIMITS["pictured"]]]
+    script = files(__package__).joinpath("templates/report.js").read_text(encoding="utf-8")
+    page = (
+        _templates()
+        .get_template(REPORT_NAME)
+        .render(
+            results=results,
+            sections=sections,
+            images=render(drawings, ("svg",), SCREEN_DPI),
+            pens=sections[0].pens,
+            names=FileNames(),
+            warning=incomplete(results) if results.missing else "",
+            setbacks=sorted(setbacks(results), key=lambda s: s.trials[0].status == "skipped"),
+            limits=LIMITS,
+            script=script,
+            script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+    with replacing(results.folder / REPORT_NAME) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+    return results.folder / REPORT_NAME
+
+
+def _templates() -> Environment:
     templates = Environment(
         loader=PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -25,21 +58,14 @@ def write_report(results: Results) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(yaml=format_yaml, direction=direction)
-    colours = colours_of(results)
-    sections = [
-        (board, images(results, board, colours) if index < MAX_PICTURED else [])
-        for index, board in enumerate(boards(results))
-    ]
-    page = templates.get_template(REPORT_NAME).render(
-        results=results,
-        sections=sections,
-        colours=colours,
-        warning=incomplete(results) if results.missing else "",
-        setbacks=list(setbacks(results)),
-        max_setbacks=MAX_SETBACKS,
-        max_pictured=MAX_PICTURED,
+    templates.globals.update(replay_command=replay_command, worst_trials=worst_trials)
+    templates.filters.update(
+        yaml=lambda value: format_yaml(values_without_folders(value)),
+        latex=format_latex,
+        link=lambda text: (
+            "data:text/plain;charset=utf-8," + quote(text, ",{}[]()$&=/:", errors="replace")
+        ),
+        private=without_folders,
+        number="{:,}".format,
     )
-    with replacing(results.folder / REPORT_NAME) as draft:
-        draft.write_text(page, encoding="utf-8", errors="replace")
-    return results.folder / REPORT_NAME
+    return templates

@@ -1,0 +1,52 @@
+"""A report's tables and figures as files for a paper."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from truthrange.errors import InputError
+from truthrange.evaluation.report.latex import format_latex
+from truthrange.evaluation.report.outline import FileNames, Section, Summary, outline
+from truthrange.evaluation.report.saving import render
+from truthrange.evaluation.tournament.results import Results
+from truthrange.files.disk import replacing
+from truthrange.files.writing import format_csv
+
+PRINT_DPI = 300
+_SECTIONS_AT_ONCE = 16
+
+
+def export_report(results: Results, folder: Path) -> int:
+    """Write each table as CSV and LaTeX, and each figure as SVG and PDF. Returns the count."""
+    count = 0
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in _files(outline(results)):
+            with replacing(folder / name) as draft:
+                draft.write_bytes(content)
+            count += 1
+    except OSError as error:
+        raise InputError(f"{folder}: cannot export into it: {error.strerror}.") from None
+    return count
+
+
+def main_tables(results: Results) -> str:
+    """The main table of each section, as LaTeX."""
+    return "\n".join(format_latex(section.tables[0]) for section in outline(results))
+
+
+def _files(sections: list[Summary | Section]) -> Iterator[tuple[str, bytes]]:
+    names, captions = FileNames(), {}
+    for start in range(0, len(sections), _SECTIONS_AT_ONCE):
+        batch = sections[start : start + _SECTIONS_AT_ONCE]
+        images = render([section.drawings for section in batch], ("svg", "pdf"), PRINT_DPI)
+        for number, (section, own) in enumerate(zip(batch, images, strict=True), start + 1):
+            for table in section.tables:
+                name = names.new(number, section.title, table.name)
+                yield f"{name}.csv", table.csv().encode()
+                yield f"{name}.tex", format_latex(table).encode()
+            for image in own:
+                name = names.new(number, section.title, image.name)
+                captions[name] = image.caption
+                yield from ((f"{name}.{form}", content) for form, content in image.files.items())
+    listed = {"figure": list(captions), "caption": list(captions.values())}
+    yield "captions.csv", format_csv(listed).encode()

@@ -1,0 +1,106 @@
+"""Figures as SVG and PDF, drawn on several cores."""
+
+import io
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+
+from truthrange.evaluation.judges.base import Picture
+from truthrange.evaluation.plugins.component import explain
+from truthrange.evaluation.report.pens import apply_pens
+
+Drawing = Callable[[], Iterable[Picture]]
+MAX_PROCESSES = 8
+
+# Text stays text, and in a PDF it is TrueType, as publishers refuse Type 3 fonts.
+_SETTINGS: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "", "pdf.fonttype": 42}
+_METADATA = {"svg": ("Creator", "Date", "Format", "Type"), "pdf": ("CreationDate",)}
+_inherited: list[Callable[[], list["Image"]]] = []
+
+
+@dataclass(frozen=True)
+class Image:
+    """A picture by format. One that could not be drawn has no files, and a caption saying why."""
+
+    name: str
+    caption: str
+    files: dict[str, bytes]
+
+    @property
+    def element(self) -> str:
+        """The <svg> element. Matplotlib has escaped the text in it."""
+        return "<svg" + self.files["svg"].decode().partition("<svg")[2]
+
+
+def render(
+    sections: Sequence[Sequence[Drawing]], formats: Sequence[str], dpi: int
+) -> list[list[Image]]:
+    """The images of each section. `dpi` is for the layers that are too dense for vectors."""
+    jobs = [partial(_images, drawing, formats, dpi) for own in sections for drawing in own]
+    # Backwards, as the judge's pictures come last and take longest.
+    done = reversed(_run(jobs[::-1]))
+    return [[image for _ in own for image in next(done)] for own in sections]
+
+
+def _run(jobs: Sequence[Callable[[], list[Image]]]) -> list[list[Image]]:
+    # A fork inherits the results, the libraries and users' judges at no cost. It is safe only
+    # on Linux and without other threads, so a notebook draws in its own process.
+    forkable = sys.platform == "linux" and threading.active_count() == 1
+    processes = min(len(os.sched_getaffinity(0)), len(jobs), MAX_PROCESSES) if forkable else 1
+    if processes < 2:
+        return [job() for job in jobs]
+    context = multiprocessing.get_context("fork")
+    with ProcessPoolExecutor(processes, context, _inherit, (jobs,)) as pool:
+        return list(pool.map(_run_inherited, range(len(jobs))))
+
+
+def _inherit(jobs: Sequence[Callable[[], list[Image]]]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _inherited.extend(jobs)
+
+
+def _run_inherited(index: int) -> list[Image]:
+    return _inherited[index]()
+
+
+def _images(drawing: Drawing, formats: Sequence[str], dpi: int) -> list[Image]:
+    images = []
+    try:
+        for picture in drawing():
+            images.append(
+                Image(picture.name, picture.caption, _files(picture.figure, formats, dpi))
+            )
+    except Exception as error:  # a user's judge must not cost them the tables
+        images.append(Image("", f"A figure could not be drawn: {explain(error)}", {}))
+    return images
+
+
+def _files(figure: Figure, formats: Sequence[str], dpi: int) -> dict[str, bytes]:
+    apply_pens(figure)
+    files = {}
+    with rc_context(_SETTINGS), warnings.catch_warnings():
+        # The browser draws the text, with fonts for scripts that Matplotlib's own font lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        if engine := figure.get_layout_engine():
+            # Left to `savefig`, the layout would cost a further drawing for each format.
+            FigureCanvasSVG(figure)
+            figure.set_dpi(72)
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        for form in formats:
+            content = io.BytesIO()
+            figure.savefig(content, format=form, dpi=dpi, metadata=dict.fromkeys(_METADATA[form]))
+            files[form] = content.getvalue()
+    return files

@@ -1,0 +1,194 @@
+"""The report's tables. The boards of a sweep share one table, with a column for each parameter."""
+
+import math
+from collections.abc import Sequence
+
+from truthrange.evaluation.judges.base import Metric
+from truthrange.evaluation.report.leaderboard import Board, Mean, Standing, direction
+from truthrange.evaluation.report.sweeps import is_number, ranked_variants, text_of
+from truthrange.evaluation.report.table import Cell, Column, Table
+from truthrange.evaluation.verdicts import Duel, Overall
+
+MAX_PAIRED = 12
+"""Among more algorithms than this, the leader's differences alone are listed."""
+
+_ALGORITHM = Column("algorithm", numeric=False)
+_NOTHING = Cell("–")
+
+
+def leaderboard(boards: Sequence[Board], *, headline: bool) -> Table:
+    """Each algorithm's means, of the headline metrics or of all."""
+    metrics = list(
+        dict.fromkeys(m for b in boards for m in (b.headline if headline else b.metrics))
+    )
+    tested = headline and any(board.records for board in boards)
+    record = Column("W–T–L", "rivals", "Rivals beaten, not told apart and lost to", False)
+    columns = [Column("rank"), _ALGORITHM, Column("trials", numeric=False)]
+    columns += [record] * tested + [_metric_column(metric) for metric in metrics]
+    rows = []
+    for board in boards:
+        merits = [entrant.merit for entrant in board.ranking.entrants]
+        places = {merit: place for place, merit in reversed(list(enumerate(merits, 1)))}
+        setting = _setting(board, boards)
+        for standing, entrant in zip(board.standings, board.ranking.entrants, strict=True):
+            place = places[entrant.merit] if entrant.scored else None
+            tuned = f"tuned: {standing.tuned}" if standing.tuned else ""
+            row = [
+                Cell(str(place), place) if place else _NOTHING,
+                Cell(standing.label, small=tuned, algorithm=standing.label),
+                Cell(standing.tally, tone="bad" if entrant.failed else "tally"),
+                *[Cell(str(board.records.get(standing.label, "–")), tone="tally")] * tested,
+                *(_mean(standing, m, strong=place == 1 and m == board.ranked_by) for m in metrics),
+            ]
+            rows.append(setting + row)
+    name, title = ("leaderboard", "Leaderboard") if headline else ("metrics", "All metrics")
+    return _table(name, title, boards, columns, rows, _note(boards))
+
+
+def sweep_table(boards: Sequence[Board], metric: Metric) -> Table:
+    """A row for each point of a scenario's sweep, and a column for each algorithm."""
+    labels = [variant.label for variant in ranked_variants(boards)]
+    columns = [Column(k, descending=metric.better == "higher", algorithm=k) for k in labels]
+    rows = []
+    for board in boards:
+        best = winner(board)
+        means = {s.label: _mean(s, metric, strong=s.label == best) for s in board.standings}
+        outcome = Cell(best or "undecided", algorithm=best, remark=board.verdict)
+        rows.append([*_setting(board, boards), outcome, *(means.get(k, _NOTHING) for k in labels)])
+    columns.insert(0, Column("winner", numeric=False))
+    return _table("points", f"{metric.name} at each point", boards, columns, rows, _note(boards))
+
+
+def differences(boards: Sequence[Board]) -> Table:
+    """The paired tests. Empty where the seeds allow none."""
+    tested = [board for board in boards if board.records]
+    columns = [
+        _ALGORITHM,
+        Column("against", numeric=False),
+        Column("lead", meaning="How much better the first is, on the same seeds", descending=True),
+        Column("effect", "Cohen's d", "The mean difference over its standard deviation"),
+        Column("p", "Holm"),
+        Column("outcome", numeric=False),
+    ]
+    rows = []
+    for board in tested:
+        few, setting = (
+            len(boards) == 1 and len(board.records) <= MAX_PAIRED,
+            _setting(board, boards),
+        )
+        listed = board.duels if few else board.duels[: len(board.records) - 1]
+        rows += [setting + _duel(duel) for duel in listed]
+    note = ""
+    if tested and (metric := tested[0].ranked_by):
+        note = (
+            f"The lead in {metric.name} on the same seeds, with its {level_text(tested[0])} "
+            "interval for that pair alone. Each p is corrected for all pairs by Holm's method."
+        )
+    return _table("differences", "Paired differences", boards, columns, rows, note)
+
+
+def head_to_head(board: Board) -> Table:
+    """The seeds that each of the best algorithms won, tied and lost against each other."""
+    labels = [s.label for s in board.standings if s.label in board.records][:MAX_PAIRED]
+    cells = {}
+    for duel in (duel for duel in board.duels if duel.second in labels):
+        counts = [str(count) for count in (duel.wins, duel.ties, duel.losses)]
+        won, lost = ("won", "lost") if duel.separated else ("tally", "tally")
+        cells[duel.first, duel.second] = Cell("–".join(counts), tone=won, strong=duel.separated)
+        cells[duel.second, duel.first] = Cell("–".join(reversed(counts)), tone=lost)
+    rows = [[Cell(a, algorithm=a), *(cells.get((a, b), Cell("")) for b in labels)] for a in labels]
+    columns = [_ALGORITHM, *(Column(label, numeric=False, algorithm=label) for label in labels)]
+    note = "Seeds won, tied and lost by the row against the column; bold where the row wins."
+    if len(labels) < len(board.records):
+        note += f" The best {len(labels)} of {len(board.records):,} are listed."
+    return _table("wins", "Wins, ties and losses", [board], columns, rows, note)
+
+
+def ranks_table(overall: Overall) -> Table:
+    """Each algorithm's rank in each scenario of a task."""
+    rows = [
+        [Cell(label, algorithm=label), Cell(f"{mean:.2f}", mean, strong=True)]
+        + [Cell(f"{rank:g}", rank) for rank in ranks.tolist()]
+        for (label, mean), ranks in zip(overall.mean_ranks.items(), overall.ranks.T, strict=True)
+    ]
+    columns = [_ALGORITHM, Column("mean rank"), *map(Column, overall.scenarios)]
+    return Table("ranks", "Ranks", overall.task, columns, rows, overall.note)
+
+
+def winner(board: Board) -> str | None:
+    """The algorithm that beats every other, if one does."""
+    leader = board.standings[0].label
+    record = board.records.get(leader)
+    return leader if record and not record.ties else None
+
+
+def level_text(board: Board) -> str:
+    """The confidence of a contest's paired intervals."""
+    return f"{100 * (1 - board.contest.alpha):.4g}%"
+
+
+def effect_text(duel: Duel) -> str:
+    """Cohen's d. A lead that is the same on every seed has no spread to be divided by."""
+    if math.isnan(duel.effect):
+        return "–"
+    return "> 999" if duel.effect > 999 else f"{duel.effect:z.{1 if duel.effect >= 10 else 2}f}"
+
+
+def _table(
+    name: str,
+    title: str,
+    boards: Sequence[Board],
+    columns: list[Column],
+    rows: list[list[Cell]],
+    note: str,
+) -> Table:
+    scenario = boards[0].contest.scenario
+    if len(boards) == 1:
+        return Table(name, title, scenario.label, columns, rows, note)
+    swept = [
+        Column(key, numeric=all(is_number(b.contest.scenario.swept[key]) for b in boards))
+        for key in scenario.swept
+    ]
+    return Table(name, title, scenario.name, swept + columns, rows, note)
+
+
+def _note(boards: Sequence[Board]) -> str:
+    counts = sorted({board.contest.seed_count for board in boards})
+    varied = f" Points have {counts[0]:,} to {counts[-1]:,} seeds." if len(counts) > 1 else ""
+    return max((board.note for board in boards), key=len) + varied
+
+
+def _setting(board: Board, boards: Sequence[Board]) -> list[Cell]:
+    values = board.contest.scenario.swept.values() if len(boards) > 1 else ()
+    return [Cell(text_of(value), value if is_number(value) else None) for value in values]
+
+
+def _metric_column(metric: Metric) -> Column:
+    descending = metric.better == "higher"
+    return Column(metric.name, direction(metric), metric.meaning, descending=descending)
+
+
+def _mean(standing: Standing, metric: Metric, *, strong: bool) -> Cell:
+    mean = standing.scores.get(metric.name)
+    if not isinstance(mean, Mean):
+        return Cell("–", remark=mean or "")
+    text, _, small = standing.cell(metric).partition(" ")
+    low, high = (None, None) if mean.margin is None else mean.interval
+    return Cell(text, mean.value, small, {"low": low, "high": high, "n": mean.count}, strong=strong)
+
+
+def _duel(duel: Duel) -> list[Cell]:
+    margin = (duel.high - duel.low) / 2
+    shift = (duel.high + duel.low) / 2 - duel.difference
+    lead = Mean(duel.difference, margin if math.isfinite(margin) else None, 0, shift)
+    text, _, small = str(lead).partition(" ")
+    ends = {"low": duel.low, "high": duel.high}
+    outcome = "wins" if duel.separated else "as good as equal" if duel.negligible else "undecided"
+    return [
+        Cell(duel.first, algorithm=duel.first),
+        Cell(duel.second, algorithm=duel.second),
+        _NOTHING if math.isnan(duel.difference) else Cell(text, duel.difference, small, ends),
+        Cell(effect_text(duel), duel.effect),
+        Cell("< 0.001" if duel.p < 0.001 else f"{duel.p:.3f}", duel.p),
+        Cell(outcome, strong=duel.separated),
+    ]
