@@ -27,15 +27,21 @@ class Inputs:
 
     def charge(self, component: Component) -> dict[str, str]:
         """Put the files opened since the last call down to `component`. Returns all of its files
-        with their digests, as a module may read one once and keep it for later trials."""
+        with their digests, as a module may read one once and keep it for later trials. A file that
+        was sought in vain has an empty digest."""
         opened, self._opened = self._opened, set()
         if component.is_built_in:  # they declare what they read
             return {}
         known = self._known.setdefault(component.target, {})
+        missing = {}
         for name in opened - self._written - known.keys():
-            if not name.startswith(_SYSTEM) and is_users(Path(name)):
+            if name.startswith(_SYSTEM):
+                continue
+            if is_users(Path(name)):
                 known[name] = content_digest(Path(name))
-        return dict(known)
+            elif not os.path.exists(name):  # noqa: PTH110 - Path.exists can raise
+                missing[name] = ""
+        return known | missing
 
     def _notice(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event != "open" or isinstance(arguments[0], int):

@@ -8,9 +8,10 @@ import os
 import signal
 import time
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from multiprocessing.connection import wait
 from typing import cast
 
@@ -121,41 +122,52 @@ class _Worker:
         return f"the process was ended by signal {-code} ({signal.strsignal(-code)}){hint}"
 
 
-def play(
-    fixtures: list[Fixture], jobs: Iterable[Job], size: int, timeout_s: float
-) -> Generator[list[Outcome], None, None]:
-    """Run `jobs` on `size` workers. Yields what has ended, often and even if nothing has."""
-    pickled = cloudpickle.dumps(fixtures)
-    fresh = iter(jobs)
-    returned: deque[Job] = deque()
-    workers: list[_Worker] = []
-    try:
-        while True:
-            while True:
-                hungry = min((w for w in workers if w.hungry), key=_load, default=None)
-                if hungry is None and len(workers) == size:
-                    break
-                job = returned.popleft() if returned else next(fresh, None)
-                if job is None:
-                    break
-                if hungry is None or (hungry.jobs and len(workers) < size):
-                    workers.append(hungry := _Worker(pickled, timeout_s))
-                hungry.give(job)
-            busy = [worker for worker in workers if worker.jobs]
-            if not busy:
-                return
+class Pool:
+    """At most `size` workers, which start when needed and stay warm until `close`."""
+
+    def __init__(self, fixtures: list[Fixture], size: int, timeout_s: float) -> None:
+        self._start = partial(_Worker, cloudpickle.dumps(fixtures), timeout_s)
+        self._size = size
+        self._workers: list[_Worker] = []
+        self._returned: deque[Job] = deque()
+
+    def play(self, jobs: Iterable[Job]) -> Iterator[list[Outcome]]:
+        """Run `jobs`. Yields what has ended, often and even if nothing has."""
+        fresh = iter(jobs)
+        while busy := self._feed(fresh):
             ready = wait([w.channel for w in busy] + [w.process.sentinel for w in busy], TICK_S)
             ended: list[Outcome] = []
-            for worker in busy:
-                ended += worker.collect()
-                if worker.process.sentinel in ready or worker.overdue:
-                    ended += worker.bury()
-                    returned += worker.jobs
-                    workers.remove(worker)
+            try:
+                for worker in busy:
+                    ended += worker.collect()
+                    if worker.process.sentinel in ready or worker.overdue:
+                        ended += worker.bury()
+                        self._returned += worker.jobs
+                        self._workers.remove(worker)
+            except (InputError, ChildProcessError):
+                yield ended
+                raise
             yield ended
-    finally:
-        for worker in workers:
-            worker.kill()
+
+    def close(self) -> None:
+        """Kill the workers, with all that they started."""
+        while self._workers:
+            self._workers.pop().kill()
+
+    def _feed(self, fresh: Iterator[Job]) -> list[_Worker]:
+        """Hand out jobs, and return the workers that have any."""
+        while True:
+            room = len(self._workers) < self._size
+            hungry = min((w for w in self._workers if w.hungry), key=_load, default=None)
+            if hungry is None and not room:
+                break
+            job = self._returned.popleft() if self._returned else next(fresh, None)
+            if job is None:
+                break
+            if hungry is None or (hungry.jobs and room):
+                self._workers.append(hungry := self._start())
+            hungry.give(job)
+        return [worker for worker in self._workers if worker.jobs]
 
 
 def _load(worker: _Worker) -> int:

@@ -2,23 +2,27 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
 from truthrange.errors import InputError
 from truthrange.evaluation.plugins.component import judge_of
+from truthrange.evaluation.tournament.cluster.connection import connected
 from truthrange.evaluation.tournament.estimates import write_estimates
 from truthrange.evaluation.tournament.plan import Plan
-from truthrange.evaluation.tournament.pool import TICK_S, play
+from truthrange.evaluation.tournament.pool import TICK_S, Pool
 from truthrange.evaluation.tournament.provenance import provenance
 from truthrange.evaluation.tournament.records import FAILED, Layout, Outcome
 from truthrange.evaluation.tournament.store import REPORT_NAME, Store, open_store
 from truthrange.evaluation.tournament.trial import Job
+
+if TYPE_CHECKING:
+    from truthrange.evaluation.tournament.cluster.dispatch import Dispatch
 
 MAX_JOBS = 1024
 
@@ -50,34 +54,59 @@ class Options:
 def run_plan(plan: Plan, out: Path, options: Options, origin: Path, progress: Progress) -> None:
     """`origin` is the study's folder."""
     layout = plan.layout
-    with _alone_in(out), open_store(out, create=True) as store:
+    with _alone_in(out), open_store(out, create=True) as store, ExitStack() as stack:
         store.drop_outdated(key for contest in layout.contests for key in contest.entrants)
         stored = _stored(store, layout, options)
         total = layout.trial_count - sum(map(len, stored.values()))
+        players = _players(plan, options if total else Options(), stack)
         if total or store.layout() != layout:  # the page would pass for this run's
             (out / REPORT_NAME).unlink(missing_ok=True)
-        run = store.begin_run(layout, provenance(origin, options.workers))
-        jobs = _jobs(layout, stored, options)
-        progress(done := 0, total)
-        unsaved: list[Outcome] = []
-        saved_at_s = 0.0
+        here = described = provenance(origin, options.workers)
+        run, done = store.begin_run(layout, here), 0
+
+        def commit(outcomes: list[Outcome]) -> None:
+            nonlocal described, done
+            if not isinstance(players, Pool) and described != (now := here | players.provenance):
+                store.describe_run(run, described := now)
+            store.add(run, outcomes)
+            progress(done := done + len(outcomes), total)
+
+        progress(0, total)
         try:
-            with closing(play(plan.fixtures, jobs, options.workers, layout.timeout_s)) as ticks:
-                for ended in ticks:
-                    unsaved += ended
-                    # Trials that end in the same instant share a commit, which waits for the disk.
-                    if time.monotonic() - saved_at_s >= TICK_S:
-                        store.add(run, unsaved)
-                        done, unsaved, saved_at_s = done + len(unsaved), [], time.monotonic()
-                        progress(done, total)
-        except InputError:
-            store.add(run, unsaved)
+            _commit_as_they_end(players.play(_jobs(layout, stored, options)), commit)
+        except (InputError, ChildProcessError):
             store.withdraw_run(run)
             raise
-        finally:
-            store.add(run, unsaved)
-        progress(total, total)
         write_estimates(store, layout, out)
+
+
+def _players(plan: Plan, options: Options, stack: ExitStack) -> "Pool | Dispatch":
+    """The local pool or the cluster, until `stack` closes."""
+    timeout_s = plan.layout.timeout_s
+    if options.cluster is None:
+        return stack.enter_context(closing(Pool(plan.fixtures, options.workers, timeout_s)))
+    from truthrange.evaluation.tournament.cluster.dispatch import Dispatch
+
+    client = stack.enter_context(connected(options.cluster))
+    return stack.enter_context(closing(Dispatch(client, plan.fixtures, options.jobs, timeout_s)))
+
+
+def _commit_as_they_end(
+    ticks: Iterable[list[Outcome]], commit: Callable[[list[Outcome]], None]
+) -> None:
+    """Trials that end in the same instant share a commit, which waits for the disk."""
+    unsaved: list[Outcome] = []
+    saved_at_s = 0.0
+    try:
+        for ended in ticks:
+            unsaved += ended
+            if time.monotonic() - saved_at_s >= TICK_S:
+                commit(unsaved)
+                unsaved, saved_at_s = [], time.monotonic()
+    except (InputError, ChildProcessError, KeyboardInterrupt):
+        commit(unsaved)
+        raise
+    commit(unsaved)
 
 
 @contextmanager
@@ -112,14 +141,9 @@ def _stored(store: Store, layout: Layout, options: Options) -> dict[str, set[int
 
 
 def _jobs(layout: Layout, stored: dict[str, set[int]], options: Options) -> Iterator[Job]:
-    episodes = sum(contest.seed_count for contest in layout.contests)
-    # With fewer episodes than workers, making one twice beats leaving a core idle.
-    shares = options.workers // episodes or 1
+    """One for each episode with trials to run, so that it is made once."""
     for index, contest in enumerate(layout.contests):
         sketched = contest.seeds[: judge_of(contest.task).sketched_seeds]
         for seed in contest.seeds:
-            keys = tuple(key for key in contest.entrants if seed not in stored[key])
-            for share in range(min(shares, len(keys))):
-                yield Job(
-                    index, seed, keys[share::shares], seed in sketched, options.keep_estimates
-                )
+            if keys := tuple(key for key in contest.entrants if seed not in stored[key]):
+                yield Job(index, seed, keys, seed in sketched, options.keep_estimates)

@@ -56,6 +56,12 @@ class Store:
             row = (json.dumps(asdict(layout)), json.dumps(provenance))
             return self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?)", row).lastrowid or 0
 
+    def describe_run(self, run: int, provenance: dict[str, Any]) -> None:
+        """Replace a run's provenance: a cluster's machines are known only as they join."""
+        with self._db:
+            query = "UPDATE runs SET provenance = ? WHERE id = ?"
+            self._db.execute(query, (json.dumps(provenance), run))
+
     def withdraw_run(self, run: int) -> None:
         """Show the previous study again, unless this run has finished a trial."""
         with self._db:
@@ -155,7 +161,9 @@ def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
         raise InputError(f"{folder}: no results here. Name the --out folder of a run.")
     try:
         with closing(sqlite3.connect(path, timeout=120)) as db:
-            if create and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                if not create:  # its first run has only just begun, or was killed then
+                    raise InputError(f"{folder}: no results here yet.")
                 db.executescript(_SCHEMA)
             if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
                 raise InputError(f"{path}: not a truthrange results file.")
@@ -163,4 +171,7 @@ def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
                 raise InputError(f"{path}: format {version} needs a newer truthrange.")
             yield Store(db, folder.resolve())
     except sqlite3.DatabaseError as error:
-        raise InputError(f"{path}: {error}.") from None
+        # Past a quota or a limit on file size, SQLite reports an I/O error, not a full disk.
+        no_room = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
+        advice = " Stored trials are kept: make room on the disk and run again." if no_room else ""
+        raise InputError(f"{path}: {error}.{advice}") from None

@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import MutableSequence
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 
 from truthrange.errors import InputError
@@ -50,7 +51,10 @@ def serve(
             clock.enter(Phase.IDLE)
             job = channel.recv()
             try:
-                for outcome in Round(known[job.fixture], job, clock, inputs).play():
+                fixture = known[job.fixture]
+                for outcome in Round(fixture, job, clock, inputs).play():
+                    if not outcome.inputs:  # a scenario that failed has not been charged
+                        outcome = replace(outcome, inputs=inputs.charge(fixture.scenario))
                     clock.enter(Phase.IDLE)
                     sys.stdout.flush()
                     os.chdir(home)

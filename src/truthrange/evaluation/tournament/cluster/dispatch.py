@@ -1,0 +1,226 @@
+"""The client's side: batches go out as Dask tasks, and each trial comes back exactly once."""
+
+import math
+import pickle
+import queue
+import sys
+import time
+import uuid
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from truthrange.errors import InputError
+from truthrange.evaluation.tournament.cluster import relay
+from truthrange.evaluation.tournament.cluster.host import software
+from truthrange.evaluation.tournament.cluster.mirror import difference
+from truthrange.evaluation.tournament.cluster.parcel import pack
+from truthrange.evaluation.tournament.pool import TICK_S
+from truthrange.evaluation.tournament.records import Outcome
+from truthrange.evaluation.tournament.trial import Fixture, Job
+from truthrange.files.disk import content_digest
+
+BATCH_S = 0.4
+"""Long beside what a task costs Dask, and short enough to share out the end of a study."""
+MAX_BATCH_JOBS = 500
+MAX_LOSSES = 3
+_CENSUS_S = 0.5
+
+
+@dataclass
+class _Batch:
+    jobs: list[Job]
+    future: Any
+    worker: str | None
+    waiting: set[tuple[str, int]]
+    """the key and seed of each trial that has not come back"""
+
+
+class Dispatch:
+    """Plays jobs as a Pool does, on the threads of a cluster, `limit` at a time if one is given."""
+
+    def __init__(
+        self, client: Any, fixtures: list[Fixture], limit: int | None, timeout_s: float
+    ) -> None:
+        self._machines: list[dict[str, Any]] = []
+        self._threads = 0
+        self._client, self._limit = client, limit or math.inf
+        self._run = f"truthrange-{uuid.uuid4().hex}"
+        self._parcel = pack(fixtures, timeout_s)
+        self._batches: dict[str, _Batch] = {}
+        self._news: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._returned: deque[Job] = deque()
+        self._losses: Counter[tuple[int, int]] = Counter()
+        self._job_s: dict[int, float] = {}
+        self._workers: dict[str, int] | None = None
+        self._counted_at_s = -math.inf
+        self._digest = cache(content_digest)
+        self._sent: Any = None
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """The fields of a run's provenance that tell of the machines which have run a trial."""
+        machine = {}
+        for field in self._machines[0] if self._machines else ():
+            values = list(dict.fromkeys(own[field] for own in self._machines))
+            machine[field] = values[0] if len(values) == 1 else ", ".join(sorted(map(str, values)))
+        known = {"machine": machine, "workers": list(self._machines), "jobs": self._threads}
+        return {"cluster": True, **(known if machine else {})}
+
+    def play(self, jobs: Iterable[Job]) -> Iterator[list[Outcome]]:
+        """Run `jobs`. Yields what has ended, often and even if nothing has."""
+        from distributed.comm import CommClosedError
+
+        try:
+            self._client.subscribe_topic(self._run, lambda event: self._news.put(event[1]))
+            # A task rather than scattered data, which would be lost with its worker.
+            self._sent = self._client.submit(bytes, pickle.dumps(self._parcel), pure=False)
+            fresh = iter(jobs)
+            while self._feed(fresh):
+                yield from self._hear()
+        except (CommClosedError, CancelledError, TimeoutError, OSError):
+            raise self._cut_off() from None
+        if lost := [seed for (_, seed), count in self._losses.items() if count >= MAX_LOSSES]:
+            raise InputError(
+                f"cluster: workers kept dying on {len(lost)} episodes, such as seed {lost[0]}, "
+                "perhaps for lack of memory; see their logs. All other trials are kept."
+            )
+
+    def close(self) -> None:
+        """Give up the tasks. A relay notices, and its host ends the trial in hand."""
+        futures = [batch.future for batch in self._batches.values()]
+        for future in filter(None, (*futures, self._sent)):
+            future.release()
+        if self._sent and self._client.status == "running":
+            self._client.unsubscribe_topic(self._run)
+
+    def _cut_off(self) -> InputError:
+        return InputError(
+            "cluster: the scheduler is gone, or cancelled the work. "
+            "Finished trials are kept; run again for the rest."
+        )
+
+    def _feed(self, fresh: Iterator[Job]) -> bool:
+        """Submit a batch for each thread and some to follow. Is any out?"""
+        workers = self._census()
+        load = Counter(batch.worker for batch in self._batches.values())
+        while len(self._batches) < min(sum(workers.values()) * 3 // 2 + 1, self._limit):
+            jobs = self._next_jobs(fresh)
+            if not jobs:
+                break
+            # Left to itself, Dask would prefer the workers that already hold the parcel.
+            worker = min(workers, key=lambda w: load[w] / workers[w], default=None)
+            load[worker] += 1
+            self._submit(jobs, worker)
+        return bool(self._batches)
+
+    def _census(self) -> dict[str, int]:
+        """The number of threads of each worker."""
+        if self._client.status != "running":
+            raise self._cut_off()
+        if self._workers is None or time.monotonic() > self._counted_at_s + _CENSUS_S:
+            before, self._workers = self._workers, dict(self._client.nthreads())
+            self._counted_at_s = time.monotonic()
+            self._threads = int(min(max(self._threads, sum(self._workers.values())), self._limit))
+            if not self._workers and before != {}:
+                print("The cluster has no workers; waiting for some.", file=sys.stderr)
+        return self._workers
+
+    def _next_jobs(self, fresh: Iterator[Job]) -> list[Job]:
+        """About BATCH_S of work. A job of unknown length, or one that was lost, goes alone."""
+        if self._returned:
+            return [self._returned.popleft()]
+        jobs, total_s = [], 0.0
+        for job in islice(fresh, MAX_BATCH_JOBS):
+            jobs.append(job)
+            total_s += self._job_s.get(job.fixture, BATCH_S)
+            if total_s >= BATCH_S:
+                break
+        return jobs
+
+    def _submit(self, jobs: list[Job], worker: str | None) -> None:
+        name = f"truthrange-{uuid.uuid4().hex}"
+        arguments = (self._run, name, software(), self._sent, pickle.dumps(jobs))
+        wish = {"workers": [worker], "allow_other_workers": True} if worker else {}
+        future = self._client.submit(_portable_relay(), *arguments, key=f"{name}-0", **wish)
+        waiting = {(key, job.seed) for job in jobs for key in job.keys}
+        self._batches[name] = _Batch(jobs, future, worker, waiting)
+        future.add_done_callback(lambda _: self._news.put(name))
+
+    def _hear(self) -> Iterator[list[Outcome]]:
+        """Take in a report that was published, or the name of a batch that has ended."""
+        from distributed import KilledWorker
+
+        try:
+            news = self._news.get(timeout=TICK_S)
+        except queue.Empty:
+            yield []
+            return
+        if not isinstance(news, str):
+            yield self._accept(news)
+            return
+        batch = self._batches[news]
+        with suppress(KilledWorker):
+            try:
+                report = batch.future.result(timeout=_CENSUS_S * 4)
+            except TimeoutError:  # its worker has died since, and Dask runs it again
+                batch.future.add_done_callback(lambda _: self._news.put(news))
+                return
+            yield self._accept(report)
+            if "refused" in report:
+                raise InputError(f"worker on {report['worker']}: {report['refused']}")
+            if "seconds" in report:
+                each_s = report["seconds"] / len(batch.jobs)
+                self._job_s.update({job.fixture: each_s for job in batch.jobs})
+        self._take_back(self._batches.pop(news))
+
+    def _accept(self, report: dict[str, Any]) -> list[Outcome]:
+        """The report's outcomes, but for those that have come before."""
+        batch, accepted = self._batches.get(report["name"]), []
+        for outcome in (o for pickled in report["ended"] for o in pickle.loads(pickled)):
+            trial = outcome.trial.key, outcome.trial.seed
+            if batch and trial in batch.waiting:
+                accepted.append(replace(outcome, inputs=self._checked(outcome, report["worker"])))
+                batch.waiting.remove(trial)
+        if accepted and report["machine"] not in self._machines:
+            self._machines.append(report["machine"])
+        return accepted
+
+    def _checked(self, outcome: Outcome, worker: str) -> dict[str, str]:
+        """The files that a trial read, which must be the same here. A worker's hidden caches and
+        the files that it alone has are its own affair."""
+        inputs = {}
+        for name, digest in outcome.inputs.items():
+            file = Path(name)
+            if file in self._parcel.files or self._digest(file) == digest:
+                inputs[name] = digest
+            elif self._digest(file) and not (digest and "/.cache/" in name):
+                raise InputError(f"worker on {worker}: {difference(file, digest)}")
+        return inputs
+
+    def _take_back(self, batch: _Batch) -> None:
+        """What was lost with a worker is nobody's fault, and runs again."""
+        batch.future.release()
+        for job in batch.jobs:
+            if keys := tuple(key for key in job.keys if (key, job.seed) in batch.waiting):
+                self._losses[job.fixture, job.seed] += 1
+                if self._losses[job.fixture, job.seed] < MAX_LOSSES:
+                    self._returned.append(replace(job, keys=keys))
+
+
+@cache
+def _portable_relay() -> Any:
+    """A copy that belongs to no module, and so is pickled by value wherever it goes."""
+    cloudpickle.register_pickle_by_value(relay)
+    try:
+        return pickle.loads(cloudpickle.dumps(relay.relay))
+    finally:
+        cloudpickle.unregister_pickle_by_value(relay)

@@ -1,0 +1,166 @@
+"""What a worker on another machine is sent, and what it must have already."""
+
+import io
+import pickle
+import pickletools
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+from pydantic import BaseModel
+
+from truthrange.evaluation.plugins.component import Component
+from truthrange.evaluation.plugins.folders import FOLDERS
+from truthrange.evaluation.plugins.imports import along, dependencies, is_users, locate
+from truthrange.evaluation.tournament.cluster.mentions import mentioned, patterns_in, within
+from truthrange.evaluation.tournament.trial import Fixture, declared_files
+from truthrange.files.disk import content_digest
+
+MAX_FILE_BYTES = 2_000_000
+MAX_TOTAL_BYTES = 8_000_000
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """All paths are the client's."""
+
+    fixtures: bytes
+    """pickled, with an index into `components` in the place of each"""
+    components: bytes
+    """pickled, each with its file"""
+    timeout_s: float
+    files: dict[Path, bytes]
+    data: list[dict[Path, str]]
+    """for each component, the digests of the files that it declares"""
+    bases: list[Path]
+    working_folder: Path
+    home: Path
+    import_path: list[Path]
+
+    def open_fixtures(self, components: list[Component]) -> list[Fixture]:
+        """The fixtures, made of these stand-ins for the components."""
+        unpickler = _Unpickler(io.BytesIO(self.fixtures))
+        unpickler.components = components
+        return list(unpickler.load())
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    places: dict[int, tuple[int, Component]]
+
+    def persistent_id(self, value: Any) -> int | None:
+        if isinstance(value, Component):
+            return self.places.setdefault(id(value), (len(self.places), value))[0]
+        return None
+
+
+class _Unpickler(pickle.Unpickler):
+    components: list[Component]
+
+    def persistent_load(self, index: int) -> Component:
+        return self.components[index]
+
+
+def pack(fixtures: list[Fixture], timeout_s: float) -> Parcel:
+    """The user's modules that the fixtures need, and the small files that those name."""
+    pickler = _Pickler(pickled := io.BytesIO())
+    pickler.places = {}
+    pickler.dump(fixtures)
+    components = [component for _, component in pickler.places.values()]
+    try:
+        declared = [data_of(component) for component in components]
+        modules, named = _used_by(components)
+    finally:
+        FOLDERS.enter(None)
+    for component, paths in zip(components, declared, strict=True):
+        if component.kind != "scenario":
+            named.update(paths)
+    files = {file: file.read_bytes() for file in (*modules, *_small(named - modules))}
+    digests = {file: content_digest(file) for file in set().union(*declared)}
+    folders = [Path(entry).resolve() for entry in sys.path]
+    return Parcel(
+        pickled.getvalue(),
+        cloudpickle.dumps([(component, component.file) for component in components]),
+        timeout_s,
+        files,
+        [{file: digests[file] for file in paths} for paths in declared],
+        [component.base for component in components],
+        Path.cwd(),
+        Path.home(),
+        [folder for folder in folders if any(m.is_relative_to(folder) for m in modules)],
+    )
+
+
+def data_of(component: Component) -> list[Path]:
+    """The files that a component says it reads. As in its fingerprint, a scenario's own list
+    stands for any folder that it is given."""
+    listed = list(declared_files(component)) if component.kind == "scenario" else []
+    given = [leaf for leaf in _leaves(component.parameters) if isinstance(leaf, Path)]
+    inside = [] if listed else [file for folder in given for file in within(folder)]
+    return [file.absolute() for file in (*listed, *given, *inside) if file.is_file()]
+
+
+def _used_by(components: list[Component]) -> tuple[set[Path], set[Path]]:
+    """The user's modules, and the other files that they or their settings name."""
+    modules: set[Path] = set()
+    named: set[Path] = set()
+    seen = set()
+    for component in components:
+        FOLDERS.enter(component.folder)
+        start = frozenset(_first_modules(component))
+        texts = frozenset(() if component.is_built_in else _texts(component))
+        if (start, texts) not in seen:
+            seen.add((start, texts))
+            own = dependencies(start)[0]
+            patterns = texts.union(*(patterns_in(m) for m in own if m.suffix == ".py"))
+            modules |= own
+            named |= mentioned(patterns, {Path.cwd(), *(module.parent for module in own)})
+    return modules, named
+
+
+def _first_modules(component: Component) -> Iterator[Path]:
+    """The user's files that loading a component imports first."""
+    names = list(component.named_modules)
+    if component.file:
+        yield component.file
+    elif isinstance(component.target, bytes):
+        names += _strings(component.target)  # among them each module that the class refers to
+    else:
+        names.append(component.target.rpartition(":")[0])
+    for leaf in _leaves(component.settings):
+        names.append(getattr(leaf, "__module__", None) or "")
+    for top, *below in (name.split(".") for name in set(names)):
+        if all(part.isidentifier() for part in (top, *below)):
+            yield from (f for root in locate(top) for f in along(root, below) if is_users(f))
+
+
+def _texts(component: Component) -> Iterator[str]:
+    """The strings outside its source files that may name a file."""
+    yield from (leaf for leaf in _leaves(component.settings) if isinstance(leaf, str))
+    if isinstance(component.target, bytes):
+        yield from (text for text in _strings(component.target) if "." in text[1:])
+
+
+def _strings(pickled: bytes) -> Iterator[str]:
+    return (value for _, value, _ in pickletools.genops(pickled) if isinstance(value, str))
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, BaseModel | Mapping):
+        value = list(dict(value).values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _leaves(item)
+    else:
+        yield value
+
+
+def _small(files: Iterable[Path]) -> Iterator[Path]:
+    """The smallest, as far as the limits go."""
+    total = 0
+    for size, file in sorted((file.stat().st_size, file) for file in files):
+        total += size
+        if size <= MAX_FILE_BYTES and total <= MAX_TOTAL_BYTES:
+            yield file

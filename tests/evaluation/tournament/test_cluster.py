@@ -1,0 +1,282 @@
+"""A real scheduler and real workers, on the loopback interface."""
+
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+import truthrange as tr
+from truthrange.evaluation.tournament.cluster import connection, dispatch, parcel
+from truthrange.evaluation.tournament.plan import make_plan
+from truthrange.evaluation.tournament.provenance import machine_id
+from truthrange.evaluation.tournament.study import read_request
+
+distributed = pytest.importorskip("distributed")
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+SCENE = "fusion/one-vehicle"
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+}
+
+
+@pytest.fixture(scope="module")
+def client():
+    """Its worker is daemonic and has two threads, as by default."""
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **LOOPBACK) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def after_packing(monkeypatch):
+    """Change the disk once the client has read it: workers then see another than the client."""
+
+    def arrange(change):
+        def pack(*arguments):
+            packed = parcel.pack(*arguments)
+            change()
+            return packed
+
+        monkeypatch.setattr(dispatch, "pack", pack)
+
+    return arrange
+
+
+def scores(results):
+    rows = results.table[~results.table.metric.isin(["seconds", "memory_mb"])]
+    return rows.to_csv()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def stored(folder):
+    try:
+        return sum(map(len, tr.results(folder).trials.values()))
+    except tr.InputError:
+        return 0
+
+
+def test_scores_limits_and_crashes_are_those_of_a_local_run(client, tracker):
+    bodies = {
+        "random": "shift = np.random.rand() + self.rng.random() + hash('a') % 7",
+        "crash": "import ctypes; ctypes.string_at(0)",
+        "hang": "import ctypes; ctypes.PyDLL(None).sleep(600)",
+        "raises": "open('absent.txt')",
+    }
+    algorithms = [{"use": tracker(f"t_{n}.py", body), "name": n} for n, body in bodies.items()]
+    study = {"scenarios": [SCENE], "algorithms": [*algorithms, "raw-ir"], "timeout": 0.5}
+    there = tr.run(study, "there", seeds=2, cluster=client)
+    here = tr.run(study, "here", seeds=2, jobs=2)
+    assert scores(there) == scores(here)
+    assert set(there.table.status) == {"ok", "crashed", "timeout", "error"}
+    assert there.provenance[0]["workers"] == [here.provenance[0]["machine"]]
+    assert client.status == "running"
+
+
+def test_plug_ins_travel_and_an_edit_runs(client, tracker, write, after_packing):
+    body = """
+        from parts.gain import GAIN
+        table = Path(__file__).parent / "tables" / f"{'east'}.txt"
+        shift = GAIN * float(table.read_text())
+    """
+    use = tracker("mine/a.py", body, top="from pathlib import Path")
+    write("mine/tables/east.txt", "10")
+    after_packing(lambda: Path("mine").rename("hidden"))
+    for gain in (1, 2):
+        write("mine/parts/gain.py", f"GAIN = {gain}")
+        there = tr.run(SCENE, "out", algorithms=[use], seeds=1, cluster=client)
+        Path("hidden").rename("mine")
+        entry = {"use": tracker("b.py"), "set": {"shift": 10 * gain}}
+        assert scores(there) == scores(tr.run(SCENE, "here", algorithms=[entry], seeds=1))
+    write("mine/tables/east.txt", "30")  # it was read in the mirror, yet is watched here
+    assert scores(tr.run(SCENE, "out", algorithms=[use], seeds=1)) != scores(there)
+
+
+def test_only_what_a_plug_in_names_is_packed(tracker, write):
+    body = """
+        import helper
+        for name in ("small.npy", "large.npy", ".env", "old", "*.json", f"{shift}.json", "."):
+            print(name, f"w{shift}.txt")
+    """
+    use = tracker("a.py", body, methods="def __init__(self, table='', shift=0): pass")
+    wanted = ["helper.py", "small.npy", "w1.txt", "given.csv"]
+    for name in (*wanted, "other.py", ".env", "token.json", "old/results.sqlite", "old/small.npy"):
+        write(name, "1")
+    write("large.npy", "1" * (parcel.MAX_FILE_BYTES + 1))
+    entry = {"use": use, "set": {"table": "given.csv"}}
+    plan = make_plan(read_request(SCENE, {"algorithms": [entry]}), {}, Path("out"))
+    assert set(parcel.pack(plan.fixtures, 1).files) == {Path.cwd() / n for n in ("a.py", *wanted)}
+
+
+def test_a_class_in_memory_brings_its_modules(client, tracker, write, after_packing, monkeypatch):
+    write("lib/cluster_test_offset.py", "def east(): return 3.0")
+    monkeypatch.syspath_prepend("lib")
+    body = "import cluster_test_offset; shift = cluster_test_offset.east()"
+    tracker("cell.txt", body)
+    exec(Path("cell.txt").read_text(), notebook := {"__name__": "__main__"})
+    here = tr.run(SCENE, "here", algorithms=[notebook["Tracker"]], seeds=1)
+    after_packing(lambda: shutil.rmtree("lib"))
+    there = tr.run(SCENE, "out", algorithms=[notebook["Tracker"]], seeds=1, cluster=client)
+    assert (scores(there), there.failed) == (scores(here), 0)
+
+
+RECORDING = """
+from pathlib import Path
+import truthrange as tr
+
+class Scene:
+    task = "tracking"
+
+    def __init__(self, path: Path):
+        self.path = path
+
+    def generate(self, seed):
+        return tr.scenario("fusion/one-vehicle").generate(len(list(self.path.iterdir())))
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda: shutil.rmtree("data"), "data/a.csv is missing there"),
+        (lambda: Path("data/a.csv").write_text("2"), "data/a.csv has other content there"),
+        (lambda: Path("data/b.csv").write_text("2"), "data/b.csv is there, but not on the client"),
+    ],
+)
+def test_other_recorded_data_is_refused(client, write, after_packing, change, message):
+    write("scene.py", RECORDING)
+    write("data/a.csv", "1")
+    after_packing(change)
+    study = {"scenarios": [{"use": "scene.py:Scene", "set": {"path": "data"}}], "seeds": 1}
+    with pytest.raises(tr.InputError, match=f"worker on .*{message}"):
+        tr.run(study, "out", algorithms=["raw-ir"], cluster=client)
+    assert stored("out") == 0
+
+
+def test_a_large_file_is_read_from_a_shared_disk_or_missed_aloud(client, tracker, write):
+    large = write("large.txt", "1" * (parcel.MAX_FILE_BYTES + 1))
+    use = tracker("a.py", "open('large.txt').close()")
+    assert tr.run(SCENE, "out", algorithms=[use], seeds=1, cluster=client).failed == 0
+    use = tracker("b.py", "os.unlink('large.txt'); open('large.txt')")  # the link to it
+    with pytest.raises(tr.InputError, match=f"{large} is missing there"):
+        tr.run(SCENE, "out", algorithms=[use], seeds=1, cluster=client)
+
+
+def test_another_version_is_refused(client, write, monkeypatch):
+    monkeypatch.setattr(dispatch, "software", lambda own=dispatch.software(): own | {"numpy": "1"})
+    with pytest.raises(tr.InputError, match=r"numpy is \S+ there and 1 here"):
+        tr.run(SCENE, "out", algorithms=["raw-ir"], cluster=client)
+
+
+def test_the_provenance_is_the_workers(client, write, monkeypatch):
+    monkeypatch.setattr("platform.node", lambda: "laptop")
+    (run,) = tr.run(SCENE, "out", algorithms=["raw-ir"], seeds=1, cluster=client).provenance
+    assert (run["machine"]["host"], machine_id(run)) == (socket.gethostname(), None)
+
+
+def test_a_closed_port_a_bad_address_and_no_dask_are_one_line_each(cli, monkeypatch):
+    monkeypatch.setattr(connection, "CONNECT_S", 0.3)
+    line = f"run {SCENE} --algorithms raw-ir --out out --cluster "
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        done = cli(f"{line} tcp://127.0.0.1:{closed.getsockname()[1]}")
+    assert (done.status, "no Dask scheduler answers at tcp://127" in done.err) == (2, True)
+    assert "An address is like" in cli(f"{line} tcp://127.0.0.1:port").err
+    assert "expected a scheduler's address" in cli(f"{line} ''").err
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "truthrange[cluster]" in cli(f"{line} tcp://127.0.0.1:1").err
+
+
+def stalling(tracker, call):
+    """A tracker that logs its calls, and hangs in one of them after writing its process id."""
+    body = f"""
+        with open("{Path.cwd()}/calls", "a") as log:
+            log.write("x")
+        if os.path.getsize("{Path.cwd()}/calls") == {call}:
+            os.symlink(str(os.getpid()), "{Path.cwd()}/stuck")
+            time.sleep(600)
+    """
+    return [{"use": tracker("a.py", body), "sweep": {"shift": [0, 1, 2]}}]
+
+
+def stuck_process():
+    wait_for(Path("stuck").is_symlink)
+    return int(Path("stuck").readlink().name)
+
+
+def gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_late_workers_and_a_killed_one_lose_double_and_blame_nothing(tracker, tmp_path, capsys):
+    study = {"scenarios": [SCENE], "algorithms": stalling(tracker, 5), "seeds": 6}
+    workers = []
+
+    def start_worker():
+        line = f"-m dask worker {cluster.scheduler_address} --host 127.0.0.1 --nthreads 1"
+        line += " --no-nanny --no-dashboard --dashboard-address 127.0.0.1:0"
+        workers.append(subprocess.Popen([sys.executable, *line.split()], cwd=tmp_path.parent))
+
+    def disturb():
+        try:
+            wait_for(lambda: cluster.scheduler.tasks)
+            start_worker()
+            trial = stuck_process()
+            wait_for(lambda: stored("out") == 4)  # the fourth is of a batch that never ends
+            workers[0].kill()
+            wait_for(lambda: gone(trial))
+        finally:
+            start_worker()
+
+    with distributed.LocalCluster(n_workers=0, **LOOPBACK) as cluster, ThreadPoolExecutor() as side:
+        try:
+            disturbed = side.submit(disturb)
+            there = tr.run(study, "out", cluster=cluster.scheduler_address)
+            disturbed.result()
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+    assert "no workers; waiting" in capsys.readouterr().err
+    assert (there.failed, there.missing) == (0, 0)
+    assert scores(there) == scores(tr.run(study, "here"))
+
+
+def test_ctrl_c_ends_the_trial_and_frees_the_cluster(client, tracker, write):
+    write("s.yaml", f"scenarios: [{SCENE}]\nalgorithms: {stalling(tracker, 4)}\nseeds: 3")
+    line = f"-m truthrange run s.yaml --out out --jobs 1 --cluster {client.scheduler.address}"
+    run = subprocess.Popen(
+        [sys.executable, *line.split()],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    trial = stuck_process()
+    mirror = psutil.Process(trial).cwd()
+    wait_for(lambda: stored("out") == 3)
+    run.send_signal(signal.SIGINT)
+    assert "Traceback" not in run.communicate(timeout=60)[1]
+    assert (run.returncode, stored("out")) == (130, 3)
+    wait_for(lambda: gone(trial) and not Path(mirror).exists())
+    wait_for(lambda: not client.cluster.scheduler.tasks)
