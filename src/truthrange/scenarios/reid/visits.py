@@ -89,14 +89,14 @@ class Campus(Scenario):
         self, site: Site, streams: Streams, shots: list[Shot], people: range
     ) -> dict[int, Sighting]:
         """By the shot's place in `shots`. One person is dressed at a time, to spare memory."""
-        poses_deg = walking(np.array([shot.walked_s for shot in shots]), streams("poses"))
+        poses_m = walking(np.array([shot.walked_s for shot in shots]), streams("poses"))
         taken, sightings = defaultdict(list), {}
         for i, shot in enumerate(shots):
             taken[shot.person].append(i)
         for person, model in zip(people, self._models(streams, people), strict=True):
             own = streams(f"person {person}")
             build, outfit = Build.draw(own), self._dress(streams, person, model, own)
-            figure = Figure.of(build, outfit, poses_deg[taken[person]])
+            figure = Figure.of(build, outfit, poses_m[taken[person]])
             for pose, i in enumerate(taken[person]):
                 shot, rng = shots[i], streams(f"picture {person} {pose}")
                 sightings[i] = site.photograph(

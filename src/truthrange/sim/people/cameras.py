@@ -16,9 +16,11 @@ from truthrange.sim.people.raster import HEIGHT, WIDTH
 from truthrange.sim.people.scenery import Noise, cut
 from truthrange.tasks.reid import Sighting
 
-GAINS = np.linalg.inv([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [-0.5, -0.5, 1]])
+GAINS = np.linalg.inv([[1 / 3, 1 / 3, 1 / 3], [1.0, -1, 0], [-0.5, -0.5, 1]])
 """From light, red against green, and blue against yellow, to the logarithms of RGB gains."""
 FLARE = 0.03
+DAYLIGHT = np.array([0.78, 0.78, 0.815], np.float32)[:, None, None]
+"""What falls on a person, who stands upright under a blue sky."""
 _ROWS, _COLUMNS = np.ogrid[:HEIGHT, :WIDTH]
 
 
@@ -31,7 +33,7 @@ class View(Parameters):
     """How much further people are turned at the other cameras."""
     spread_deg: float = Field(30, ge=0, le=180)
     """Spread of the heading at one camera."""
-    box_error: float = Field(0.012, ge=0, le=0.1)
+    box_error: float = Field(0.007, ge=0, le=0.1)
     """Spread of a box's place, in box heights. Its scale spreads three times as much."""
     stretches: int = Field(24, ge=1, le=100)
     """Different pieces of background in a camera's view."""
@@ -40,36 +42,42 @@ class View(Parameters):
 class Light(Parameters):
     """How light differs from one picture to the next. Spreads are of logarithms."""
 
-    exposure: float = Field(0.24, ge=0, le=1)
+    exposure: float = Field(0.225, ge=0, le=1)
     """Spread of a picture's brightness."""
-    red: float = Field(0.04, ge=0, le=0.5)
+    red: float = Field(0.05, ge=0, le=0.5)
     """Spread of its red against its green."""
-    blue: float = Field(0.075, ge=0, le=0.5)
+    blue: float = Field(0.08, ge=0, le=0.5)
     """Spread of its blue against its yellow."""
-    contrast: float = Field(0.15, ge=0, le=0.5)
+    contrast: float = Field(0.2, ge=0, le=0.5)
     """Spread of its gamma."""
-    sun: float = Field(0.5, ge=0, le=1)
+    saturation: float = Field(0.25, ge=0, le=1)
+    """Spread of its saturation."""
+    slope: float = Field(0.36, ge=0, le=1)
+    """Spread of the light on the feet against the middle. Its hue varies with it."""
+    sun: float = Field(0.48, ge=0, le=1)
     """Mean share of the light that comes from one direction."""
-    dapple: float = Field(0.15, ge=0, le=1)
+    dapple: float = Field(0.18, ge=0, le=1)
     """Spread of the light over a body, in patches."""
-    folds: float = Field(0.12, ge=0, le=0.5)
+    folds: float = Field(0.13, ge=0, le=0.5)
     """Spread of the shade in creases, which move between pictures."""
 
 
 class Response(Parameters):
     """What the cameras do to a picture."""
 
-    dimming: float = Field(0.12, ge=0, le=1.5)
+    dimming: float = Field(0.13, ge=0, le=1.5)
     """Logarithm of how much darker the other cameras are than camera 0."""
     cast: float = Field(0.02, ge=0, le=1)
     """Size of each other camera's colour cast, whose hue is drawn."""
     gamma: float = Field(0.03, ge=0, le=0.5)
     """Spread of the logarithm of a camera's gamma."""
-    blur_px: float = Field(0.55, ge=0, le=5)
+    blur_px: float = Field(0.64, ge=0, le=5)
     """Median width (σ) of the blur, which grows with a person's distance."""
-    distance: float = Field(0.35, ge=0, le=1)
+    distance: float = Field(0.15, ge=0, le=1)
     """Spread of the logarithm of that distance."""
-    noise: float = Field(2.0, ge=0, le=100)
+    sharpening: float = Field(0.8, ge=0, le=3)
+    """Strength of the edge enhancement along rows, as in a video camera."""
+    noise: float = Field(2, ge=0, le=100)
     """Noise in grey levels, of 255."""
 
 
@@ -144,11 +152,14 @@ class Site:
         )
 
     def _shade(self, lambert: Singles, sunny: float, rng: np.random.Generator) -> Singles:
-        """(HEIGHT, WIDTH) about 1 on average."""
-        creases = cut(self._noise.folds, rng) + 0.8 * cut(self._noise.fine, rng)
+        """(3, HEIGHT, WIDTH) the light on a body."""
+        creases = cut(self._noise.folds, rng) + 0.5 * cut(self._noise.fine, rng)
         creases *= self._light.folds * rng.uniform(0.2, 1.8)
         patches = self._light.dapple * cut(self._noise.coarse, rng)
-        return np.asarray((1 + sunny * (1.5 * lambert - 0.55)) * np.exp(creases + patches))
+        slope = GAINS @ (self._light.slope * rng.normal(size=3) * (1, 0.28, 0.15))
+        rows = np.exp(slope[:, None, None] * (2 * _ROWS / HEIGHT - 1), dtype=np.float32)
+        shade = (1 + sunny * (1.7 * lambert - 0.65)) * np.exp(creases + patches)
+        return np.asarray(DAYLIGHT * rows * shade)
 
     def _develop(self, image: Singles, camera: Camera, rng: np.random.Generator) -> Singles:
         """(3, HEIGHT, WIDTH) grey levels: 255 blur(gain (0.4 (image / 0.4)^γ + flare)) + noise."""
@@ -156,9 +167,16 @@ class Site:
         shift = camera.shift + rng.normal(size=3) * (light.exposure, light.red, light.blue)
         gamma = camera.gamma * float(np.exp(light.contrast * rng.normal()))
         gains = (255 * np.exp(GAINS @ shift)).astype(np.float32)[:, None, None]
-        image = gains * (0.4 * (image / 0.4 + 1e-6) ** gamma + FLARE)
+        grey, saturation = image.mean(axis=0), float(np.exp(light.saturation * rng.normal()))
+        image = np.maximum(grey + saturation * (image - grey), 1e-3)
+        image = np.minimum(gains * (0.4 * (image / 0.4) ** gamma + FLARE), 265)
         blur_px = response.blur_px * np.exp(response.distance * rng.normal())
-        image = ndimage.gaussian_filter(image, (0, blur_px, blur_px), truncate=3)
+        blur = np.exp(
+            -0.5 * (np.arange(-int(3 * blur_px), int(3 * blur_px) + 1) / (blur_px + 1e-9)) ** 2
+        )
+        blur /= blur.sum()
+        edges = np.convolve(blur, response.sharpening * np.array([-0.5, 1, -0.5]) + (0, 1, 0))
+        image = ndimage.correlate1d(ndimage.correlate1d(image, blur, axis=1), edges, axis=2)
         for channel in image:
             channel += response.noise * cut(self._noise.white, rng) + 0.5
         return np.asarray(image.clip(0, 255))

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from truthrange.arrays import Floats, Singles
-from truthrange.sim.bodies import JOINTS, WALK, Build, locate, turned
+from truthrange.sim.bodies import BONES, JOINTS, WALK, Build, locate, turned
 from truthrange.sim.bodies.angles import COLUMN
 from truthrange.sim.bodies.skeleton import SIDES
 from truthrange.sim.people.raster import HEIGHT, WIDTH, rasterise
 from truthrange.sim.people.wardrobe import Outfit, Surface
 
-FILLS = 0.95
+FILLS = 0.96
 """The share of a well-placed box's height that its person takes."""
+_USUAL_BONES_M = np.linalg.norm(Build().offsets_m[1:], axis=1)
 
 End = tuple[str, float, float, float, float]
 """A joint; then right, up and back from it, and the radius, as shares of stature."""
@@ -21,7 +22,7 @@ Part = tuple[End, End, tuple[float, float, Surface, float, float]]
 
 
 def walking(times_s: Floats, rng: np.random.Generator) -> Floats:
-    """(times, angles) poses of unrelated walks. Strides vary, and some hands hold something."""
+    """(times, 20, 3) the usual build in unrelated walks. Some hands hold something."""
     poses_deg = WALK.looped(times_s) * rng.uniform(0.5, 1.1, (len(times_s), 1))
     poses_deg += rng.normal(0, 2, poses_deg.shape)
     for side in SIDES:
@@ -29,7 +30,16 @@ def walking(times_s: Floats, rng: np.random.Generator) -> Floats:
         poses_deg[holding, COLUMN[f"elbow_{side}", "bend"]] = rng.uniform(60, 135, holding.sum())
         poses_deg[holding, COLUMN[f"shoulder_{side}", "twist"]] = -45
         poses_deg[:, COLUMN[f"shoulder_{side}", "out"]] += 4
-    return poses_deg
+    return locate(Build(), poses_deg)
+
+
+def rebuilt(usual_m: Floats, build: Build) -> Floats:
+    """(poses, 20, 3) with each bone stretched to `build`'s: far quicker than to locate anew."""
+    stretch = np.linalg.norm(build.offsets_m[1:], axis=1) / _USUAL_BONES_M
+    joints_m = usual_m.copy()
+    for (parent, joint), factor in zip(BONES, stretch, strict=True):
+        joints_m[:, joint] = joints_m[:, parent] + factor * (usual_m[:, joint] - usual_m[:, parent])
+    return joints_m
 
 
 @dataclass(frozen=True)
@@ -43,10 +53,10 @@ class Figure:
     textures: Singles
 
     @classmethod
-    def of(cls, build: Build, outfit: Outfit, poses_deg: Floats) -> "Figure":
-        """For poses (poses, angles)."""
+    def of(cls, build: Build, outfit: Outfit, usual_m: Floats) -> "Figure":
+        """In the poses (poses, 20, 3) that `walking` gives."""
         parts = _trunk(build, outfit) + _limbs(build, outfit) + _bag(build, outfit)
-        joints = locate(build, poses_deg) / build.height_m
+        joints = rebuilt(usual_m, build) / build.height_m
         joints[..., 1] -= joints[..., 1].min(axis=1, keepdims=True)
         anchors = [[JOINTS.index(end[0]) for end in part[:2]] for part in parts]
         ends = np.tile([[end[1:] for end in part[:2]] for part in parts], (len(joints), 1, 1, 1))
@@ -75,18 +85,18 @@ def _trunk(build: Build, outfit: Outfit) -> list[Part]:
     middle: End = ("spine", 0, 0.02, 0, waist)
     hem: End = ("hip_center", 0, -outfit.hem, 0, max(waist, hips + 0.012))
     seat: End = ("hip_center", 0, 0, 0, hips)
-    crown: End = ("head", 0, 0.008, 0, 0.05)
+    crown: End = ("head", 0, 0.008, 0, 0.054)
     neck: End = ("shoulder_center", 0, 0, 0, 0.03)
     parts: list[Part] = [
         (("shoulder_center", 0, -0.04, 0, chest), middle, (0.74, 0.55, Surface.TRUNK, 0.14, 0.65)),
         (middle, hem, (0.76, 0.1, Surface.TRUNK, 0.65, 1)),
         (seat, ("hip_center", 0, -0.06, 0, hips), (0.72, 0.4, Surface.LEG, 0, 0.1)),
         (("head", 0, 0, 0.008, 0.026), neck, (1, 1, Surface.SKIN, 0, 1)),
-        (crown, ("head", 0, -0.025, -0.004, 0.044), (1.15, 1, Surface.HEAD, 0.38, 0.65)),
+        (crown, ("head", 0, -0.025, -0.004, 0.047), (1.15, 1, Surface.HEAD, 0.38, 0.65)),
     ]
     if outfit.hair:
         tips: End = ("head", 0, -outfit.hair, 0.03 + 0.22 * outfit.hair, 0.052)
-        parts.append((("head", 0, 0.005, 0.018, 0.056), tips, (0.8, 0.8, Surface.HAIR, 0, 1)))
+        parts.append((("head", 0, 0.005, 0.018, 0.06), tips, (0.8, 0.8, Surface.HAIR, 0, 1)))
     if outfit.skirt:
         edge: End = ("hip_center", 0, -outfit.skirt, 0, hips + 0.12 * outfit.skirt)
         parts.append((seat, edge, (0.95, 0.1, Surface.SKIRT, 0, 1)))
@@ -95,7 +105,7 @@ def _trunk(build: Build, outfit: Outfit) -> list[Part]:
 
 def _limbs(build: Build, outfit: Outfit) -> list[Part]:
     arm, leg = build.girth**0.7 * outfit.bulk, build.girth**0.6 * (0.8 if outfit.skirt else 1)
-    radii = {"shoulder": 0.033 * arm, "elbow": 0.028 * arm, "wrist": 0.02 * arm, "hand": 0.018}
+    radii = {"shoulder": 0.034 * arm, "elbow": 0.03 * arm, "wrist": 0.02 * arm, "hand": 0.018}
     radii |= {"hip": 0.055 * leg, "knee": 0.043 * leg, "ankle": 0.033 * leg}
     spans = [
         ("shoulder", "elbow", Surface.ARM, 0, 0.45),

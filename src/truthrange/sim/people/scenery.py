@@ -1,4 +1,4 @@
-"""What stands behind people and before them, and the noise that folds, shade and faults come from."""
+"""What stands behind people and before them, and the noise of folds, shade and faults."""
 
 from dataclasses import dataclass
 
@@ -12,17 +12,17 @@ from truthrange.sim.people.raster import HEIGHT, WIDTH
 from truthrange.sim.people.wardrobe import TOPS, Palette, colour, dress
 
 WALLS: Palette = {
-    "leaves": (5, (104, 122, 78)),
+    "leaves": (4, (98, 112, 80)),
     "bark": (2, (88, 74, 62)),
-    "shade": (2, (48, 50, 50)),
+    "shade": (3, (36, 38, 40)),
     "concrete": (3, (168, 166, 158)),
     "brick": (1, (146, 104, 88)),
     "glass": (1, (116, 130, 146)),
 }
 FLOORS: Palette = {
-    "pavement": (5, (184, 180, 174)),
-    "asphalt": (3, (128, 128, 130)),
-    "grass": (1, (100, 126, 84)),
+    "pavement": (6, (190, 187, 184)),
+    "asphalt": (3, (116, 116, 120)),
+    "grass": (0.6, (96, 116, 84)),
     "tiles": (1, (178, 146, 128)),
 }
 OBSTACLES = ("passer-by", "post", "hedge")
@@ -58,8 +58,8 @@ def cut(sheet: Singles, rng: np.random.Generator, width: int = WIDTH) -> Singles
 def bystanders(rng: np.random.Generator) -> list[Singles]:
     """Each (4, HEIGHT, WIDTH): red, green, blue and opacity."""
     people = []
-    for pose_deg in walking(rng.uniform(0, 10, BYSTANDERS), rng):
-        figure = Figure.of(Build.draw(rng), dress(rng, rng, rng), pose_deg)
+    for usual_m in walking(rng.uniform(0, 10, BYSTANDERS), rng):
+        figure = Figure.of(Build.draw(rng), dress(rng, rng, rng), usual_m[None])
         layers = figure.draw(0, rng.uniform(0, 360), np.array([0.4, -0.6, 0.7]))
         people.append(np.concatenate([layers[:3] * (0.6 + 0.6 * layers[3]), layers[4:]]))
     return people
@@ -96,15 +96,15 @@ def _stretch(noise: Noise, people: list[Singles], rng: np.random.Generator) -> S
 
     view = np.empty((3, HEIGHT, STRETCH_PX), np.float32)
     view[:] = colour(WALLS, rng)[:, None, None]
-    for _ in range(rng.integers(3, 12)):
-        row, column, tall, wide = rng.integers([-30, 0, 4, 3], [60, STRETCH_PX, 90, 36])
-        paint = colour(WALLS if rng.random() < 0.7 else TOPS, rng)
+    for _ in range(rng.integers(8, 24)):
+        row, column, tall, wide = rng.integers([-30, 0, 4, 3], [60, STRETCH_PX, 90, 24])
+        paint = colour(WALLS if rng.random() < 0.6 else TOPS, rng)
         view[:, max(row, 0) : max(row + tall, 0), column : column + wide] = paint[:, None, None]
     view *= np.exp(rng.uniform(0.03, 0.45) * some(noise.fine) + 0.2 * some(noise.coarse))
     slope = rng.normal(0, 0.1) * np.arange(STRETCH_PX)
     floor = np.arange(HEIGHT)[:, None] > rng.uniform(25, 85) + slope
-    shadows = ndimage.zoom(some(noise.folds)[:STRETCH_PX, :16].T, (8, 1), order=1) > 0.7
-    tone = (1 - rng.uniform(0, 0.6) * shadows) * (1 + 0.04 * some(noise.fine))
+    shadows = cut(noise.coarse[::3], rng, STRETCH_PX) + 0.3 * some(noise.fine) > 0.5
+    tone = (1 - rng.uniform(0.1, 0.85) * shadows) * (1 + 0.04 * some(noise.fine))
     view[:, floor] = colour(FLOORS, rng)[:, None] * tone[floor]
     if rng.random() < 0.5:
         far, column = people[rng.integers(len(people))][:, ::2, ::2], rng.integers(STRETCH_PX - 24)

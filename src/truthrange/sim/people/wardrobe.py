@@ -16,14 +16,14 @@ TOPS: Palette = {
     "charcoal": (10, (66, 66, 68)),
     "grey": (9, (128, 127, 127)),
     "white": (14, (226, 224, 224)),
-    "navy": (8, (40, 45, 72)),
+    "navy": (10, (40, 45, 72)),
     "blue": (3, (66, 96, 160)),
-    "sky": (4, (150, 175, 208)),
+    "sky": (5, (150, 175, 208)),
     "brown": (6, (84, 64, 52)),
     "beige": (5, (182, 165, 140)),
     "olive": (3, (88, 94, 66)),
     "green": (2, (54, 118, 84)),
-    "red": (4, (176, 42, 52)),
+    "red": (3, (172, 48, 60)),
     "maroon": (2, (100, 38, 50)),
     "pink": (2, (218, 138, 160)),
     "purple": (1, (98, 66, 132)),
@@ -31,16 +31,16 @@ TOPS: Palette = {
     "yellow": (1, (216, 198, 100)),
 }
 BOTTOMS: Palette = {
-    "dark denim": (20, (54, 62, 82)),
-    "denim": (18, (86, 102, 132)),
-    "pale denim": (8, (138, 156, 182)),
+    "dark denim": (20, (54, 61, 76)),
+    "denim": (18, (88, 102, 124)),
+    "pale denim": (8, (140, 155, 174)),
     "black": (22, (33, 33, 36)),
     "grey": (8, (98, 98, 98)),
     "khaki": (10, (172, 160, 136)),
     "brown": (4, (84, 70, 58)),
     "olive": (3, (92, 96, 74)),
     "white": (6, (218, 216, 212)),
-    "red": (1, (150, 40, 48)),
+    "red": (2, (150, 40, 48)),
 }
 HAIRS: Palette = {
     "black": (45, (30, 27, 27)),
@@ -96,7 +96,7 @@ def dress(dyes: np.random.Generator, cut: np.random.Generator, own: np.random.Ge
         trunk[cut.uniform(0.07, 0.22) > ASIDE] = shirt
     else:
         _print_logos(trunk, cut)
-    trunk[DOWN + 0.6 * ASIDE < cut.uniform(0.03, 0.22)] = skin
+    trunk[cut.uniform(0.03, 0.22) > DOWN + 0.6 * ASIDE] = skin
     arm[(0.88 if jacket or cut.random() < 0.3 else cut.uniform(0, 0.4)) < DOWN] = skin
     leg[:], skirt[:] = bottom, _cloth(bottom, trim, cut)
     if cut.random() < 0.05:
