@@ -21,7 +21,14 @@ class RecordedPeople(Scenario):
     """Your own images of people: a manifest, or folders named as VIPeR's or Market-1501's are."""
 
     task: ClassVar[str] = "reid"
-    entrants: ClassVar[tuple[str, ...]] = ()
+    entrants: ClassVar[tuple[str, ...]] = (
+        "mahalanobis",
+        "gmm",
+        "stripes",
+        "stripes-xqda",
+        "gog",
+        "gog-xqda",
+    )
 
     path: Path
     """The manifest, a folder that holds it as manifest.csv, or a folder of named images."""
