@@ -3,17 +3,34 @@
 from typing import TYPE_CHECKING, Any
 
 from truthrange.errors import InputError, Skip
-from truthrange.evaluation.api import algorithm, report, results, run, scenario, score
+from truthrange.evaluation.api import (
+    algorithm,
+    metric,
+    replay,
+    report,
+    rescore,
+    results,
+    run,
+    scenario,
+    score,
+)
 
 if TYPE_CHECKING:
+    from truthrange.evaluation.judges.base import Judge, Metric, Picture
     from truthrange.tasks.episode import Episode
 
 __all__ = [
     "Episode",
     "InputError",
+    "Judge",
+    "Metric",
+    "Picture",
     "Skip",
     "algorithm",
+    "metric",
+    "replay",
     "report",
+    "rescore",
     "results",
     "run",
     "scenario",
@@ -27,6 +44,10 @@ def __getattr__(name: str) -> Any:
         from truthrange.tasks.episode import Episode
 
         return Episode
+    if name in ("Judge", "Metric", "Picture"):
+        from truthrange.evaluation.judges import base
+
+        return getattr(base, name)
     if name == "__version__":
         from importlib.metadata import version
 

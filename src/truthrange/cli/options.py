@@ -11,6 +11,10 @@ Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to w
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of a run.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Worker processes [one a core].")]
+Metrics = Annotated[
+    list[str] | None,
+    typer.Option("--metric", metavar="FILE.py:NAME", help="A metric of your own. May be repeated."),
+]
 Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Set a parameter. May be repeated."),

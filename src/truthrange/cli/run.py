@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from truthrange.cli.options import Jobs, Out, Set, settings_from
+from truthrange.cli.options import Jobs, Metrics, Out, Set, settings_from
 from truthrange.evaluation import api
 
 
@@ -17,7 +17,19 @@ def run(
         list[str] | None,
         typer.Option(metavar="A,B", help="Names, file.py:Class or package.module:Class."),
     ] = None,
-    seeds: Annotated[int | None, typer.Option(metavar="N", help="How many seeds [10].")] = None,
+    metrics: Metrics = None,
+    seeds: Annotated[
+        str | None,
+        typer.Option(
+            metavar="N|auto", help="How many seeds [10]; auto: until the ranking is settled."
+        ),
+    ] = None,
+    max_seeds: Annotated[
+        int | None, typer.Option(metavar="N", help="With auto, the most for a scenario [160].")
+    ] = None,
+    max_seconds: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="With auto, its most CPU time [3600].")
+    ] = None,
     first_seed: Annotated[int | None, typer.Option(metavar="N", help="Start here [0].")] = None,
     assignments: Set = None,
     jobs: Jobs = None,
@@ -43,7 +55,10 @@ def run(
         out,
         report=report,
         algorithms=[name for name in names if name] if algorithms else None,
+        metrics=metrics or None,
         seeds=seeds,
+        max_seeds=max_seeds,
+        max_seconds=max_seconds,
         first_seed=first_seed,
         settings=settings_from(assignments),
         jobs=jobs,
@@ -64,8 +79,11 @@ def conduct(study: Any, out: Path, *, report: bool, **options: Any) -> None:
 
     from truthrange.evaluation.report.terminal import print_leaderboard
     from truthrange.evaluation.tournament.estimates import FOLDER_NAME
+    from truthrange.evaluation.tournament.stages import TUNING_TABLE
 
     print_leaderboard(results)
+    if results.layout.searches:
+        print(f"Tuning: {out / TUNING_TABLE}", file=sys.stderr)
     if any((out / FOLDER_NAME).glob("*/*/*.csv")):
         print(f"Estimates: {out / FOLDER_NAME}", file=sys.stderr)
     if report:

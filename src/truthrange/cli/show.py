@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from truthrange.cli.listing import metric_rows
+from truthrange.cli.options import print_json
 from truthrange.errors import InputError, suggest
 
 
@@ -12,8 +13,19 @@ def show(
     name: Annotated[
         str, typer.Argument(metavar="NAME", help="A scenario, algorithm, metric or ready study.")
     ],
+    schema: Annotated[
+        bool, typer.Option("--schema", help="With the NAME study: the JSON Schema of study files.")
+    ] = False,
 ) -> None:
     """Print parameters, units and defaults, as YAML to copy into a study."""
+    if schema != (name == "study"):
+        raise InputError("The schema of study files is shown by `truthrange show study --schema`.")
+    if schema:
+        from truthrange.evaluation.tournament.schema import study_schema
+
+        print_json(study_schema())
+        return
+
     from truthrange.evaluation.plugins.catalogue import names, studies
     from truthrange.evaluation.plugins.component import find
     from truthrange.evaluation.plugins.describe import describe

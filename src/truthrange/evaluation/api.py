@@ -1,20 +1,22 @@
 """The functions that `import truthrange as tr` offers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from truthrange.errors import InputError
 
 if TYPE_CHECKING:
     from truthrange.evaluation.judges.base import Scores
     from truthrange.evaluation.plugins.catalogue import Kind
+    from truthrange.evaluation.tournament.replay import Replayed
     from truthrange.evaluation.tournament.results import Results
     from truthrange.tasks.episode import Episode
 
 Settings = Mapping[str, Any]
 Folder = str | PathLike[str]
+Scorer = TypeVar("Scorer", bound=Callable[..., Any])
 
 
 def scenario(use: str | type, settings: Settings | None = None) -> Any:
@@ -37,12 +39,37 @@ def score(episode: "Episode[Any, Any]", estimate: Any) -> "Scores":
     return judge.score(episode, judge.accept(episode, estimate))
 
 
+def metric(
+    *,
+    better: Literal["lower", "higher"] | float,
+    unit: str = "",
+    task: str | None = None,
+    headline: bool = True,
+) -> Callable[[Scorer], Scorer]:
+    """Declare a function of `(episode, estimate)` a metric. `better` may be the best value."""
+
+    def declare(function: Scorer) -> Scorer:
+        for key, value in {
+            "better": better,
+            "unit": unit,
+            "task": task,
+            "headline": headline,
+        }.items():
+            setattr(function, key, value)
+        return function
+
+    return declare
+
+
 def run(
     study: Any,
     out: Folder,
     *,
     algorithms: Sequence[Any] | None = None,
-    seeds: int | None = None,
+    metrics: Sequence[Any] | None = None,
+    seeds: int | str | None = None,
+    max_seeds: int | None = None,
+    max_seconds: float | None = None,
     first_seed: int | None = None,
     settings: Settings | None = None,
     timeout: float | None = None,
@@ -63,19 +90,52 @@ def run(
     warm_up()
 
     from truthrange.evaluation.report.progress import progress_bar
-    from truthrange.evaluation.tournament.plan import make_plan
+    from truthrange.evaluation.tournament.plan import Plan, make_plan
     from truthrange.evaluation.tournament.runner import Options, run_plan
+    from truthrange.evaluation.tournament.stages import conduct
     from truthrange.evaluation.tournament.study import read_request
 
     options = Options(jobs, retry, keep_estimates, cluster)
     request = read_request(
         study,
-        {"algorithms": algorithms, "seeds": seeds, "first_seed": first_seed, "timeout": timeout},
+        {"algorithms": algorithms, "metrics": metrics, "timeout": timeout}
+        | {"seeds": seeds, "first_seed": first_seed}
+        | {"max_seeds": max_seeds, "max_seconds": max_seconds},
     )
+
+    def play(stage: Plan, options: Options, shown: bool) -> None:
+        with progress_bar(stage.layout.trial_count, shown=progress and shown) as advance:
+            run_plan(stage, Path(out), options, request.base("scenarios"), advance)
+
     plan = make_plan(request, settings or {}, Path(out))
-    with progress_bar(plan.layout.trial_count, shown=progress) as advance:
-        run_plan(plan, Path(out), options, request.base("scenarios"), advance)
-    return results(out)
+    return conduct(plan, request.study, Path(out), options, play)
+
+
+def replay(
+    folder: Folder,
+    scenario: str | None = None,
+    algorithm: str | None = None,
+    seed: int | None = None,
+    *,
+    classes: Sequence[Any] = (),
+) -> "Replayed":
+    """Play one stored trial again in this process. What the algorithm raises is not caught.
+
+    `classes` are those classes and functions that were passed to `run`, rather than named.
+    """
+    from truthrange.evaluation.tournament.replay import choose
+
+    return choose(results(folder), scenario, algorithm, seed, classes).play()
+
+
+def rescore(
+    folder: Folder, metrics: Sequence[Any] = (), *, classes: Sequence[Any] = ()
+) -> "Results":
+    """Score the kept estimates in `folder` again, with further `metrics` as in a study."""
+    from truthrange.evaluation.tournament.rescore import rescore
+
+    rescore(Path(folder), metrics, classes)
+    return results(folder)
 
 
 def results(folder: Folder) -> "Results":

@@ -32,6 +32,12 @@ class Metric:
     headline: bool = False
     """Shown in leaderboards. The first headline metric with values ranks the algorithms."""
 
+    def __post_init__(self) -> None:
+        if self.better not in ("lower", "higher") and type(self.better) not in (int, float):
+            raise InputError(
+                f"{self.name}: better is 'lower', 'higher' or a number, not {self.better!r}."
+            )
+
     def loss(self, value: float) -> float:
         """A number that is smaller when `value` is better."""
         if isinstance(self.better, str):
@@ -79,6 +85,21 @@ class Judge(ABC):
         """The figures of one scenario, from each algorithm's sketches of the same seeds."""
         yield from ()
 
+    def animate(self, episode: Episode[Any, Any], estimate: Any, path: Path) -> None:
+        """Write a GIF of an accepted estimate or, with None, of the episode alone.
+
+        By default it is a still: the first of the task's pictures that shows one seed.
+        """
+        from truthrange.evaluation.judges.film import write_still
+        from truthrange.evaluation.judges.look import PALETTE
+
+        sketches = {} if estimate is None else {"estimate": [self.sketch(episode, estimate)]}
+        pictures = self.pictures(sketches, {"estimate": PALETTE[0]})
+        picture = min(pictures, key=lambda picture: not picture.one_seed, default=None)
+        if picture is None:
+            raise InputError(f"The task '{episode.task}' has no picture of this.")
+        write_still(picture.figure, path)
+
     def export(self, episode: Episode[Any, Any], folder: Path) -> None:
         """Write the episode as the task's recorded scenario reads it, and a picture of it."""
         raise InputError(f"The task '{episode.task}' has no file format to export to.")
@@ -90,6 +111,18 @@ class Judge(ABC):
     def write_estimate(self, episode: Episode[Any, Any], estimate: Any, path: Path) -> None:
         """Write an accepted estimate as a CSV table that `score_files` reads."""
         raise InputError(f"The task '{episode.task}' has no file format for estimates.")
+
+    def read_estimate(self, episode: Episode[Any, Any], path: Path) -> Any:
+        """The accepted estimate that `write_estimate` wrote for this episode."""
+        raise InputError(f"The judge of '{episode.task}' has no `read_estimate`.")
+
+    def write_log(self, episode: Episode[Any, Any], path: Path) -> None:
+        """If the observation holds an oracle, write what the algorithm asked it, as a CSV table."""
+        return
+
+    def read_log(self, episode: Episode[Any, Any], path: Path) -> Episode[Any, Any]:
+        """A fresh episode as the algorithm left it, from what `write_log` wrote."""
+        return episode
 
     def score_files(self, truth: Path, estimate: Path) -> Scores:
         """Each metric, from two files."""

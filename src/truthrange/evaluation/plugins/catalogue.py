@@ -9,7 +9,7 @@ from typing import Literal
 from truthrange import algorithms, scenarios
 from truthrange.evaluation import judges
 
-Kind = Literal["scenario", "algorithm", "task"]
+Kind = Literal["scenario", "algorithm", "task", "metric"]
 
 _BY_TASK: dict[Kind, dict[str, dict[str, str]]] = {
     "scenario": scenarios.CATALOGUE,
@@ -19,7 +19,7 @@ BUILT_IN: dict[Kind, dict[str, str]] = {
     kind: {name: target for group in groups.values() for name, target in group.items()}
     for kind, groups in _BY_TASK.items()
 }
-BUILT_IN["task"] = judges.CATALOGUE
+BUILT_IN |= {"task": judges.CATALOGUE, "metric": {}}
 _PACKAGE = Path(__file__).parents[2]
 
 

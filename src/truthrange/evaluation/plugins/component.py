@@ -1,4 +1,4 @@
-"""A scenario or an algorithm with its settings, in a form that a worker can build again."""
+"""A scenario, algorithm or metric with its settings, in a form that a worker can build again."""
 
 import copy
 import importlib
@@ -21,7 +21,7 @@ from pydantic import BaseModel
 
 from truthrange.algorithms import ADAPTERS
 from truthrange.errors import InputError, suggest
-from truthrange.evaluation.judges.base import Judge
+from truthrange.evaluation.judges.base import Judge, Metric
 from truthrange.evaluation.plugins import catalogue
 from truthrange.evaluation.plugins.catalogue import Kind
 from truthrange.evaluation.plugins.folders import FOLDERS
@@ -30,7 +30,14 @@ from truthrange.files.disk import existing
 from truthrange.parameters import model_of, validate
 from truthrange.randomness import Streams
 
-METHODS: dict[Kind, str] = {"scenario": "generate", "algorithm": "predict", "task": "score"}
+METHODS: dict[Kind, str] = {
+    "scenario": "generate",
+    "algorithm": "predict",
+    "task": "score",
+    "metric": "score",
+}
+_BROUGHT: dict[str, Judge] = {}
+"""The judges that scenarios have brought along, by task."""
 
 
 @dataclass(frozen=True)
@@ -83,11 +90,24 @@ class Component:
         if self._adapter:
             return find("algorithm", self._adapter).cls
         found, method = self.found, METHODS[self.kind]
+        if self.kind == "metric" and inspect.isfunction(found):
+            return type(found.__name__, (), {**vars(found), method: staticmethod(found)})
         if not (inspect.isclass(found) and callable(getattr(found, method, None))):
-            raise InputError(f"{self.use}: every {self.kind} is a class with a `{method}` method.")
-        if self.kind != "task" and not isinstance(getattr(found, "task", None), str):
+            form = "a function, or a class" if self.kind == "metric" else "a class"
+            raise InputError(f"{self.use}: every {self.kind} is {form} with a `{method}` method.")
+        if self.kind in ("scenario", "algorithm") and not isinstance(
+            getattr(found, "task", None), str
+        ):
             raise InputError(f'{self.use}: the class must name its task: task = "tracking".')
+        if self.kind == "scenario" and hasattr(found, "judge"):
+            _BROUGHT[found.task] = _brought(found, self.use)
         return found
+
+    @cached_property
+    def judge(self) -> Judge:
+        """The judge of a scenario's task: the one that it brings, or the one of that name."""
+        cls = self.cls
+        return _brought(cls, self.use) if hasattr(cls, "judge") else _named_judge(cls.task)
 
     @property
     def model(self) -> type[BaseModel]:
@@ -174,17 +194,22 @@ class Component:
             classes = [
                 name
                 for name, value in vars(module).items()
-                if inspect.isclass(value) and hasattr(value, METHODS[self.kind])
+                if (inspect.isclass(value) and hasattr(value, METHODS[self.kind]))
+                or (self.kind == "metric" and inspect.isfunction(value))
             ]
             hint = suggest(attribute, classes)
-            raise InputError(f"{source}: has no class '{attribute}'. {hint}") from None
+            what = "function or class" if self.kind == "metric" else "class"
+            raise InputError(f"{source}: has no {what} '{attribute}'. {hint}") from None
 
 
 def find(kind: Kind, use: Any, base: Path | None = None) -> Component:
     """The component that `use` names: a name, `file.py:Class`, `module:Class` or a class."""
     base = (base or Path()).resolve()
-    if inspect.isclass(use):
-        return Component(kind, use.__name__, _pickled(use), base)
+    if inspect.isclass(use) or (kind == "metric" and inspect.isfunction(use)):
+        component = Component(kind, use.__name__, _pickled(use), base)
+        # Unpickling it here would tie the user's own class to a frozen copy of its globals.
+        vars(component)["found"] = use
+        return component
     if isinstance(use, BaseModel):
         return find(kind, type(use), base).with_settings(dict(use))
     if not isinstance(use, str):
@@ -196,14 +221,39 @@ def find(kind: Kind, use: Any, base: Path | None = None) -> Component:
         hint = suggest(use, catalogue.names(kind))
         if use.endswith(".py"):
             hint = f"Name the class too: {use}:ClassName."
+            hint = f"Name the function too: {use}:name." if kind == "metric" else hint
+        elif kind == "task":
+            hint += " A scenario of a new task names its Judge in the attribute `judge`."
         raise InputError(f"unknown {kind} '{use}'. {hint}")
     return Component(kind, use, target, base)
 
 
-@cache
 def judge_of(task: str) -> Judge:
-    """The judge of a task."""
-    judge: Judge = find("task", task).cls()
+    """The judge of a task. One that a scenario brings is known once that has been loaded."""
+    return _BROUGHT.get(task) or _named_judge(task)
+
+
+@cache
+def _named_judge(task: str) -> Judge:
+    return _checked_judge(find("task", task).cls, task)
+
+
+def _brought(scenario: Any, use: str) -> Judge:
+    if scenario.task in catalogue.BUILT_IN["task"]:
+        raise InputError(
+            f"{use}: '{scenario.task}' has its own judge. Add `metrics` to the study, or give "
+            "your task another name."
+        )
+    return _checked_judge(scenario.judge, use)
+
+
+def _checked_judge(cls: Any, use: str) -> Judge:
+    if not (inspect.isclass(cls) and issubclass(cls, Judge)) or inspect.isabstract(cls):
+        raise InputError(f"{use}: a judge is a subclass of truthrange.Judge with a `score` method.")
+    metrics = getattr(cls, "metrics", None)
+    if not (isinstance(metrics, list | tuple) and {type(m) for m in metrics} == {Metric}):
+        raise InputError(f"{use}: a judge's `metrics` are a list of truthrange.Metric.")
+    judge: Judge = cls()
     return judge
 
 
@@ -220,7 +270,7 @@ def _given(parameters: BaseModel) -> dict[str, Any]:
     return {k: copy.deepcopy(v) for k, v in parameters if k in parameters.model_fields_set}
 
 
-def _pickled(cls: type) -> bytes:
+def _pickled(cls: Any) -> bytes:
     """By value if it is the user's own, so that workers run the class that is in memory."""
     module = sys.modules.get(cls.__module__)
     own = [module] if module and is_users(Path(getattr(module, "__file__", None) or "")) else []

@@ -14,9 +14,10 @@ from typing import Any
 import cloudpickle
 from pydantic import BaseModel
 
-from truthrange.evaluation.plugins.component import Component
+from truthrange.evaluation.plugins.component import Component, find
 from truthrange.evaluation.plugins.folders import FOLDERS
 from truthrange.evaluation.plugins.imports import PACKAGE, along, dependencies, is_users, locate
+from truthrange.evaluation.plugins.own_code import open_to_plug_ins, reached_from
 from truthrange.files.disk import content_digest
 
 NUMERICAL_LIBRARIES = ("numba", "numpy", "scikit-learn", "scipy", "simpy")
@@ -28,6 +29,7 @@ class Fingerprints:
     def __init__(self, out: Path) -> None:
         self._out = out.resolve()
         self._code: dict[str | bytes, str] = {}
+        self._judges: dict[str, str] = {}
         self._contents: dict[Path, str] = {}
 
     def __call__(self, component: Component, files: Iterable[Path] = ()) -> str:
@@ -49,7 +51,16 @@ class Fingerprints:
             self._code[component.target] = self._code_of(component)
         parameters = spell(component.parameters)
         code = [self._code[component.target], *map(self._code_of_module, component.named_modules)]
-        return digest(_own_code(), code, parameters, spell(files))
+        return digest(versions(), _own_code(component), code, parameters, spell(files))
+
+    def of_judge(self, scenario: Component) -> str:
+        """That of a scenario's judge. One that it brings along is part of its own code."""
+        task = scenario.cls.task
+        if hasattr(scenario.cls, "judge"):
+            return ""
+        if task not in self._judges:
+            self._judges[task] = self(find("task", task))
+        return self._judges[task]
 
     def _code_of_module(self, name: str) -> str:
         top, *below = name.split(".")
@@ -108,10 +119,10 @@ def versions() -> dict[str, str]:
     return {name: version(name) for name in (PACKAGE.name, *NUMERICAL_LIBRARIES)}
 
 
-@cache
-def _own_code() -> str:
-    sources = b"".join(file.read_bytes() for file in sorted(PACKAGE.rglob("*.py")))
-    return digest(hashlib.sha256(sources).hexdigest(), versions())
+def _own_code(component: Component) -> str:
+    if component.is_built_in and not component.named_modules:
+        return reached_from(str(component.target).partition(":")[0])
+    return open_to_plug_ins()
 
 
 def _installation(root: Path) -> str:
@@ -121,7 +132,8 @@ def _installation(root: Path) -> str:
 
 
 def _pickle_digest(pickled: bytes) -> str:
-    # cloudpickle tags each class with a random id, and numba each function.
+    # cloudpickle tags each class with a random id, numba each function, and Jupyter each kernel.
+    pickled = re.sub(rb"ipykernel_\d+", b"", pickled)
     return digest(re.sub(rb"\x8c(\x20[0-9a-f]{32}|\x24[0-9a-f-]{36})", b"", pickled))
 
 

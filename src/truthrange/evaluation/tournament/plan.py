@@ -1,28 +1,30 @@
 """From a study to its pairs of scenario and algorithm. All input is checked here, up front."""
 
-import itertools
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from truthrange.errors import InputError
-from truthrange.evaluation.plugins.catalogue import Kind
-from truthrange.evaluation.plugins.component import Component, find, judge_of
-from truthrange.evaluation.plugins.fingerprint import Fingerprints, digest
+from truthrange.errors import InputError, suggest
+from truthrange.evaluation.judges.base import Metric
+from truthrange.evaluation.plugins.component import Component, find
+from truthrange.evaluation.plugins.fingerprint import Fingerprints
 from truthrange.evaluation.plugins.folders import FOLDERS
+from truthrange.evaluation.tournament.choices import Choice, Chooser
 from truthrange.evaluation.tournament.overrides import Overrides
-from truthrange.evaluation.tournament.records import COSTS, Contest, Layout, Variant
+from truthrange.evaluation.tournament.own_metrics import OwnMetric, own_metric, refuse_twice
+from truthrange.evaluation.tournament.records import COSTS, Layout, Recipe, Source
 from truthrange.evaluation.tournament.study import (
-    DEFAULT_SEEDS,
     MAX_PAIRS,
     MAX_TRIALS,
+    AlgorithmEntry,
     Entry,
     Request,
-    ScenarioEntry,
 )
-from truthrange.evaluation.tournament.trial import Fixture, Lessons, declared_files
+from truthrange.evaluation.tournament.trial import Fixture, Lessons
+from truthrange.evaluation.tournament.tuning import Tuning, refuse_shared_data, tuning_seeds
+from truthrange.evaluation.tournament.venue import Entrant, Venue, source_of
 from truthrange.parameters import as_json
 
 
@@ -32,15 +34,8 @@ class Plan:
 
     layout: Layout
     fixtures: list[Fixture]
-
-
-@dataclass(frozen=True)
-class _Choice:
-    """One point of one entry's sweep."""
-
-    component: Component
-    variant: Variant
-    place: tuple[str, int]
+    tunings: Sequence[Tuning] = ()
+    """the searches that must run first; until then, each one's first candidate holds its place"""
 
 
 def make_plan(request: Request, settings: Mapping[str, Any], out: Path) -> Plan:
@@ -57,38 +52,43 @@ class _Planner:
     request: Request
     overrides: Overrides
     fingerprint: Fingerprints
+    metrics: dict[str, list[Metric]] = field(default_factory=dict)
+    own_metrics: list[OwnMetric] = field(default_factory=list)
+    sources: dict[int, tuple[Component, Source]] = field(default_factory=dict)
 
     def plan(self) -> Plan:
-        study = self.request.study
+        study, chooser = self.request.study, Chooser(self.request, self.overrides)
         self._check_size(study.algorithms or [])
-        scenes = self._choices("scenario", study.scenarios)
-        usual = {name: Entry(use=name) for scene in scenes for name in _usual_entrants(scene)}
+        scenes = chooser.choices("scenario", study.scenarios)
+        usual = {n: AlgorithmEntry(use=n) for scene in scenes for n in _usual_entrants(scene)}
         self._check_size(algorithms := study.algorithms or list(usual.values()))
-        entrants = self._choices("algorithm", algorithms)
+        entrants = chooser.choices("algorithm", algorithms)
         self.overrides.check_all_used()
         self._check_everyone_meets(scenes, entrants)
-        prints = {
-            entrant.variant.label: self.fingerprint(entrant.component) for entrant in entrants
-        }
-        contests, fixtures = [], []
-        for scene in scenes:
+        self._find_metrics(scenes)
+        contests, fixtures, tunings = [], [], []
+        for index, scene in enumerate(scenes):
+            rivals = [entrant for entrant in entrants if self._meets(scene, entrant)]
             with self.request.at(*scene.place):
-                rivals = [entrant for entrant in entrants if self._meets(scene, entrant)]
-                contest, fixture = self._contest(scene, rivals, prints)
+                venue = self._venue(scene)
+            seeds = study.first_seeds(repeats=venue.repeats)
+            contest, fixture = venue.contest([self._entrant(rival) for rival in rivals], seeds)
             contests.append(contest)
             fixtures.append(fixture)
-        metrics = {c.task: [*judge_of(c.task).metrics, *COSTS] for c in contests}
-        return Plan(Layout(contests, metrics, study.timeout), fixtures)
+            if tuned := {k: r for k, r in zip(contest.entrants, rivals, strict=True) if r.tune}:
+                ground = self._tuning_ground(scene, venue)
+                tunings += [self._tuning(index, k, r, venue, ground) for k, r in tuned.items()]
+        layout = Layout(contests, self.metrics, study.timeout, working_folder=str(Path.cwd()))
+        return Plan(layout, fixtures, tunings)
 
-    def _check_size(self, algorithms: list[Entry]) -> None:
+    def _check_size(self, algorithms: Sequence[Entry]) -> None:
         study = self.request.study
         meant = [self.request.resolve("algorithms", entry)[0] for entry in algorithms]
-        scenes, entrants = (
-            sum(math.prod(map(len, entry.sweep.values())) for entry in entries)
-            for entries in (study.scenarios, meant)
-        )
-        pairs = scenes * max(entrants, 1)
-        trials = pairs * (study.seeds or DEFAULT_SEEDS)
+        scenes, entrants = (sum(map(_points, entries)) for entries in (study.scenarios, meant))
+        searches = [(_points(e), tune) for e in meant if (tune := getattr(e, "tune", None))]
+        pairs = scenes * max(entrants + sum(n * tune.size for n, tune in searches), 1)
+        searched = sum(n * tune.size * tune.seeds for n, tune in searches)
+        trials = scenes * (max(entrants, 1) * study.most_seeds + searched)
         if pairs > MAX_PAIRS or trials > MAX_TRIALS:
             with self.request.at("scenarios"):
                 raise InputError(
@@ -96,46 +96,12 @@ class _Planner:
                     f"trials; the limits are {MAX_PAIRS:,} and {MAX_TRIALS:,}."
                 )
 
-    def _choices(self, kind: Kind, entries: list[Entry] | list[ScenarioEntry]) -> list[_Choice]:
-        choices: dict[str, _Choice] = {}
-        for index, entry in enumerate(entries):
-            for choice in self._sweep(kind, entry, (f"{kind}s", index)):
-                if choices.setdefault(choice.variant.label, choice) is not choice:
-                    with self.request.at(*choice.place):
-                        raise InputError(
-                            f"the {kind} '{choice.variant.label}' is there twice. "
-                            "Give one of them another `name`."
-                        )
-        return list(choices.values())
-
-    def _sweep(self, kind: Kind, entry: Entry, place: tuple[str, int]) -> Iterator[_Choice]:
-        entry, base = self.request.resolve(place[0], entry)
-        with self.request.at(*place, "use"):
-            found = find(kind, entry.use, base)
-            judge_of(found.cls.task)
-        name = entry.name or found.name
-        forced = self.overrides.take(name, found)
-        sweep = {key: values for key, values in entry.sweep.items() if key not in forced}
-        for values in itertools.product(*sweep.values()):
-            swept = dict(zip(sweep, values, strict=True))
-            component = found.with_settings(entry.set).with_settings(swept).with_settings(forced)
-            try:
-                parameters = as_json(dict(component.parameters))
-            except InputError as error:
-                if _concerns(error, forced):
-                    raise
-                with self.request.at(*place, "sweep" if _concerns(error, swept) else "set"):
-                    raise
-            version = getattr(found.cls, "version", None)
-            variant = Variant(name, found.use, parameters, as_json(swept), as_json(version))
-            yield _Choice(component, variant, place)
-
-    def _meets(self, scene: _Choice, entrant: _Choice) -> bool:
+    def _meets(self, scene: Choice, entrant: Choice) -> bool:
         if self.request.study.algorithms is None:
             return entrant.component.use in _usual_entrants(scene)
         return bool(scene.component.cls.task == entrant.component.cls.task)
 
-    def _check_everyone_meets(self, scenes: list[_Choice], entrants: list[_Choice]) -> None:
+    def _check_everyone_meets(self, scenes: list[Choice], entrants: list[Choice]) -> None:
         for side, others, other in (
             (scenes, entrants, "algorithm"),
             (entrants, scenes, "scenario"),
@@ -152,67 +118,100 @@ class _Planner:
                             f"{choice.variant.name}: no {other} of its task '{task}' is named."
                         )
 
-    def _contest(
-        self, scene: _Choice, rivals: list[_Choice], prints: Mapping[str, str]
-    ) -> tuple[Contest, Fixture]:
-        study, cls = self.request.study, scene.component.cls
-        scene_print = self._scene_print(scene.component)
-        lessons = self._lessons(scene)
-        lesson_print = digest(
-            self._scene_print(lessons.scenario), lessons.episodes, lessons.foreign
-        )
-        keyed = {
-            digest(
-                (scene.variant.label, scene_print),
-                (rival.variant.label, prints[rival.variant.label]),
-                lesson_print if hasattr(rival.component.cls, "fit") else None,
-            ): rival
-            for rival in rivals
-        }
-        repeats = _repeats(scene.component)
-        train = {"use": lessons.scenario.use, "episodes": lessons.episodes}
-        contest = Contest(
-            scene.variant,
-            cls.task,
-            repeats,
-            study.first_seed,
-            study.seeds or (1 if repeats else DEFAULT_SEEDS),
-            {key: rival.variant for key, rival in keyed.items()},
-            train | {"parameters": as_json(dict(lessons.scenario.parameters))},
-            getattr(cls, "ranked_by", None),
-        )
-        algorithms = {key: rival.component for key, rival in keyed.items()}
-        return contest, Fixture(scene.component, lessons, algorithms)
+    def _find_metrics(self, scenes: list[Choice]) -> None:
+        judged: dict[str, list[Metric]] = {}
+        for scene in scenes:
+            task, metrics = scene.component.cls.task, list(scene.component.judge.metrics)
+            if judged.setdefault(task, metrics) != metrics:
+                with self.request.at(*scene.place):
+                    raise InputError(f"{scene.variant.name}: the task '{task}' has another judge.")
+        for index, entry in enumerate(self.request.study.metrics):
+            with self.request.at("metrics", index):
+                own = own_metric(entry, self.request.base("metrics"), judged)
+                refuse_twice(own.metric, [*judged[own.task], *COSTS])
+            judged[own.task].append(own.metric)
+            self.own_metrics.append(own)
+        self.metrics = {task: [*metrics, *COSTS] for task, metrics in judged.items()}
 
-    def _lessons(self, scene: _Choice) -> Lessons:
+    def _source(self, component: Component) -> Source:
+        if id(component) not in self.sources:
+            self.sources[id(component)] = component, source_of(component, self.fingerprint)
+        return self.sources[id(component)][1]
+
+    def _entrant(self, choice: Choice) -> Entrant:
+        with self.request.at(*choice.place):
+            return Entrant(choice.component, choice.variant, self._source(choice.component))
+
+    def _venue(self, scene: Choice) -> Venue:
+        scenario = scene.component
+        source, lessons = self._source(scenario), self._lessons(scene)
+        own = {m.metric.name: m.component for m in self.own_metrics if m.task == scenario.cls.task}
+        recipe = Recipe(
+            source,
+            self._source(lessons.scenario),
+            lessons.foreign,
+            self.fingerprint.of_judge(scenario),
+            {name: self._source(metric) for name, metric in own.items()},
+        )
+        return Venue(scenario, scene.variant, _repeats(scenario), lessons, recipe, own)
+
+    def _lessons(self, scene: Choice) -> Lessons:
         own = self.request.study.scenarios[scene.place[1]].train
         train = own or self.request.study.train
         place = (*scene.place, "train") if own else ("train",)
-        source = scene.component
-        if train.use is not None:
-            with self.request.at(*place, "use"):
-                source = find("scenario", train.use, self.request.base(place[0]))
-                if source.cls.task != scene.component.cls.task:
-                    raise InputError(f"train: {source.use} is not of {scene.variant.name}'s task.")
-        with self.request.at(*place, "set"):
-            source = source.with_settings(train.set) if train.set else source
-            self._scene_print(source)  # so that a fault is reported here, with its line
+        source = self._other_scenario(scene, train.use, train.set, place)
         # A recording has no training of its own, but may teach for another scenario.
         foreign = source is not scene.component and _repeats(source)
         return Lessons(source, train.episodes, foreign)
 
-    def _scene_print(self, scenario: Component) -> str:
-        return self.fingerprint(scenario, declared_files(scenario))
+    def _other_scenario(
+        self, scene: Choice, use: Any, settings: Mapping[str, Any], place: tuple[Any, ...]
+    ) -> Component:
+        source = scene.component
+        if use is not None:
+            with self.request.at(*place, "use"):
+                source = find("scenario", use, self.request.base(place[0]))
+                if source.cls.task != scene.component.cls.task:
+                    raise InputError(
+                        f"{place[-1]}: {source.use} is not of {scene.variant.name}'s task."
+                    )
+        with self.request.at(*place, "set"):
+            source = source.with_settings(settings) if settings else source
+            self._source(source)  # so that a fault is reported here, with its line
+        return source
+
+    def _tuning_ground(self, scene: Choice, scored: Venue) -> Venue:
+        ground = scored
+        if other := self.request.study.scenarios[scene.place[1]].tune_on:
+            source = self._other_scenario(scene, other.use, other.set, (*scene.place, "tune_on"))
+            parameters = as_json(dict(source.parameters))
+            variant = replace(scene.variant, use=source.use, parameters=parameters)
+            ground = self._venue(replace(scene, component=source, variant=variant))
+        with self.request.at(*scene.place):
+            refuse_shared_data(scored, ground)
+        return ground
+
+    def _tuning(self, index: int, key: str, rival: Choice, scored: Venue, ground: Venue) -> Tuning:
+        tune, study = rival.tune, self.request.study
+        assert tune is not None
+        names = [metric.name for metric in self.metrics[scored.scenario.cls.task]]
+        with self.request.at(*rival.place, "tune"):
+            if tune.metric is not None and tune.metric not in names:
+                raise InputError(
+                    f"tune: unknown metric '{tune.metric}'. {suggest(tune.metric, names)}"
+                )
+            seeds = tuning_seeds(1 if ground.repeats else tune.seeds, study)
+        candidates = [self._entrant(candidate) for candidate in rival.candidates]
+        return Tuning(index, key, scored, ground, candidates, seeds, tune.metric)
 
 
-def _usual_entrants(scene: _Choice) -> tuple[str, ...]:
+def _points(entry: Entry) -> int:
+    return math.prod(map(len, entry.sweep.values()))
+
+
+def _usual_entrants(scene: Choice) -> tuple[str, ...]:
     return tuple(getattr(scene.component.cls, "entrants", ()))
 
 
 def _repeats(scenario: Component) -> bool:
     return bool(getattr(scenario.build(), "repeats", False))
-
-
-def _concerns(error: InputError, settings: Mapping[str, Any]) -> bool:
-    wrong = [str(part) for part in error.key]
-    return any(all(a == b for a, b in zip(k.split("."), wrong, strict=False)) for k in settings)

@@ -1,6 +1,6 @@
 """What a run leaves behind, as plain values that need no plug-in to be read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from truthrange.evaluation.judges.base import Metric
@@ -38,6 +38,79 @@ class Variant:
 
 
 @dataclass(frozen=True)
+class Source:
+    """Where a scenario, an algorithm or a metric was found, and the settings it was given."""
+
+    use: str
+    target: str
+    """`module:Class` or `file.py:Class`; empty for one that was passed from Python"""
+    base: str
+    settings: dict[str, Any]
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What it takes to play a contest's trials again."""
+
+    scenario: Source
+    training: Source
+    foreign: bool
+    """`training` is a recording that the study names for it"""
+    judge: str
+    """the judge's fingerprint"""
+    metrics: dict[str, Source]
+    """the user's own, by name"""
+    algorithms: dict[str, Source] = field(default_factory=dict)
+    """by the keys of the contest's entrants"""
+
+    @property
+    def scoring(self) -> tuple[str, dict[str, str]]:
+        """All that turns an estimate into scores."""
+        return self.judge, {name: self.metrics[name].fingerprint for name in sorted(self.metrics)}
+
+    def entered(self, algorithms: dict[str, Source]) -> "Recipe":
+        """The same with these algorithms."""
+        return replace(self, algorithms=algorithms)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Recipe":
+        """The inverse of `dataclasses.asdict`."""
+        single = {part: Source(**stored[part]) for part in ("scenario", "training")}
+        several = {
+            part: {name: Source(**source) for name, source in stored[part].items()}
+            for part in ("metrics", "algorithms")
+        }
+        return cls(**stored | single | several)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One row of a search. Its `mean` is over the `scored` seeds."""
+
+    parameters: dict[str, Any]
+    mean: float | None
+    scored: int
+    failed: int
+    reason: str
+    """why a seed has no score"""
+
+
+@dataclass(frozen=True)
+class Search:
+    """The tuning of one algorithm for one scenario, both by label."""
+
+    scenario: str
+    algorithm: str
+    metric: str
+    first_seed: int
+    seed_count: int
+    candidates: list[Candidate]
+    winner: int | None
+    """an index into `candidates`; None where all were skipped"""
+
+
+@dataclass(frozen=True)
 class Contest:
     """One scenario with the algorithms that meet it."""
 
@@ -55,6 +128,7 @@ class Contest:
     """the level for its tests, which is lower where the data decided the number of seeds"""
     stopped: str = ""
     """with `seeds: auto`, the sentence that says why no more were added"""
+    recipe: Recipe | None = field(default=None, compare=False, repr=False)
 
     @property
     def seeds(self) -> range:
@@ -70,6 +144,10 @@ class Layout:
     metrics: dict[str, list[Metric]]
     """by task"""
     timeout_s: float
+    searches: list[Search] = field(default_factory=list)
+    provisional: bool = False
+    """it is a stage, of tuning or of `seeds: auto`, and the study has not ended"""
+    working_folder: str = field(default="", compare=False)
 
     @property
     def trial_count(self) -> int:
@@ -84,11 +162,16 @@ class Layout:
                 **contest
                 | {"scenario": Variant(**contest["scenario"])}
                 | {"entrants": {key: Variant(**v) for key, v in contest["entrants"].items()}}
+                | {"recipe": contest.get("recipe") and Recipe.from_dict(contest["recipe"])}
             )
             for contest in stored["contests"]
         ]
         metrics = {task: [Metric(**m) for m in ms] for task, ms in stored["metrics"].items()}
-        return cls(contests, metrics, stored["timeout_s"])
+        searches = [
+            Search(**search | {"candidates": [Candidate(**c) for c in search["candidates"]]})
+            for search in stored.get("searches", ())
+        ]
+        return cls(**stored | {"contests": contests, "metrics": metrics, "searches": searches})
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +196,6 @@ class Outcome:
     sketch: bytes | None = None
     """an .npz of the judge's sketch"""
     estimate: bytes | None = None
-    """a CSV table"""
+    """a CSV table or, with the log of an oracle, a zip file of two"""
     inputs: dict[str, str] = field(default_factory=dict)
     """the digest of each file that its plug-ins were seen to read"""

@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,23 +20,28 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _OWN_COLUMNS = ("scenario", "algorithm", "seed", "status", "metric", "value", "reason")
+_SEARCH_COLUMNS = (
+    *("scenario", "algorithm", "parameters", "metric"),
+    *("mean", "scored", "failed", "winner", "reason"),
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Results:
     """The trials of the study that was last run into `folder`."""
 
     folder: Path
-    layout: Layout = field(repr=False)
-    trials: dict[str, list[Trial]] = field(repr=False)
+    layout: Layout
+    trials: dict[str, list[Trial]]
     """by the keys of each contest's entrants"""
-    provenance: list[dict[str, Any]] = field(repr=False)
+    provenance: list[dict[str, Any]]
     """of each run that made any of them"""
 
     @property
     def missing(self) -> int:
-        """How many trials of the study have not run yet. Zero for a complete run."""
-        return self.layout.trial_count - sum(map(len, self.trials.values()))
+        """How many trials of the study have not run yet. Zero only for a complete run."""
+        absent = self.layout.trial_count - sum(map(len, self.trials.values()))
+        return max(absent, int(self.layout.provisional))
 
     @property
     def failed(self) -> int:
@@ -49,6 +54,36 @@ class Results:
         import pandas as pd
 
         return pd.DataFrame(self.columns())
+
+    @cached_property
+    def tuning(self) -> "pd.DataFrame":
+        """One row for each candidate of each search."""
+        import pandas as pd
+
+        return pd.DataFrame(self.tuning_columns())
+
+    def tuning_columns(self) -> dict[str, list[Any]]:
+        """That table as lists."""
+        rows = [
+            (
+                *(s.scenario, s.algorithm, _cell(c.parameters), s.metric),
+                math.nan if c.mean is None else c.mean,
+                *(c.scored, c.failed, i == s.winner, c.reason),
+            )
+            for s in self.layout.searches
+            for i, c in enumerate(s.candidates)
+        ]
+        return {name: [row[i] for row in rows] for i, name in enumerate(_SEARCH_COLUMNS)}
+
+    def __repr__(self) -> str:
+        from truthrange.evaluation.display import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from truthrange.evaluation.display import as_html
+
+        return as_html(self)
 
     def columns(self) -> dict[str, list[Any]]:
         """The table as lists."""
@@ -104,10 +139,10 @@ class Results:
                 yield contest, key, variant, shared | own
 
 
-def read_results(folder: Path) -> Results:
-    """The results in `folder`, also while a run is adding to them."""
+def read_results(folder: Path, layout: Layout | None = None) -> Results:
+    """The results in `folder`, also while a run is adding to them; by default of its last study."""
     with open_store(folder) as store:
-        layout = store.layout()
+        layout = layout or store.layout()
         if layout is None:
             raise InputError(f"{folder}: no results here yet.")
         found = {key: store.trials(key, c.seeds) for c in layout.contests for key in c.entrants}

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, WithJsonSchema, field_validator, model_validator
 
 from truthrange.errors import InputError, Key, suggest
 from truthrange.evaluation.plugins.catalogue import studies
+from truthrange.evaluation.tournament.space import Tune, Values
 from truthrange.files.documents import Document, read_document
 from truthrange.parameters import Parameters, check
 
@@ -17,29 +18,38 @@ DEFAULT_SEEDS = 10
 MAX_PAIRS = 10_000
 MAX_TRIALS = 5_000_000
 
+Name = Annotated[
+    str | None,
+    Field(min_length=1, max_length=200, coerce_numbers_to_str=True),
+    WithJsonSchema({"type": ["string", "number", "null"], "minLength": 1, "maxLength": 200}),
+]
 
-class Training(Parameters):
+
+class Elsewhere(Parameters):
+    """A scenario beside the one that is scored."""
+
+    use: Annotated[Any, WithJsonSchema({"type": ["string", "null"]})] = None
+    """Another scenario of the same task; by default the same one."""
+    set: dict[str, Any] = Field(default_factory=dict)
+    """Parameters that differ."""
+
+
+class Training(Elsewhere):
     """Where the episodes for `fit` come from."""
 
-    use: Any = None
-    """Another scenario to take them from."""
     episodes: int | None = Field(None, ge=0, le=10_000)
     """How many; the scenario's own number by default."""
-    set: dict[str, Any] = Field(default_factory=dict)
-    """Parameters that differ in training."""
 
 
-class Entry(Parameters):
-    """An algorithm or a scenario in a study. A bare name stands for `{use: name}`."""
+class Named(Parameters):
+    """Something that a study names. A bare name stands for `{use: name}`."""
 
-    use: Any
+    use: Annotated[Any, WithJsonSchema({"type": "string"})]
     """A catalogue or entry-point name, `file.py:Class` or `package.module:Class`."""
-    name: str | None = Field(None, min_length=1, max_length=200, coerce_numbers_to_str=True)
+    name: Name = None
     """What to call it in results."""
     set: dict[str, Any] = Field(default_factory=dict)
     """Parameters, by dotted key."""
-    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
-    """Parameters with several values each. Every combination runs."""
 
     @model_validator(mode="before")
     @classmethod
@@ -47,30 +57,89 @@ class Entry(Parameters):
         return given if isinstance(given, Mapping) else {"use": given}
 
 
+class Entry(Named):
+    """An algorithm or a scenario in a study."""
+
+    sweep: dict[str, Values] = Field(default_factory=dict)
+    """Parameters with several values each. Every combination runs."""
+
+
 class ScenarioEntry(Entry):
     """A scenario in a study."""
 
     train: Training | None = None
     """Takes the place of the study's `train` for this scenario."""
+    tune_on: Elsewhere | None = None
+    """Where to tune algorithms for this scenario. A recording needs it."""
+
+
+class AlgorithmEntry(Entry):
+    """An algorithm in a study."""
+
+    tune: Tune | None = None
+    """Parameters to search for, on each scenario, before the scored seeds run."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for key in self.sweep:
+            if self.tune and key in self.tune.grid | self.tune.random:
+                raise ValueError(f"'{key}' is under both `sweep` and `tune`")
+        return self
+
+
+class MetricEntry(Named):
+    """A metric of the user's own. Each key here wins over what the function or class declares."""
+
+    task: str | None = None
+    """The task that it scores; needed where the study has several."""
+    unit: str = ""
+    better: Literal["lower", "higher"] | float | None = None
+    """Which way is better, or the value that is best."""
+    headline: bool = True
+    """Show it in leaderboards."""
 
 
 class Study(Parameters):
     """The content of a study file."""
 
     scenarios: list[ScenarioEntry] = Field(min_length=1)
-    algorithms: list[Entry] | None = Field(None, min_length=1)
+    algorithms: list[AlgorithmEntry] | None = Field(None, min_length=1)
     """Each meets the scenarios of its task. By default, every scenario's usual entrants."""
-    seeds: int | None = Field(None, ge=1, le=MAX_TRIALS)
-    """How many seeds: by default 10, or one for a recording that no seed changes."""
+    metrics: list[MetricEntry] = Field(default_factory=list)
+    """Metrics to score beside each task's own."""
+    seeds: Annotated[int, Field(ge=1, le=MAX_TRIALS)] | Literal["auto"] | None = None
+    """How many seeds: by default 10, or one for a recording that no seed changes. With `auto`,
+    seeds are added until the ranking is settled or a budget ends."""
+    max_seeds: int = Field(160, ge=2, le=MAX_TRIALS)
+    """With `seeds: auto`, the most seeds for each scenario."""
+    max_seconds: float = Field(3600.0, gt=0)
+    """With `seeds: auto`, the most CPU time of `fit` and `predict` for each scenario."""
     first_seed: int = Field(0, ge=0, lt=2**62)
     timeout: float = Field(600.0, gt=0)
     """Seconds that one trial's `fit` and `predict` may take."""
     train: Training = Training()
 
-    @field_validator("scenarios", "algorithms", mode="before")
+    @field_validator("scenarios", "algorithms", "metrics", mode="before")
     @classmethod
     def _from_one_name(cls, given: Any) -> Any:
         return [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _number_or_auto(cls, given: Any) -> Any:
+        if isinstance(given, str) and given != "auto" and not given.lstrip("-").isdecimal():
+            raise ValueError(f"expected a whole number or auto, not '{given}'")
+        return given
+
+    @property
+    def most_seeds(self) -> int:
+        """How many seeds a scenario can come to."""
+        return self.max_seeds if self.seeds == "auto" else self.seeds or DEFAULT_SEEDS
+
+    def first_seeds(self, *, repeats: bool) -> range:
+        """A scenario's seeds, before `auto` adds any."""
+        count = self.seeds if isinstance(self.seeds, int) else 1 if repeats else DEFAULT_SEEDS
+        return range(self.first_seed, self.first_seed + count)
 
 
 @dataclass(frozen=True)
@@ -127,6 +196,7 @@ def read_request(source: Any, overrides: Mapping[str, Any]) -> Request:
         content = {"scenarios": [source]}
     try:
         study = check(Study, {**content, **overrides})
+        _check_budget(study, overrides)
         declared = check(Study, content).algorithms if "algorithms" in overrides else None
     except InputError as error:
         key: Key = error.key
@@ -134,6 +204,14 @@ def read_request(source: Any, overrides: Mapping[str, Any]) -> Request:
             raise
         raise document.blame(error) from None
     return Request(study, document, frozenset(overrides), declared or ())
+
+
+def _check_budget(study: Study, overrides: Mapping[str, Any]) -> None:
+    """A caller who fixes the number of seeds sets the study's own budget aside."""
+    given = overrides if "seeds" in overrides else study.model_fields_set
+    for key in ("max_seeds", "max_seconds"):
+        if key in given and study.seeds != "auto":
+            raise InputError(f"{key}: is a budget for `seeds: auto`, which is not set.", (key,))
 
 
 def _names_a_study(source: Any) -> bool:

@@ -1,13 +1,11 @@
 """One episode, and each algorithm's trial on it."""
 
 import io
-import math
 import random
 import sys
-import tempfile
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,15 +14,16 @@ import numpy as np
 
 from truthrange.errors import InputError, Skip
 from truthrange.evaluation.judges.base import Judge
-from truthrange.evaluation.plugins.component import Component, explain, judge_of
+from truthrange.evaluation.plugins.component import Component, explain
 from truthrange.evaluation.plugins.fingerprint import digest
 from truthrange.evaluation.tournament.inputs import Inputs
+from truthrange.evaluation.tournament.packing import packed
 from truthrange.evaluation.tournament.phases import Phase, Timer
 from truthrange.evaluation.tournament.records import MEMORY, SECONDS, Outcome, Trial
+from truthrange.evaluation.tournament.scoring import Stored, scores_of
 from truthrange.tasks.episode import Episode, Sealed
 
 AnyEpisode = Episode[Any, Any]
-Costs = dict[str, float | str]
 
 
 @dataclass(frozen=True)
@@ -36,17 +35,17 @@ class Lessons:
     foreign: bool
     """`scenario` is a recording that the study names for training"""
 
-    def draw(self, seed: int, scored: AnyEpisode) -> list[AnyEpisode]:
-        """The episodes for this seed's trials; all have their truth, and none is `scored`."""
+    def draw(self, seed: int, episode: AnyEpisode) -> list[AnyEpisode]:
+        """The episodes for this seed's trials; all have their truth, and none is `episode`."""
         source = self.scenario.build(seed)
         count = () if self.episodes is None else (self.episodes,)
         drawn = list(source.training(seed, *count)) if hasattr(source, "training") else []
         if self.foreign and not drawn:
             recording = source.generate(seed)
-            if not Sealed(scored.observation).same_data(Sealed(recording.observation)):
+            if not Sealed(episode.observation).same_data(Sealed(recording.observation)):
                 drawn = [recording][: self.episodes]
         for lesson in drawn:
-            judge_of(scored.task).check_training(scored, lesson)
+            self.scenario.judge.check_training(episode, lesson)
         return [lesson for lesson in drawn if lesson.truth is not None]
 
 
@@ -57,6 +56,8 @@ class Fixture:
     scenario: Component
     lessons: Lessons
     algorithms: Mapping[str, Component]
+    metrics: Mapping[str, Component] = field(default_factory=dict)
+    """the user's own, by name"""
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class Round:
 
     def __init__(self, fixture: Fixture, job: Job, timer: Timer, inputs: Inputs) -> None:
         self._fixture, self._job, self._timer, self._inputs = fixture, job, timer, inputs
+        self._stage = "loading"
 
     def play(self) -> Iterator[Outcome]:
         """An outcome for each of the job's keys, in order. Bad recorded data is raised instead."""
@@ -90,7 +92,16 @@ class Round:
         read = self._inputs.charge(self._fixture.scenario)
         for key in self._job.keys:
             outcome = self._trial(key, replace(episode, observation=sealed.view()))
-            yield replace(outcome, inputs=read | self._inputs.charge(self._fixture.algorithms[key]))
+            inputs = dict(read)
+            for reader in (*self._fixture.metrics.values(), self._fixture.algorithms[key]):
+                inputs |= self._inputs.charge(reader)
+            yield replace(outcome, inputs=inputs)
+
+    def rehearse(self, key: str) -> tuple[AnyEpisode, Any, Stored]:
+        """One trial with nothing caught: the episode as it leaves it, its estimate and scores."""
+        self._episode = generate(self._fixture.scenario, self._job.seed)
+        episode = replace(self._episode, observation=Sealed(self._episode.observation).view())
+        return episode, *self._attempt(key, episode)
 
     @cached_property
     def _training(self) -> Sealed[list[AnyEpisode]]:
@@ -99,30 +110,42 @@ class Round:
         return Sealed(self._fixture.lessons.draw(self._job.seed, self._episode))
 
     def _trial(self, key: str, episode: AnyEpisode) -> Outcome:
-        component, seed = self._fixture.algorithms[key], self._job.seed
-        stage = "loading"
+        job = self._job
         try:
-            self._timer.enter(Phase.LOADING)
-            learns = hasattr(component.cls, "fit")
-            stage = "the training scenario"
-            training = self._training.view() if learns else []
-            if learns and not training and getattr(component.cls, "needs_training", True):
-                raise Skip("it needs training, and there is none: see `train` in a study")
-            stage = "the algorithm"
-            estimate, costs = self._run(component, training, episode.observation)
-            stage = "scoring"
-            self._timer.enter(Phase.SCORING)
-            return self._judged(key, episode, estimate, costs)
+            estimate, scores = self._attempt(key, episode)
+            judge, keep = self._fixture.scenario.judge, job.keep_estimates or episode.truth is None
+            return Outcome(
+                Trial(key, job.seed, "ok", scores),
+                _sketched(judge, episode, estimate) if job.sketch else None,
+                packed(judge, episode, estimate) if keep else None,
+            )
         except Skip as reason:
-            return Outcome(Trial(key, seed, "skipped", reason=str(reason)))
+            return Outcome(Trial(key, job.seed, "skipped", reason=str(reason)))
         except BaseException as error:
-            if isinstance(error, InputError) and stage == "the training scenario":
+            if isinstance(error, InputError) and self._stage == "the training scenario":
                 raise
-            return self._failed(key, stage, error)
+            return self._failed(key, self._stage, error)
+
+    def _attempt(self, key: str, episode: AnyEpisode) -> tuple[Any, Stored]:
+        component = self._fixture.algorithms[key]
+        self._stage = "loading"
+        self._timer.enter(Phase.LOADING)
+        learns = hasattr(component.cls, "fit")
+        self._stage = "the training scenario"
+        training = self._training.view() if learns else []
+        if learns and not training and getattr(component.cls, "needs_training", True):
+            raise Skip("it needs training, and there is none: see `train` in a study")
+        self._stage = "the algorithm"
+        estimate, costs = self._run(component, training, episode.observation)
+        self._inputs.charge(component)  # so that what is opened from now on is the metrics'
+        self._stage = "scoring"
+        self._timer.enter(Phase.SCORING)
+        estimate = self._fixture.scenario.judge.accept(episode, estimate)
+        return estimate, scored(self._fixture, self._job.seed, episode, estimate) | costs
 
     def _run(
         self, component: Component, training: list[AnyEpisode], seen: Any
-    ) -> tuple[Any, Costs]:
+    ) -> tuple[Any, Stored]:
         self._timer.enter(Phase.RUNNING)
         _seed_global_state(component, self._job.seed, 2)
         algorithm = component.build(self._job.seed)
@@ -132,18 +155,6 @@ class Round:
         estimate = algorithm.predict(seen)
         seconds = max(self._timer.cpu_s() - start_s, 0.0)
         return estimate, {SECONDS.name: seconds, MEMORY.name: self._timer.peak_mb()}
-
-    def _judged(self, key: str, episode: AnyEpisode, estimate: Any, costs: Costs) -> Outcome:
-        judge = judge_of(episode.task)
-        estimate = judge.accept(episode, estimate)
-        scores = {} if episode.truth is None else judge.score(episode, estimate)
-        stored = {name: _storable(value) for name, value in scores.items()}
-        keep = self._job.keep_estimates or episode.truth is None
-        return Outcome(
-            Trial(key, self._job.seed, "ok", stored | costs),
-            _sketched(judge, episode, estimate) if self._job.sketch else None,
-            _written(judge, episode, estimate) if keep else None,
-        )
 
     def _failed(self, key: str, stage: str, error: BaseException) -> Outcome:
         reason = explain(error)
@@ -165,6 +176,13 @@ def generate(scenario: Component, seed: int) -> AnyEpisode:
             f"not {type(episode).__name__}."
         )
     return episode
+
+
+def scored(fixture: Fixture, seed: int, episode: AnyEpisode, estimate: Any) -> Stored:
+    """The scores of an accepted estimate."""
+    for metric in fixture.metrics.values():
+        _seed_global_state(metric, seed, 3)
+    return scores_of(fixture.scenario.judge, fixture.metrics, episode, estimate)
 
 
 def declared_files(scenario: Component) -> Sequence[Path]:
@@ -190,25 +208,12 @@ def _seed_global_state(component: Component, seed: int, purpose: int) -> None:
             generator.seed(number)
 
 
-def _storable(value: float | str) -> float | str:
-    if isinstance(value, str):
-        return str(value)
-    return "the metric gave NaN" if math.isnan(value) else float(value)
-
-
 def _sketched(judge: Judge, episode: AnyEpisode, estimate: Any) -> bytes | None:
     """Only the first seeds are sketched, so a fault here must not change a trial's status."""
-    packed = io.BytesIO()
+    buffer = io.BytesIO()
     try:
-        np.savez_compressed(packed, allow_pickle=False, **judge.sketch(episode, estimate))
+        np.savez_compressed(buffer, allow_pickle=False, **judge.sketch(episode, estimate))
     except Exception as error:
         print(f"A trial has its scores but no picture: {explain(error)}", file=sys.stderr)
         return None
-    return packed.getvalue()
-
-
-def _written(judge: Judge, episode: AnyEpisode, estimate: Any) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "estimate.csv")
-        judge.write_estimate(episode, estimate, path)
-        return path.read_bytes()
+    return buffer.getvalue()

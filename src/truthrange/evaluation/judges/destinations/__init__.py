@@ -4,12 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch
 from truthrange.evaluation.judges.destinations.estimates import as_destinations
 from truthrange.evaluation.judges.destinations.scores import METRICS, score_destinations
 from truthrange.evaluation.judges.destinations.sketches import sketch_scene, sketch_trial
 from truthrange.files.disk import replacing
-from truthrange.tasks.destinations import Destinations, DestinationsEpisode
+from truthrange.tasks.destinations import (
+    NO_SITE,
+    Destinations,
+    DestinationsEpisode,
+    ShuffledEpisode,
+)
 
 
 class DestinationsJudge(Judge):
@@ -54,6 +61,14 @@ class DestinationsJudge(Judge):
         from truthrange.scenarios.recorded.stops_estimates import write_estimate
 
         write_estimate(episode, estimate, path)
+
+    def read_estimate(self, episode: DestinationsEpisode, path: Path) -> Destinations:
+        from truthrange.files.tables import read_table
+
+        table = read_table(path, ("probability", "site"))
+        rows = episode.file_row if isinstance(episode, ShuffledEpisode) else slice(None)
+        site = np.nan_to_num(table.numbers("site", allow_empty=True), nan=NO_SITE).astype(np.int64)
+        return Destinations(table.numbers("probability")[rows], site[rows])
 
     def score_files(self, truth: Path, estimate: Path) -> Scores:
         from truthrange.scenarios.recorded.stops_estimates import read_pair

@@ -61,6 +61,18 @@ class DiscoveryJudge(Judge):
                 yield draw_stages(name, seeds[0])
                 break
 
+    def animate(self, episode: DiscoveryEpisode, estimate: Floats | None, path: Path) -> None:
+        """The search as it grows. Without one, a still of the hidden group."""
+        from truthrange.evaluation.judges.discovery.graph_pictures import draw_scene, film_search
+        from truthrange.evaluation.judges.film import write_still
+
+        if estimate is not None and len(episode.observation.oracle.log):
+            film_search(episode.observation, episode.truth, path)
+        elif episode.truth is not None:
+            write_still(draw_scene(episode.observation, episode.truth).figure, path)
+        else:
+            raise InputError("There is nothing to show: no track was examined, and no truth.")
+
     def export(self, episode: DiscoveryEpisode, folder: Path) -> None:
         from truthrange.evaluation.judges.discovery.graph_pictures import draw_scene
         from truthrange.scenarios.recorded.graph_export import export
@@ -75,6 +87,21 @@ class DiscoveryJudge(Judge):
         from truthrange.evaluation.judges.discovery.file_scores import write_scores
 
         write_scores(estimate, episode.truth, path)
+
+    def read_estimate(self, episode: DiscoveryEpisode, path: Path) -> Floats:
+        from truthrange.evaluation.judges.discovery.file_scores import read_scores
+
+        return read_scores(path, episode.truth, len(episode.observation.stop_counts))
+
+    def write_log(self, episode: DiscoveryEpisode, path: Path) -> None:
+        from truthrange.evaluation.judges.discovery.oracle_log import write_log
+
+        write_log(episode, path)
+
+    def read_log(self, episode: DiscoveryEpisode, path: Path) -> DiscoveryEpisode:
+        from truthrange.evaluation.judges.discovery.oracle_log import read_log
+
+        return read_log(episode, path)
 
     def score_files(self, truth: Path, estimate: Path) -> Scores:
         from truthrange.evaluation.judges.discovery.file_scores import score_files

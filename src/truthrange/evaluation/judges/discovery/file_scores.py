@@ -29,6 +29,11 @@ def write_scores(scores: Floats, truth: Truth | None, path: Path) -> None:
     write_table({"site": names[order], "score": finite}, path)
 
 
+def read_scores(path: Path, truth: Truth | None, count: int) -> Floats:
+    """(count,) what `write_scores` wrote."""
+    return _read_scores(path, {name: i for i, name in enumerate(site_names(truth, count))}, path)
+
+
 def score_files(truth: Path, estimate: Path) -> Scores:
     """`truth` is a site table or a graph whose nodes have `foreground`, and perhaps `cue`."""
     if truth.suffix.lower() in READERS:

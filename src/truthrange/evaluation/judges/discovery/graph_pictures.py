@@ -1,5 +1,6 @@
 """Tracks on the map and as a graph around the cue: a search in stages (Fig. 7), and a scene."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,12 @@ from scipy.sparse import coo_array, csgraph
 from truthrange.arrays import Bools, Floats, Ints
 from truthrange.evaluation.judges.base import Picture, Sketch
 from truthrange.evaluation.judges.discovery.sketches import MOST_TRACKS_DRAWN, sketch_graph
+from truthrange.evaluation.judges.film import write_film
 from truthrange.evaluation.judges.look import INK, add_legend, shortened, styled_figure
 from truthrange.tasks.discovery import Observation, Truth
 
+FRAMES = 60
+MOST_TRACKS_FILMED = 3000
 RED, GREY, YELLOW = "#d0342c", "#9aa1a9", "#ffd21f"
 _MARKS: dict[str, dict[str, Any]] = {
     "background": {"marker": "o", "markersize": 2.5, "color": GREY, "markeredgewidth": 0},
@@ -63,6 +67,33 @@ def draw_scene(observation: Observation, truth: Truth) -> Picture:
     return Picture("scene", "The hidden group and the tracks that touch it.", figure)
 
 
+def film_search(observation: Observation, truth: Truth | None, path: Path) -> None:
+    """Write a GIF of the graph as it grows, slowly at first, where single tracks matter."""
+    log = observation.oracle.log
+    total = min(len(log), MOST_TRACKS_FILMED)
+    sketch = sketch_graph(log.take(np.arange(total)), observation, truth)
+    counts = np.unique(np.ceil(total * np.linspace(0, 1, FRAMES + 1)[1:] ** 2).astype(int))
+    views, sought = _views(sketch), sketch["foreground"] & ~sketch["cue"]
+    group = np.delete(truth.foreground, observation.cues).sum() if truth else 0
+    with styled_figure(5.4) as figure:
+        panels = figure.subplots(1, len(views), squeeze=False)[0]
+        for axes, (title, xy) in zip(panels, views.items(), strict=True):
+            _draw_graph(axes, xy, sketch, 0)
+            axes.set_title(title)
+        heading = figure.suptitle(" ")
+        add_legend(figure, _legend())
+
+        def draw(frame: int) -> list[Artist]:
+            count = counts[frame]
+            found = sought[np.unique(sketch["ends"][:count])].sum()
+            seen = f"; {found:,} of the group's {group:,} sites seen" if truth else ""
+            heading.set_text(f"{count:,} of {len(log):,} tracks examined{seen}")
+            layers = zip(panels, views.values(), strict=True)
+            return [heading, *(a for axes, xy in layers for a in _marks(axes, xy, sketch, count))]
+
+        write_film(figure, len(counts), draw, path)
+
+
 def _views(sketch: Sketch) -> dict[str, Floats]:
     on_map = {"On the map": sketch["xy_m"]} if "xy_m" in sketch else {}
     return on_map | {"By hops from the cue": _rings(sketch["ends"], sketch["cue"])}
@@ -93,20 +124,27 @@ def _rings(ends: Ints, cue: Bools) -> Floats:
 
 
 def _draw_graph(axes: Axes, xy: Floats, sketch: Sketch, count: int) -> None:
+    _marks(axes, xy, sketch, count)
+    axes.update_datalim(xy)
+    axes.autoscale_view()
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.set(xticks=[], yticks=[])
+
+
+def _marks(axes: Axes, xy: Floats, sketch: Sketch, count: int) -> list[Artist]:
+    """Add the first `count` tracks, and the sites that they touch."""
+    drawn: list[Artist] = []
     ends, cue, foreground = sketch["ends"][:count], sketch["cue"], sketch["foreground"]
     pairs = np.unique(np.sort(ends, axis=1), axis=0)
     within = foreground[pairs].all(axis=1)
     faint = 0.5 if len(pairs) < MOST_TRACKS_DRAWN / 3 else 0.3
     for chosen, colour, alpha in ((~within, GREY, faint), (within, RED, 0.55)):
         lines = LineCollection(list(xy[pairs[chosen]]), color=colour, linewidth=0.6, alpha=alpha)
-        axes.add_collection(lines)
+        drawn.append(axes.add_collection(lines, autolim=False))
     seen = np.isin(np.arange(len(xy)), ends) & ~cue
     for chosen, mark in zip((seen & ~foreground, seen & foreground, cue), _MARKS, strict=True):
-        axes.plot(*xy[chosen].T, linestyle="", **_MARKS[mark])
-    axes.update_datalim(xy)
-    axes.autoscale_view()
-    axes.set_aspect("equal", adjustable="datalim")
-    axes.set(xticks=[], yticks=[])
+        drawn += axes.plot(*xy[chosen].T, linestyle="", scalex=False, scaley=False, **_MARKS[mark])
+    return drawn
 
 
 def _legend() -> list[tuple[str, Artist]]:

@@ -59,10 +59,14 @@ class SequencesJudge(Judge):
         positives, negatives = sides if "detect" in scene else ("A class's clips", "Other clips")
         yield from draw_roc(sketches, colours, positives=positives, negatives=negatives)
 
+    def animate(self, episode: SequencesEpisode, estimate: Classified | None, path: Path) -> None:
+        from truthrange.evaluation.judges.sequences.animation import animate
+
+        animate(episode, estimate, path)
+
     def export(
         self, episode: SequencesEpisode, folder: Path, training: Sequence[SequencesEpisode] = ()
     ) -> None:
-        from truthrange.evaluation.judges.sequences.animation import animate
         from truthrange.evaluation.judges.sequences.clip_pictures import draw_strips
         from truthrange.evaluation.judges.sequences.sketches import sketch_strips
         from truthrange.scenarios.recorded.sequences.export import export
@@ -71,7 +75,7 @@ class SequencesJudge(Judge):
         with replacing(folder / "scene.png") as draft:
             draw_strips(sketch_strips(episode)).figure.savefig(draft, dpi=130)
         with replacing(folder / "clips.gif") as draft:
-            animate(episode, draft)
+            self.animate(episode, None, draft)
 
     def export_split(self, episode: SequencesEpisode, folder: Path, training: Training) -> None:
         self.export(episode, folder, training())
@@ -80,6 +84,11 @@ class SequencesJudge(Judge):
         from truthrange.scenarios.recorded.sequences.estimates import write_estimate
 
         write_estimate(episode, estimate, path)
+
+    def read_estimate(self, episode: SequencesEpisode, path: Path) -> Classified:
+        from truthrange.evaluation.judges.sequences.kept import read_estimate
+
+        return read_estimate(episode, path)
 
     def score_files(self, truth: Path, estimate: Path) -> Scores:
         from truthrange.scenarios.recorded.sequences.estimates import read_pair

@@ -5,38 +5,49 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from truthrange.evaluation.judges.film import write_gif
 from truthrange.evaluation.judges.look import INK, PALETTE, shortened
 from truthrange.evaluation.judges.sequences import samples
-from truthrange.tasks.sequences import SequencesEpisode, Video
+from truthrange.tasks.sequences import Classified, SequencesEpisode, Video
 
 _FRAMES = 32
 _FRAME_MS = 70
 _SIDE, _TITLE = 160, 16
 _COLUMNS = 4
+_WRONG = "#d0342c"
 
 
-def animate(episode: SequencesEpisode, path: Path) -> None:
+def animate(episode: SequencesEpisode, estimate: Classified | None, path: Path) -> None:
     """Write a GIF: each skeleton from start to end, or the end of each video at its own pace."""
     clips = episode.observation.clips
     chosen = samples.chosen_clips(episode, 8 if isinstance(clips[0], Video) else 12)
     films = [_film(episode, index) for index in chosen]
-    columns, height = min(len(films), _COLUMNS), max(film[0].height for film in films) + _TITLE
+    headings = [_heading(episode, estimate, index) for index in chosen]
+    top = _TITLE * len(headings[0])
+    columns, height = min(len(films), _COLUMNS), max(film[0].height for film in films) + top
     sheets = []
     for tiles in zip(*films, strict=True):
         sheet = Image.new("RGB", (columns * _SIDE, -(-len(films) // columns) * height), "white")
-        for i, (index, tile) in enumerate(zip(chosen, tiles, strict=True)):
+        for i, tile in enumerate(tiles):
             x, y = i % columns * _SIDE, i // columns * height
-            sheet.paste(tile, (x, y + _TITLE))
-            ImageDraw.Draw(sheet).text(
-                (x + 4, y + 2), shortened(samples.title(episode, index)), INK
-            )
+            sheet.paste(tile, (x, y + top))
+            for line, (text, colour) in enumerate(headings[i]):
+                ImageDraw.Draw(sheet).text((x + 4, y + 2 + line * _TITLE), shortened(text), colour)
         sheets.append(sheet)
-    # One palette for all frames keeps the background from flickering.
-    palette = Image.fromarray(np.vstack([np.asarray(s)[::2, ::2] for s in sheets[::8]])).quantize(
-        256
-    )
-    first, *rest = (sheet.quantize(palette=palette, dither=Image.Dither.NONE) for sheet in sheets)
-    first.save(path, save_all=True, append_images=rest, duration=_FRAME_MS, loop=0)
+    write_gif(sheets, path, _FRAME_MS)
+
+
+def _heading(
+    episode: SequencesEpisode, estimate: Classified | None, index: int
+) -> list[tuple[str, str]]:
+    """The lines above a clip, with their colours."""
+    lines = [(samples.title(episode, index), INK)]
+    if estimate is not None:
+        answer = int(estimate.scores[index].argmax())
+        wrong = episode.truth is not None and episode.truth.labels[index] != answer
+        said = f"{'wrongly ' * wrong}called {episode.observation.classes[answer]}"
+        lines.append((said, _WRONG if wrong else PALETTE[0]))
+    return lines
 
 
 def _film(episode: SequencesEpisode, index: int) -> list[Image.Image]:

@@ -42,6 +42,11 @@ class TrackingJudge(Judge):
             if "error_m" in scene:
                 yield draw_errors(scene, first, colours)
 
+    def animate(self, episode: TrackingEpisode, estimate: Tracks | None, path: Path) -> None:
+        from truthrange.evaluation.judges.tracking.animation import animate
+
+        animate(episode, estimate, path)
+
     def export(self, episode: TrackingEpisode, folder: Path) -> None:
         from truthrange.evaluation.judges.tracking.scene_map import draw_map
         from truthrange.evaluation.judges.tracking.signal_pictures import draw_signals
@@ -57,6 +62,11 @@ class TrackingJudge(Judge):
         from truthrange.scenarios.recorded.tracks import write_tracks
 
         write_tracks(estimate, path)
+
+    def read_estimate(self, episode: TrackingEpisode, path: Path) -> Tracks:
+        from truthrange.scenarios.recorded.tracks import read_tracks
+
+        return read_tracks(path)[0]
 
     def score_files(self, truth: Path, estimate: Path) -> Scores:
         from truthrange.evaluation.judges.tracking.file_scores import score_files

@@ -73,6 +73,15 @@ def draw_map(scene: Sketch, sketches: Mapping[str, Sketch], colours: Mapping[str
     return Picture("map", caption, figure)
 
 
+def draw_stage(axes: Axes, scene: Sketch, subject_m: Floats) -> dict[str, Artist]:
+    """What stands still around `subject_m` (n, 2), with its entries for a legend."""
+    panel = Panel("Scene", *_around(subject_m))
+    entries = _draw_scenery(axes, scene)
+    _frame(axes, panel, None)
+    axes.set_ylabel("north (m)")
+    return entries
+
+
 def _panels(scene: Sketch, sketches: Mapping[str, Sketch]) -> list[Panel]:
     """Estimates set the extent only without truth: one that diverges must not shrink the rest."""
     subject = scene.get("truth", scene["detections"])

@@ -47,7 +47,7 @@ def sketch_trial(episode: TrackingEpisode, estimate: Tracks | None) -> Sketch:
         sketch |= _scenery(truth)
         if estimate is not None and len(truth.times_s):  # first, as it takes the most memory
             sketch |= _errors(truth, estimate, observation)
-    scans, detected = observation.scans, _detections(observation)
+    scans, detected = observation.scans, detections(observation)
     whole, close = _windows(episode, detected)
     for suffix, window in {"": whole, "_close": close}.items():
         if window is None:
@@ -69,7 +69,7 @@ def sketch_trial(episode: TrackingEpisode, estimate: Tracks | None) -> Sketch:
     return sketch
 
 
-def _detections(observation: Observation) -> Floats:
+def detections(observation: Observation) -> Floats:
     """(n, 2) the position that each row of the scans gives by itself, or NaN."""
     scans = observation.scans
     direct = np.column_stack([scans["x_m"], scans["y_m"]])

@@ -1,0 +1,63 @@
+"""Results as a notebook and a prompt show them."""
+
+from collections.abc import Iterator
+from html import escape
+from itertools import islice
+
+from truthrange.evaluation.report.leaderboard import Board, boards, incomplete, setbacks
+from truthrange.evaluation.tournament.results import Results
+
+MAX_BOARDS, MAX_ROWS, MAX_SETBACKS = 12, 20, 5
+
+
+def as_text(results: Results) -> str:
+    """A summary, and each contest's verdict."""
+    shown = islice(boards(results), MAX_BOARDS)
+    verdicts = (f"  {board.contest.scenario.label}: {board.verdict}" for board in shown)
+    return "\n".join([_summary(results), *verdicts, *_remarks(results)])
+
+
+def as_html(results: Results) -> str:
+    """A summary, and each contest's leaderboard with its verdict."""
+    tables = map(_table, islice(boards(results), MAX_BOARDS))
+    parts = [_tag("p", _summary(results)), *tables, *(_tag("p", r) for r in _remarks(results))]
+    # The classes keep a notebook from reading dollar signs in names as formulas.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _summary(results: Results) -> str:
+    return (
+        f"Results in {results.folder}: {results.layout.trial_count:,} trials, "
+        f"{results.failed:,} failed. Every score is in .table."
+    )
+
+
+def _remarks(results: Results) -> Iterator[str]:
+    if (more := len(results.layout.contests) - MAX_BOARDS) > 0:
+        yield f"Scenarios not shown: {more:,}."
+    if results.missing:
+        yield incomplete(results)
+    for setback in islice(setbacks(results), MAX_SETBACKS):
+        first = setback.trials[0]
+        where = f"{setback.algorithm} on {setback.scenario}, {setback.seeds}"
+        yield f"{first.status}: {where}: {first.reason}"
+
+
+def _table(board: Board) -> str:
+    header = ["algorithm", "trials", *(metric.name for metric in board.headline)]
+    rows = [
+        [standing.label, standing.tally, *map(standing.cell, board.headline)]
+        for standing in board.standings[:MAX_ROWS]
+    ]
+    body = "".join(f"<tr>{''.join(_tag('td', cell) for cell in row)}</tr>" for row in rows)
+    cut = f"The best {MAX_ROWS} are shown." if len(board.standings) > MAX_ROWS else ""
+    return (
+        f"{_tag('h4', board.contest.scenario.label)}{_tag('p', board.verdict)}"
+        f"<table><thead><tr>{''.join(_tag('th', name) for name in header)}</tr></thead>"
+        f"<tbody>{body}</tbody></table>"
+        + _tag("small", " ".join(filter(None, [board.note, board.contest.stopped, cut])))
+    )
+
+
+def _tag(name: str, text: str) -> str:
+    return f"<{name}>{escape(text)}</{name}>"

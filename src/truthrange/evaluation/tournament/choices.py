@@ -1,0 +1,93 @@
+"""From a study's entries to the scenarios and algorithms that they stand for."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from truthrange.errors import InputError
+from truthrange.evaluation.plugins.catalogue import Kind
+from truthrange.evaluation.plugins.component import Component, find, judge_of
+from truthrange.evaluation.tournament.overrides import Overrides
+from truthrange.evaluation.tournament.records import Variant
+from truthrange.evaluation.tournament.space import Tune
+from truthrange.evaluation.tournament.study import Entry, Request
+from truthrange.parameters import as_json
+
+Place = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One point of one entry's sweep. One that is to be tuned stands at its first candidate."""
+
+    component: Component
+    variant: Variant
+    place: Place
+    tune: Tune | None = None
+    candidates: Sequence["Choice"] = ()
+
+
+@dataclass(frozen=True)
+class Chooser:
+    """Finds what each entry names, and checks its parameters."""
+
+    request: Request
+    overrides: Overrides
+
+    def choices(self, kind: Kind, entries: Sequence[Entry]) -> list[Choice]:
+        """Every point of every entry, each with a label of its own."""
+        choices: dict[str, Choice] = {}
+        for index, entry in enumerate(entries):
+            for choice in self._sweep(kind, entry, (f"{kind}s", index)):
+                if choices.setdefault(choice.variant.label, choice) is not choice:
+                    with self.request.at(*choice.place):
+                        raise InputError(
+                            f"the {kind} '{choice.variant.label}' is there twice. "
+                            "Give one of them another `name`."
+                        )
+        return list(choices.values())
+
+    def _sweep(self, kind: Kind, entry: Entry, place: Place) -> Iterator[Choice]:
+        entry, base = self.request.resolve(place[0], entry)
+        with self.request.at(*place, "use"):
+            found = find(kind, entry.use, base)
+            _ = found.judge if kind == "scenario" else judge_of(found.cls.task)
+        name = entry.name or found.name
+        forced = self.overrides.take(name, found)
+        sweep = {key: values for key, values in entry.sweep.items() if key not in forced}
+        tune: Tune | None = getattr(entry, "tune", None)
+        points = tune.points(without=forced) if tune else [{}]
+        found = found.with_settings(entry.set)
+        for values in itertools.product(*sweep.values()):
+            swept = dict(zip(sweep, values, strict=True))
+            first, *rest = (self._point(found, name, place, swept, p, forced) for p in points)
+            yield replace(first, tune=tune, candidates=[first, *rest]) if points[0] else first
+
+    def _point(
+        self,
+        found: Component,
+        name: str,
+        place: Place,
+        swept: Mapping[str, Any],
+        tuned: Mapping[str, Any],
+        forced: Mapping[str, Any],
+    ) -> Choice:
+        component = found.with_settings({**swept, **tuned}).with_settings(forced)
+        try:
+            parameters = as_json(dict(component.parameters))
+        except InputError as error:
+            if _concerns(error, forced):
+                raise
+            parts = {"sweep": swept, "tune": tuned}
+            part = next((part for part in parts if _concerns(error, parts[part])), "set")
+            with self.request.at(*place, part):
+                raise
+        version = as_json(getattr(found.cls, "version", None))
+        variant = Variant(name, found.use, parameters, as_json(swept), version, as_json(tuned))
+        return Choice(component, variant, place)
+
+
+def _concerns(error: InputError, settings: Mapping[str, Any]) -> bool:
+    wrong = [str(part) for part in error.key]
+    return any(all(a == b for a, b in zip(k.split("."), wrong, strict=False)) for k in settings)

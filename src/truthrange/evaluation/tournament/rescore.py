@@ -1,0 +1,153 @@
+"""Kept estimates, scored again.
+
+The new trials go under keys of their own, and the folder turns to them in one last step. So a
+failure loses nothing, and the trials that the study itself made stay as they are.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from truthrange.errors import InputError
+from truthrange.evaluation.judges.base import Metric
+from truthrange.evaluation.plugins.component import Component, explain
+from truthrange.evaluation.plugins.fingerprint import digest
+from truthrange.evaluation.tournament.own_metrics import OwnMetric, own_metric, refuse_twice
+from truthrange.evaluation.tournament.packing import unpacked
+from truthrange.evaluation.tournament.provenance import provenance
+from truthrange.evaluation.tournament.records import COSTS, Contest, Outcome, Trial
+from truthrange.evaluation.tournament.results import Results, read_results
+from truthrange.evaluation.tournament.revival import Revival, differing, recipe_of, reviving
+from truthrange.evaluation.tournament.runner import _alone_in
+from truthrange.evaluation.tournament.store import REPORT_NAME, Store, open_store
+from truthrange.evaluation.tournament.study import MetricEntry
+from truthrange.evaluation.tournament.trial import AnyEpisode, Fixture, Lessons, generate, scored
+from truthrange.evaluation.tournament.venue import source_of
+from truthrange.parameters import check
+from truthrange.tasks.episode import Sealed
+
+_BATCH = 50
+
+
+def rescore(folder: Path, metrics: Sequence[Any], classes: Sequence[Any] = ()) -> None:
+    """`metrics` are entries as in a study, from the working folder. Costs stay as they were."""
+    entries, here = [check(MetricEntry, entry) for entry in metrics], Path.cwd()
+    folder = read_results(folder).folder
+    with _alone_in(folder), open_store(folder) as store:
+        results = read_results(folder)
+        _check_kept(results, store)
+        layout = results.layout
+        with reviving(results, classes) as revival:
+            scenarios = [_unchanged_scenario(contest, revival) for contest in layout.contests]
+            added = [own_metric(entry, here, layout.metrics) for entry in entries]
+            redone = [
+                _prepared(contest, scenario, added, revival)
+                for contest, scenario in zip(layout.contests, scenarios, strict=True)
+            ]
+            declared = {redo.old.task: _declared(results, redo, added) for redo in redone}
+            for redo in redone:
+                _store_all(store, redo.outcomes(store))
+        (folder / REPORT_NAME).unlink(missing_ok=True)
+        layout = replace(layout, contests=[redo.new for redo in redone], metrics=declared)
+        store.begin_run(layout, provenance(here, 1))
+
+
+@dataclass(frozen=True)
+class _Redo:
+    old: Contest
+    new: Contest
+    fixture: Fixture
+
+    def outcomes(self, store: Store) -> Iterator[tuple[int, Outcome]]:
+        """Each new trial with the run that measured its costs, and so tells their machine."""
+        keys = dict(zip(self.old.entrants, self.new.entrants, strict=True))
+        sketched = {key: set(store.attached(key, "sketch")) for key in keys}
+        for seed in self.old.seeds:
+            episode: Sealed[AnyEpisode] | None = None
+            for key, new_key in keys.items():
+                (trial,), (run,) = store.trials(key, range(seed, seed + 1))
+                sketch = store.attachment(key, "sketch", seed) if seed in sketched[key] else None
+                estimate = None
+                if trial.status == "ok":
+                    episode = episode or Sealed(generate(self.fixture.scenario, seed))
+                    estimate = store.attachment(key, "estimate", seed)
+                    trial = self._scored(trial, episode.view(), estimate)
+                yield run, Outcome(replace(trial, key=new_key), sketch, estimate)
+
+    def _scored(self, trial: Trial, episode: AnyEpisode, estimate: bytes) -> Trial:
+        judge, before, after = self.fixture.scenario.judge, recipe_of(self.old), recipe_of(self.new)
+        label = self.old.entrants[trial.key].label
+        where = f"{label} on {self.old.scenario.label}, seed {trial.seed}"
+        try:
+            scores = scored(self.fixture, trial.seed, *unpacked(judge, episode, estimate))
+        except Exception as error:
+            raise InputError(f"{where}: {explain(error)} Nothing was changed.") from error
+        kept = {*after.metrics.keys() - self.fixture.metrics.keys(), *(c.name for c in COSTS)}
+        if before.judge == after.judge:
+            own = {metric.name for metric in judge.metrics}
+            for name in own.intersection(differing(trial.scores, scores)):
+                raise InputError(
+                    f"{where}: {name} was {trial.scores[name]} and is now {scores[name]}, so this "
+                    "is not the episode or the estimate of that trial. Nothing was changed."
+                )
+            kept |= own
+        return replace(trial, scores=scores | {n: v for n, v in trial.scores.items() if n in kept})
+
+
+def _check_kept(results: Results, store: Store) -> None:
+    if results.missing:
+        raise InputError(f"{results.folder}: the study is incomplete. Run it to its end first.")
+    for key, trials in results.trials.items():
+        if {t.seed for t in trials if t.status == "ok"} - set(store.attached(key, "estimate")):
+            raise InputError(
+                f"{results.folder}: its estimates were not kept. Run the study again with "
+                "--keep-estimates."
+            )
+
+
+def _unchanged_scenario(contest: Contest, revival: Revival) -> Component:
+    source = recipe_of(contest).scenario
+    scenario = revival.component("scenario", source)
+    if revival.changed(scenario, source):
+        raise InputError(
+            f"{contest.scenario.label}: the scenario's code, data or libraries have changed since "
+            "the run, so the kept estimates may be of other episodes. Run the study again."
+        )
+    return scenario
+
+
+def _prepared(old: Contest, scenario: Component, added: list[OwnMetric], revival: Revival) -> _Redo:
+    """An earlier metric that was passed from Python and is not at hand keeps its values."""
+    recipe = recipe_of(old)
+    named = {own.metric.name: own.component for own in added if own.task == old.task}
+    metrics = {
+        name: revival.component("metric", source)
+        for name, source in recipe.metrics.items()
+        if name not in named and revival.has(source)
+    } | named
+    sources = recipe.metrics | {n: source_of(m, revival.fingerprint) for n, m in metrics.items()}
+    recipe = replace(recipe, judge=revival.fingerprint.of_judge(scenario), metrics=sources)
+    keys = {key: digest(key, "rescored", recipe.scoring) for key in old.entrants}
+    new = replace(
+        old,
+        entrants={keys[key]: variant for key, variant in old.entrants.items()},
+        recipe=recipe.entered({keys[key]: source for key, source in recipe.algorithms.items()}),
+    )
+    return _Redo(old, new, Fixture(scenario, Lessons(scenario, 0, False), {}, metrics))
+
+
+def _declared(results: Results, redo: _Redo, added: list[OwnMetric]) -> list[Metric]:
+    judged, earlier = list(redo.fixture.scenario.judge.metrics), recipe_of(redo.old).metrics
+    new = [own.metric for own in added if own.task == redo.old.task]
+    for index, metric in enumerate(new):
+        refuse_twice(metric, [*judged, *COSTS, *new[:index]])
+    own = [metric for metric in results.layout.metrics[redo.old.task] if metric.name in earlier]
+    return [*judged, *{metric.name: metric for metric in (*own, *new)}.values(), *COSTS]
+
+
+def _store_all(store: Store, outcomes: Iterator[tuple[int, Outcome]]) -> None:
+    while batch := list(itertools.islice(outcomes, _BATCH)):
+        for run in {run for run, _ in batch}:
+            store.add(run, [outcome for made_in, outcome in batch if made_in == run])

@@ -1,0 +1,84 @@
+"""A study from start to end: its searches, then its contests, look by look.
+
+Each stage is an ordinary run, and each decision rests on stored trials alone. So a study that is
+started again passes through the same stages, and runs only what is missing.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from truthrange.errors import InputError
+from truthrange.evaluation.judges.base import Judge
+from truthrange.evaluation.tournament.looks import Budget
+from truthrange.evaluation.tournament.plan import Plan
+from truthrange.evaluation.tournament.results import Results, read_results
+from truthrange.evaluation.tournament.runner import Options
+from truthrange.evaluation.tournament.study import Study
+from truthrange.evaluation.tournament.venue import Entrant
+
+TUNING_TABLE = "tuning.csv"
+
+Play = Callable[[Plan, Options, bool], None]
+"""Runs what is missing of a plan, showing its progress or not."""
+
+
+def conduct(plan: Plan, study: Study, out: Path, options: Options, play: Play) -> Results:
+    """The results of the whole study."""
+    if options.keep_estimates:
+        _check_estimates_can_be_kept(plan)
+    if plan.tunings:
+        plan = _tuned(plan, out, replace(options, keep_estimates=False), play)
+    if study.seeds == "auto":
+        plan = _looked_at(plan, Budget(study.max_seeds, study.max_seconds), out, options, play)
+        play(plan, replace(options, retry=False), False)
+    else:
+        play(plan, options, True)
+    results = read_results(out, plan.layout)
+    if plan.layout.searches:
+        from truthrange.files.tables import write_table
+
+        write_table(results.tuning_columns(), out / TUNING_TABLE)
+    return results
+
+
+def _tuned(plan: Plan, out: Path, options: Options, play: Play) -> Plan:
+    heats = [tuning.heat for tuning in plan.tunings]
+    layout = replace(plan.layout, contests=[contest for contest, _ in heats], provisional=True)
+    play(Plan(layout, [fixture for _, fixture in heats]), options, True)
+    trials, searches = read_results(out, layout).trials, []
+    contests, fixtures = list(plan.layout.contests), list(plan.fixtures)
+    for tuning in plan.tunings:
+        contest, fixture = contests[tuning.index], fixtures[tuning.index]
+        winner, search = tuning.decide(trials, layout.metrics[contest.task])
+        assert contest.recipe is not None
+        entrants = {
+            key: Entrant(fixture.algorithms[key], variant, contest.recipe.algorithms[key])
+            for key, variant in contest.entrants.items()
+        }
+        entered = list((entrants | {tuning.key: winner}).values())
+        contests[tuning.index], fixtures[tuning.index] = tuning.scored.contest(
+            entered, contest.seeds
+        )
+        searches.append(search)
+    return Plan(replace(plan.layout, contests=contests, searches=searches), fixtures)
+
+
+def _looked_at(plan: Plan, budget: Budget, out: Path, options: Options, play: Play) -> Plan:
+    contests = [budget.first(contest) for contest in plan.layout.contests]
+    while True:
+        layout = replace(plan.layout, contests=contests, provisional=True)
+        play(Plan(layout, plan.fixtures), options, True)
+        results = read_results(out, layout)
+        contests = [c if c.stopped else budget.after(results, c) for c in contests]
+        if all(contest.stopped for contest in contests):
+            return Plan(replace(plan.layout, contests=contests), plan.fixtures)
+
+
+def _check_estimates_can_be_kept(plan: Plan) -> None:
+    for fixture in plan.fixtures:
+        if type(fixture.scenario.judge).write_estimate is Judge.write_estimate:
+            raise InputError(
+                f"The judge of '{fixture.scenario.cls.task}' has no `write_estimate`, so its "
+                "estimates cannot be kept."
+            )

@@ -1,0 +1,146 @@
+"""A search for an algorithm's parameters: where it may run, and who wins it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from truthrange.errors import InputError
+from truthrange.evaluation.judges.base import Metric
+from truthrange.evaluation.plugins.component import Component
+from truthrange.evaluation.tournament.records import (
+    COSTS,
+    FAILED,
+    Candidate,
+    Contest,
+    Search,
+    Trial,
+)
+from truthrange.evaluation.tournament.study import Study
+from truthrange.evaluation.tournament.trial import Fixture, declared_files
+from truthrange.evaluation.tournament.venue import Entrant, Venue
+from truthrange.files.disk import content_digest
+from truthrange.scenarios.base import Simulated
+
+FIRST_SEED = 1_000_000_000
+"""Far from any seed that is scored, and small enough for every generator."""
+
+_SETTINGS = (".yaml", ".yml")
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The search for the entrant `key` of the contest `index`, which is held at `scored`."""
+
+    index: int
+    key: str
+    scored: Venue
+    ground: Venue
+    candidates: Sequence[Entrant]
+    seeds: range
+    metric: str | None
+
+    @cached_property
+    def heat(self) -> tuple[Contest, Fixture]:
+        """The contest among the candidates."""
+        scene = replace(self.ground.variant, name=f"{self.ground.variant.name} (tuning)")
+        labelled = [
+            replace(
+                c, variant=replace(c.variant, swept=c.variant.swept | c.variant.tuned, tuned={})
+            )
+            for c in self.candidates
+        ]
+        return replace(self.ground, variant=scene).contest(labelled, self.seeds)
+
+    def decide(
+        self, trials: Mapping[str, list[Trial]], metrics: Sequence[Metric]
+    ) -> tuple[Entrant, Search]:
+        """The best mean among those that never failed and were scored on the most seeds."""
+        played = [trials[key] for key in self.heat[0].entrants]
+        metric = self._metric(played, metrics)
+        table = [
+            _candidate(entrant, own, metric)
+            for entrant, own in zip(self.candidates, played, strict=True)
+        ]
+        ranks = [
+            (-row.scored, metric.loss(row.mean), index)
+            for index, row in enumerate(table)
+            if row.mean is not None and not row.failed
+        ]
+        first = self.candidates[0]
+        names = self.scored.variant.label, first.variant.label, metric.name
+        if ranks:
+            best = min(ranks)[2]
+            return self.candidates[best], Search(
+                *names, self.seeds.start, len(self.seeds), table, best
+            )
+        if all(trial.status == "skipped" for own in played for trial in own):
+            # It does not apply to this scenario, which its scored trials will say.
+            return first, Search(*names, self.seeds.start, len(self.seeds), table, None)
+        reason = next(row.reason for row in sorted(table, key=lambda r: not r.failed) if row.reason)
+        raise InputError(
+            f"{names[1]}: no candidate can win the tuning on {names[0]}, as each failed or has no "
+            f"{metric.name}. The first: {reason}"
+        )
+
+    def _metric(self, played: Sequence[list[Trial]], metrics: Sequence[Metric]) -> Metric:
+        if self.metric is not None:
+            return next(metric for metric in metrics if metric.name == self.metric)
+        scores = (item for own in played for trial in own for item in trial.scores.items())
+        valued = {name for name, value in scores if not isinstance(value, str)}
+        wanted = getattr(self.scored.scenario.cls, "ranked_by", None)
+        return min(
+            (metric for metric in metrics if metric not in COSTS),
+            key=lambda m: (m.name not in valued, m.name != wanted, not m.headline),
+        )
+
+
+def tuning_seeds(count: int, study: Study) -> range:
+    """Seeds that the study can never score."""
+    seeds = range(FIRST_SEED, FIRST_SEED + count)
+    if study.first_seed < seeds.stop and study.first_seed + study.most_seeds > seeds.start:
+        raise InputError(f"seeds from {FIRST_SEED:,} are for tuning. Choose another first_seed.")
+    return seeds
+
+
+def refuse_shared_data(scored: Venue, ground: Venue) -> None:
+    """Another seed of a recording is not other data: at best it splits the same people anew."""
+    if not _is_recording(scored):
+        return
+    own = _contents(scored.scenario)
+    sources = (ground.scenario, ground.lessons.scenario)
+    same = ground.recipe.scenario.fingerprint == scored.recipe.scenario.fingerprint
+    shared = [file for s in sources for content, file in _contents(s).items() if content in own]
+    if same or shared:
+        cause = "no seed of it gives fresh data" if same else f"it shares {shared[0].name}"
+        raise InputError(
+            f"{scored.variant.label}: tuning on the recording that is scored would flatter the "
+            f"winner, as {cause}. Name other data for it: `tune_on: {{set: {{path: …}}}}`, or "
+            "`tune_on: {use: …}` with a simulated scenario."
+        )
+
+
+def _is_recording(venue: Venue) -> bool:
+    built = venue.scenario.build()
+    drawn = isinstance(built, Simulated) or not declared_files(venue.scenario)
+    return venue.repeats or not getattr(built, "fresh", drawn)
+
+
+def _contents(scenario: Component) -> dict[str, Path]:
+    """Its files of data by their digests. Two recordings may well share their sensors' settings."""
+    files = [f for f in declared_files(scenario) if f.is_file() and f.suffix not in _SETTINGS]
+    return {content_digest(file): file for file in files}
+
+
+def _candidate(entrant: Entrant, trials: list[Trial], metric: Metric) -> Candidate:
+    given = [trial.scores.get(metric.name, trial.reason or "no truth") for trial in trials]
+    values = [value for value in given if not isinstance(value, str)]
+    mean = sum(values) / len(values) if values else math.nan
+    failures = [trial.reason for trial in trials if trial.status in FAILED]
+    reasons = [*failures, *(value for value in given if isinstance(value, str))]
+    finite = math.isfinite(mean)
+    reason = next(iter(reasons), "" if finite else f"the mean is {mean}")
+    return Candidate(
+        entrant.variant.tuned, mean if finite else None, len(values), len(failures), reason
+    )

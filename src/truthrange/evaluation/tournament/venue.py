@@ -1,0 +1,73 @@
+"""A scenario made ready for contests, and the keys that their trials are stored under."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from truthrange.evaluation.plugins.component import Component
+from truthrange.evaluation.plugins.fingerprint import Fingerprints, digest
+from truthrange.evaluation.tournament.records import Contest, Recipe, Source, Variant
+from truthrange.evaluation.tournament.trial import Fixture, Lessons, declared_files
+from truthrange.parameters import as_json
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """An algorithm with all of its parameters."""
+
+    component: Component
+    variant: Variant
+    source: Source
+
+
+@dataclass(frozen=True)
+class Venue:
+    """A scenario with its training and its metrics. `recipe` has no algorithms yet."""
+
+    scenario: Component
+    variant: Variant
+    repeats: bool
+    lessons: Lessons
+    recipe: Recipe
+    metrics: Mapping[str, Component] = field(default_factory=dict)
+
+    def contest(self, entrants: Sequence[Entrant], seeds: range) -> tuple[Contest, Fixture]:
+        """What the store and what a worker need to know of these entrants meeting here."""
+        keyed = {self._key(entrant): entrant for entrant in entrants}
+        lessons, cls = self.lessons, self.scenario.cls
+        parameters = as_json(dict(lessons.scenario.parameters))
+        contest = Contest(
+            self.variant,
+            cls.task,
+            self.repeats,
+            seeds.start,
+            len(seeds),
+            {key: entrant.variant for key, entrant in keyed.items()},
+            {"use": lessons.scenario.use, "episodes": lessons.episodes, "parameters": parameters},
+            getattr(cls, "ranked_by", None),
+            recipe=self.recipe.entered({key: entrant.source for key, entrant in keyed.items()}),
+        )
+        algorithms = {key: entrant.component for key, entrant in keyed.items()}
+        return contest, Fixture(self.scenario, lessons, algorithms, self.metrics)
+
+    def _key(self, entrant: Entrant) -> str:
+        taught = self.recipe.training.fingerprint, self.lessons.episodes, self.lessons.foreign
+        return digest(
+            self._shared,
+            (entrant.variant.label, entrant.source.fingerprint),
+            taught if hasattr(entrant.component.cls, "fit") else None,
+        )
+
+    @cached_property
+    def _shared(self) -> str:
+        return digest(self.variant.label, self.recipe.scenario.fingerprint, self.recipe.scoring)
+
+
+def source_of(component: Component, fingerprint: Fingerprints) -> Source:
+    """How to find the component again, and to tell whether it is still the same."""
+    files = declared_files(component) if component.kind == "scenario" else ()
+    target = component.target if isinstance(component.target, str) else ""
+    settings = as_json(dict(component.settings))
+    return Source(
+        component.use, target, str(component.base), settings, fingerprint(component, files)
+    )
