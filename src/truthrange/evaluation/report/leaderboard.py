@@ -7,16 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from truthrange.evaluation.judges.base import Metric
-from truthrange.evaluation.statistics.intervals import UNLIMITED, mean_interval
+from truthrange.evaluation.statistics.intervals import POSITIVE, RATE, UNLIMITED, mean_interval
 from truthrange.evaluation.tournament.records import FAILED, Contest, Trial
 from truthrange.evaluation.tournament.results import Results
 from truthrange.evaluation.verdicts import Duel, Ranking, Record, ranking, records, verdict
 from truthrange.evaluation.verdicts.pairs import duels_of
 from truthrange.evaluation.verdicts.ranking import Entrant
 from truthrange.files.documents import format_yaml
-
-LOPSIDED = 0.1
-"""An interval whose middle is off by more than this share of its margin shows both ends."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ class Mean:
         places = max(0, 1 - math.floor(math.log10(self.margin)))
         extreme = places > 7 or max(abs(self.value), self.margin) >= 1e9
         form = ".4g" if extreme else f",.{places}f"
-        if abs(self.shift) > LOPSIDED * self.margin:
+        if abs(self.shift) > 1e-3 * self.margin:
             low, high = self.interval
             return f"{self.value:{form}} [{low:z{form}}, {high:z{form}}]"
         return f"{self.value:{form}} ± {self.margin:{'.1g' if extreme else form}}"
@@ -183,7 +180,7 @@ def mean_of(
 ) -> Mean:
     """The mean with its interval, which stays within `limits`."""
     count, mean = len(values), sum(values) / len(values)
-    if count < 2 or not independent or not math.isfinite(mean):
+    if count < 2 or not independent or not all(abs(value) < 1e150 for value in values):
         return Mean(mean, None, count)
     low, high = mean_interval(values, limits=limits)
     return Mean(mean, (high - low) / 2, count, (high + low) / 2 - mean)
@@ -228,4 +225,4 @@ def _limits(metric: Metric, values: list[float]) -> tuple[float, float]:
         return UNLIMITED
     counts_faults = metric.better != "higher" and not any(value % 1 for value in values)
     is_rate = not metric.unit and max(values) <= 1 and not counts_faults
-    return 0.0, 1.0 if is_rate else math.inf
+    return RATE if is_rate else POSITIVE

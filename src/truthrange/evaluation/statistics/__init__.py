@@ -1,7 +1,7 @@
 """Intervals and tests, as pure functions of arrays."""
 
 from truthrange.evaluation.statistics.differences import Paired, holm, paired, seeds_needed, sign_p
-from truthrange.evaluation.statistics.intervals import mean_interval
+from truthrange.evaluation.statistics.intervals import POSITIVE, RATE, UNLIMITED, mean_interval
 from truthrange.evaluation.statistics.ranks import (
     Friedman,
     critical_difference,
@@ -13,6 +13,9 @@ from truthrange.evaluation.statistics.ranks import (
 )
 
 __all__ = [
+    "POSITIVE",
+    "RATE",
+    "UNLIMITED",
     "Friedman",
     "Paired",
     "critical_difference",

@@ -1,22 +1,67 @@
-"""The interval of a mean over seeds."""
+"""The interval of a mean over seeds, also of skewed errors and of rates."""
 
 import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
+
+from truthrange.arrays import Floats
 
 UNLIMITED = (-math.inf, math.inf)
+POSITIVE = (0.0, math.inf)
+RATE = (0.0, 1.0)
+
+SKEW_WEIGHT = 1.5
+"""A few seeds understate their skewness, so its term counts for more than it would in the limit."""
+NEARLY_EVEN = 0.2
+"""An interval whose middle is off the mean by less than this share of its margin is centred."""
 
 
 def mean_interval(
     values: ArrayLike, alpha: float = 0.05, limits: tuple[float, float] = UNLIMITED
 ) -> tuple[float, float]:
-    """The 1 − alpha interval of the mean of `values` (seeds,), which cannot pass `limits`."""
+    """The 1 − alpha interval of the mean of `values` (seeds,), which lie within `limits`.
+
+    It is Student's, m ± t · s / √n. Scores with a limit are often skewed, so theirs is stretched
+    on the side of the tail, and that of a RATE starts from Wilson's.
+    """
     sample = np.asarray(values, dtype=float)
     count = len(sample)
-    if count < 2 or not np.isfinite(sample).all():
+    if count < 2 or not (abs(sample) < 1e150).all():
         return limits
-    mean = float(sample.mean())
-    margin = float(stdtrit(count - 1, 1 - alpha / 2) * sample.std(ddof=1) / math.sqrt(count))
-    return max(limits[0], mean - margin), min(limits[1], mean + margin)
+    mean, t = float(sample.mean()), float(stdtrit(count - 1, 1 - alpha / 2))
+    margin = t * float(sample.std(ddof=1)) / math.sqrt(count)
+    if limits == UNLIMITED:
+        return mean - margin, mean + margin
+    low, high = mean - margin, mean + margin
+    if limits == RATE:
+        low, high = _wilson(mean, margin, ndtri(1 - alpha / 2) ** 2 / count)
+    stretch = _stretch(sample, t)
+    if stretch > 0:
+        high = max(high, mean + margin + stretch)
+    elif stretch < 0:
+        low = min(low, mean - margin + stretch)
+    low, high = max(low, limits[0]), min(high, limits[1])
+    half = (high - low) / 2
+    fits = limits[0] <= mean - half and mean + half <= limits[1]
+    if fits and abs(low + half - mean) < NEARLY_EVEN * half:
+        return mean - half, mean + half
+    return low, high
+
+
+def _wilson(mean: float, margin: float, widest: float) -> tuple[float, float]:
+    """The μ with (m − μ)² ≤ k · μ (1 − μ). k fits the spread, up to that of scores of 0 or 1."""
+    k = min(widest, margin**2 / (mean * (1 - mean))) if 0 < mean < 1 else widest
+    half = math.sqrt(k * mean * (1 - mean) + k**2 / 4)
+    return (mean + k / 2 - half) / (1 + k), (mean + k / 2 + half) / (1 + k)
+
+
+def _stretch(sample: Floats, t: float) -> float:
+    """The Cornish–Fisher term of Student's statistic: skewness · s · (2 t² + 1) / 6 n."""
+    count, deviation = len(sample), float(sample.std(ddof=1))
+    if count < 3 or not deviation:
+        return 0.0
+    cubes = float(np.sum(((sample - sample.mean()) / deviation) ** 3))
+    skewness = cubes * count / ((count - 1) * (count - 2))
+    return SKEW_WEIGHT * skewness * deviation * (2 * t**2 + 1) / (6 * count)

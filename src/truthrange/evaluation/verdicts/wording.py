@@ -121,7 +121,8 @@ def _undecided(
     needed = max(seeds_needed(duel.effect, level), 1.2 * count)
     if needed > MAX_ADVISED_SEEDS:
         return f"{claim}, and it would take more than {MAX_ADVISED_SEEDS:,} seeds to confirm that"
-    return f"{claim}, and about {float(f'{math.ceil(needed):.2g}'):,.0f} seeds would confirm such a lead"
+    rounded = float(f"{math.ceil(needed):.2g}")
+    return f"{claim}, and about {rounded:,.0f} seeds would confirm such a lead"
 
 
 def _caveat(leader: Entrant, rivals: list[Entrant]) -> str:

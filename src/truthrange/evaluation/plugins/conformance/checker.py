@@ -1,0 +1,141 @@
+"""From a name to the checks that fit it, and the scenario to try an algorithm on."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Self
+
+from threadpoolctl import threadpool_limits
+
+from truthrange.errors import InputError, suggest
+from truthrange.evaluation.plugins import catalogue
+from truthrange.evaluation.plugins.component import Component, find, judge_of
+from truthrange.evaluation.plugins.conformance.elsewhere import Elsewhere
+from truthrange.evaluation.plugins.conformance.findings import Finding, attempt
+from truthrange.evaluation.plugins.conformance.of_algorithms import AlgorithmChecks
+from truthrange.evaluation.plugins.conformance.of_scenarios import ScenarioChecks
+from truthrange.evaluation.plugins.conformance.samples import SAMPLES
+from truthrange.evaluation.plugins.folders import FOLDERS
+from truthrange.evaluation.tournament.overrides import Overrides
+
+Use = str | type
+Settings = Mapping[str, Any]
+
+
+def check(use: Use, scenario: Use | None = None, settings: Settings | None = None) -> None:
+    """Raise an AssertionError that lists what an algorithm or a scenario does wrong.
+
+    `scenario` and `settings` are the `--scenario` and `--set` of `truthrange check`.
+    """
+    with Checker() as checker:
+        failed = [f for f in checker.findings(use, scenario, settings) if f.status == "failed"]
+    if failed:
+        name = use if isinstance(use, str) else use.__name__
+        raise AssertionError("\n".join([f"{name} breaks its contract:", *map(str, failed)]))
+
+
+class Checker:
+    """Checks any number of plug-ins with one second process. Use it in a `with` block."""
+
+    def __init__(self) -> None:
+        self._elsewhere = Elsewhere()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._elsewhere.close()
+
+    def findings(
+        self, use: Use, scenario: Use | None = None, settings: Settings | None = None
+    ) -> Iterator[Finding]:
+        """The outcome of each check, as it is reached. Bad names and settings are InputErrors."""
+        FOLDERS.forget()
+        try:
+            with threadpool_limits(1):  # as in a worker: threads change the order of sums
+                yield from self._findings(_identified(use), scenario, settings or {})
+        finally:
+            FOLDERS.enter(None)
+
+    def _findings(
+        self, plugin: Component, scenario: Use | None, settings: Settings
+    ) -> Iterator[Finding]:
+        outline = attempt(
+            "has the outline of a plug-in",
+            lambda: _outline(plugin),
+            "Compare it with the starter that `truthrange new` writes.",
+        )
+        if outline.status != "ok":
+            yield outline
+        elif plugin.kind == "algorithm":
+            yield from self._of_algorithm(plugin, scenario, settings)
+        elif scenario is not None:
+            raise InputError(f"{plugin.use} is a scenario; --scenario is for trying an algorithm.")
+        else:
+            yield from ScenarioChecks(*_configured(settings, plugin)).findings(self._elsewhere)
+
+    def _of_algorithm(
+        self, algorithm: Component, scenario: Use | None, settings: Settings
+    ) -> Iterator[Finding]:
+        unanswered = []
+        for pair in _pairs(algorithm, scenario, settings):
+            checks = AlgorithmChecks(*pair)
+            if checks.answers.status == "ok":
+                yield checks.answers
+                yield from checks.others(self._elsewhere)
+                return
+            unanswered.append(checks.answers)
+        failed = [finding for finding in unanswered if finding.status == "failed"]
+        advice = "It skipped, so nothing was checked: name data that it takes with --scenario."
+        yield from failed or [replace(f, status="failed", advice=advice) for f in unanswered]
+
+
+def _identified(use: Use) -> Component:
+    if isinstance(use, str) and ":" not in use and not use.endswith(".py"):
+        scenarios, algorithms = catalogue.names("scenario"), catalogue.names("algorithm")
+        if use not in scenarios | algorithms:
+            hint = suggest(use, scenarios | algorithms)
+            raise InputError(f"unknown algorithm or scenario '{use}'. {hint}")
+        plugin = find("scenario" if use in scenarios else "algorithm", use)
+    else:
+        plugin = find("algorithm", use)
+    makes_episodes = hasattr(plugin.found, "generate") and not hasattr(plugin.found, "predict")
+    return replace(plugin, kind="scenario") if makes_episodes else plugin
+
+
+def _outline(plugin: Component) -> None:
+    judge_of(plugin.cls.task)
+
+
+def _configured(settings: Settings, *components: Component) -> list[Component]:
+    overrides = Overrides(settings)
+    configured = [c.with_settings(overrides.take(c.name, c)) for c in components]
+    overrides.check_all_used()
+    for component in configured:
+        _ = component.parameters
+    return configured
+
+
+def _pairs(algorithm: Component, scenario: Use | None, settings: Settings) -> list[list[Component]]:
+    """The algorithm with each scenario that is worth a try and takes the settings."""
+    task = algorithm.cls.task
+    scenes = list(_usual_scenes(task)) if scenario is None else [find("scenario", scenario)]
+    if not scenes:
+        raise InputError(f"No scenario of the task '{task}' is known: name one with --scenario.")
+    if (other := scenes[0].cls.task) != task:
+        raise InputError(f"{scenes[0].use} is a scenario of '{other}', not of '{task}'.")
+    pairs = []
+    for scene in scenes:
+        with suppress(InputError):
+            pairs.append(_configured(settings, algorithm, scene))
+    return pairs or [_configured(settings, algorithm, scenes[0])]
+
+
+def _usual_scenes(task: str) -> Iterator[Component]:
+    if task in SAMPLES:
+        yield from (find("scenario", use).with_settings(s) for use, s in SAMPLES[task].scenes)
+        return
+    for name in sorted(catalogue.names("scenario").keys() - catalogue.BUILT_IN["scenario"].keys()):
+        with suppress(InputError):  # another package's broken scenario is not this one's fault
+            if (scene := find("scenario", name)).cls.task == task:
+                yield scene

@@ -1,0 +1,1 @@
+"""A starting algorithm for each task."""

@@ -1,0 +1,1 @@
+"""A starting scenario for each task."""
