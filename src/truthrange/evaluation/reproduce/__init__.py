@@ -4,4 +4,5 @@ CATALOGUE = {
     "fusion": "truthrange.evaluation.reproduce.fusion",
     "network": "truthrange.evaluation.reproduce.network",
     "dynamics": "truthrange.evaluation.reproduce.dynamics",
+    "reid": "truthrange.evaluation.reproduce.reid",
 }

@@ -15,10 +15,65 @@ class ReidJudge(Judge):
     """Scores and draws ranked galleries. Drawing and file libraries are imported on first use."""
 
     metrics = METRICS
-    sketched_seeds = 10
+    sketched_seeds = 5
 
     def accept(self, episode: ReidEpisode, estimate: Any) -> Matches:
         return as_matches(estimate, episode.observation)
 
     def score(self, episode: ReidEpisode, estimate: Matches) -> Scores:
         return score_matches(episode, estimate)
+
+    def sketch(self, episode: ReidEpisode, estimate: Matches) -> Sketch:
+        from truthrange.evaluation.judges.reid.sketches import sketch_trial
+
+        return sketch_trial(episode, estimate)
+
+    def pictures(
+        self, sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
+    ) -> Iterator[Picture]:
+        """The pictures "cmc", "open-set", "galleries", "models" and "mistakes" that apply."""
+        from truthrange.evaluation.judges.reid import charts, portraits
+
+        yield from charts.draw_cmc(sketches, colours)
+        yield from charts.draw_open_set(sketches, colours)
+        first = {name: seeds[0] for name, seeds in sketches.items() if seeds}
+        yield from portraits.draw_galleries(first)
+        for name, sketch in [entry for entry in first.items() if "models" in entry[1]][:2]:
+            yield portraits.draw_models(name, sketch)
+            if "mistakes" in sketch:
+                yield portraits.draw_mistakes(name, sketch)
+
+    def export(self, episode: ReidEpisode, folder: Path) -> None:
+        self.export_split(episode, folder, list)
+
+    def export_split(self, episode: ReidEpisode, folder: Path, training: Training) -> None:
+        from truthrange.evaluation.judges.reid.portraits import contact_sheet
+        from truthrange.scenarios.recorded.people.export import export
+
+        export(episode, folder, training())
+        with replacing(folder / "scene.png") as draft:
+            contact_sheet(episode).figure.savefig(draft, dpi=130)
+
+    def write_estimate(self, episode: ReidEpisode, estimate: Matches, path: Path) -> None:
+        from truthrange.scenarios.recorded.people.estimates import write_estimate
+
+        write_estimate(episode, estimate, path)
+
+    def read_estimate(self, episode: ReidEpisode, path: Path) -> Matches:
+        from truthrange.scenarios.recorded.people.estimates import read_estimate
+
+        return read_estimate(episode, path)
+
+    def score_files(self, truth: Path, estimate: Path) -> Scores:
+        from truthrange.scenarios.recorded.people.estimates import read_pair
+
+        return self.score(*read_pair(truth, estimate))
+
+
+def mistakes(episode: ReidEpisode, estimate: Any, most: int = 60) -> Picture | None:
+    """Each wrongly matched probe beside the chosen and the true model; None if there is none."""
+    from truthrange.evaluation.judges.reid.portraits import draw_mistakes
+    from truthrange.evaluation.judges.reid.sketches import sketch_mistakes
+
+    sketch = sketch_mistakes(episode, as_matches(estimate, episode.observation), most)
+    return draw_mistakes("the matcher", sketch) if sketch else None

@@ -63,6 +63,6 @@ def _decisions(given: Any, probes: int, gallery: int) -> Ints:
         probe = int(wrong.argmax())
         raise InputError(
             f"The estimate recognises probe {probe} as {values[probe]:g}, which is not NEW "
-            f"({NEW}), one of the {gallery:,} gallery images, or an earlier probe j as {gallery} + j."
+            f"({NEW}), one of {gallery:,} gallery images, or an earlier probe j as {gallery} + j."
         )
     return values.astype(np.int64)

@@ -1,0 +1,121 @@
+"""Pictures of people: ranked galleries, models, mistakes and the contact sheet."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+from numpy.typing import NDArray
+
+from truthrange.evaluation.judges.base import Picture, Sketch
+from truthrange.evaluation.judges.look import INK, PALETTE, WIDTH_IN, shortened, styled_figure
+from truthrange.evaluation.judges.reid.tiles import GAP, HEIGHT, WHITE, WIDTH, sheet, tile
+from truthrange.tasks.reid import ReidEpisode, Sighting
+
+_RIGHT, _WRONG = PALETTE[2], PALETTE[4]
+_HEADROOM = 14
+_COLUMN, _ROW = WIDTH + GAP, HEIGHT + GAP + _HEADROOM
+_MATCHERS, _ACROSS = 4, 20
+
+
+def draw_galleries(sketches: Mapping[str, Sketch]) -> Iterator[Picture]:
+    """The picture "galleries", for the first few algorithms."""
+    shown = [entry for entry in sketches.items() if "ranked" in entry[1]][:_MATCHERS]
+    if not shown:
+        return
+    rows, probes = -(-len(shown) // 2), len(shown[0][1]["ranked"])
+    with styled_figure(rows * (0.3 + 1.2 * probes)) as figure:
+        for place, (name, sketch) in enumerate(shown, start=1):
+            axes = figure.add_subplot(rows, min(len(shown), 2), place)
+            _show(axes, sketch["ranked"])
+            axes.set_title(shortened(name))
+            axes.axvline(_COLUMN - 0.5, color=INK, linewidth=0.8)
+            last = sketch["ranked"].shape[1] - 1
+            for row, (best, worst) in enumerate(sketch["ranks"].tolist()):
+                _label(axes, row, 0, "probe")
+                if best:
+                    rank = f"rank {best}" if best == worst else f"tied, {best}–{worst}"
+                    _label(axes, row, last, rank)
+            axes.axvline(last * _COLUMN - 0.5, color=INK, linewidth=0.8)
+            for row, column in np.argwhere(sketch["ranked_right"]):
+                _frame(axes, row, column, _RIGHT)
+    caption = "The first probes, each with its nearest gallery images from left to right."
+    if shown[0][1]["ranks"].any():
+        caption += " True matches are framed; the nearest stands again at the right, with its rank."
+    yield Picture("galleries", caption, figure, one_seed=True)
+
+
+def draw_models(name: str, sketch: Sketch) -> Picture:
+    """The picture "models"."""
+    with styled_figure(1.5) as figure:
+        _show(figure.subplots(), np.concatenate(sketch["models"])[None])
+    caption = f"Gallery images, each beside the model that {shortened(name)} makes of it."
+    return Picture("models", caption, figure, one_seed=True)
+
+
+def draw_mistakes(name: str, sketch: Sketch) -> Picture:
+    """The picture "mistakes", three to a line."""
+    count, total = len(sketch["mistakes"]), int(sketch["mistake_count"])
+    lines = -(-count // 3)
+    tiles = np.full((3 * lines, 6, HEIGHT, WIDTH, 3), WHITE, np.uint8)
+    tiles[:count, :5] = sketch["mistakes"]
+    with styled_figure(0.1 + 1.48 * lines) as figure:
+        axes = figure.subplots()
+        _show(axes, tiles.reshape(lines, 18, HEIGHT, WIDTH, 3)[:, :-1])
+        for place, scores in enumerate(sketch["mistake_scores"].tolist()):
+            row, start = place // 3, place % 3 * 6
+            _label(axes, row, start, "probe")
+            sides = zip((1, 3), ("chosen", "true"), (_WRONG, _RIGHT), scores, strict=True)
+            for offset, word, colour, score in sides:
+                _label(axes, row, start + offset + 0.5, f"{word}: {score:.4g}")
+                _frame(axes, row, start + offset, colour, columns=2)
+    which = "Each mistake" if count == total else f"The first {count} of the {total:,} mistakes"
+    caption = (
+        f"{which} of {shortened(name)}: the probe, then the image and model that it chose, then "
+        "the true ones. The smaller score wins."
+    )
+    return Picture("mistakes", caption, figure, one_seed=True)
+
+
+def contact_sheet(episode: ReidEpisode) -> Picture:
+    """Probes with their masks and, below each, the same person in the gallery."""
+    seen, truth = episode.observation, episode.truth
+    probes = seen.probes[: 2 * _ACROSS]
+    if truth is None:
+        below: Sequence[Sighting | None] = seen.gallery[: len(probes)]
+    else:
+        matches = (np.flatnonzero(truth.gallery == who) for who in truth.probes[: len(probes)])
+        below = [seen.gallery[found[0]] if len(found) else None for found in matches]
+    across = max(min(len(probes), _ACROSS), 1)
+    bands = max(-(-len(probes) // across), 1)
+    tiles = np.full((3 * bands, across, HEIGHT, WIDTH, 3), WHITE, np.uint8)
+    with styled_figure(0.4 + 3 * bands * _ROW * WIDTH_IN / (max(across, 12) * _COLUMN)) as figure:
+        axes = figure.subplots()
+        for place, probe in enumerate(probes):
+            row, column = place // across * 3, place % across
+            if probe.mask is not None:
+                tiles[row, column] = tile(np.where(probe.mask[..., None], probe.pixels, 235))
+            for offset, one in enumerate([probe, *below[place : place + 1]], start=1):
+                tiles[row + offset, column] = tile(one.pixels if one else None)
+                _label(axes, row + offset, column, f"cam {one.camera}" if one else "new")
+        _show(axes, tiles)
+        last = "gallery images" if truth is None else "the same person in the gallery"
+        axes.set_title(caption := f"From the top: a probe's mask, the probe, {last}")
+    return Picture("scene", f"{caption}.", figure)
+
+
+def _show(axes: Axes, tiles: NDArray[Any]) -> None:
+    axes.imshow(sheet(tiles, _HEADROOM), interpolation="none")
+    axes.set_axis_off()
+
+
+def _label(axes: Axes, row: int, column: float, text: str) -> None:
+    x, y = (column + 0.5) * _COLUMN, row * _ROW + _HEADROOM
+    axes.text(x, y, text, ha="center", va="bottom", fontsize=7.5, color=INK)
+
+
+def _frame(axes: Axes, row: int, column: int, colour: str, columns: int = 1) -> None:
+    corner = column * _COLUMN + 1, row * _ROW + _HEADROOM + 1
+    size = columns * _COLUMN - 3, HEIGHT + GAP - 3
+    axes.add_patch(Rectangle(corner, *size, fill=False, edgecolor=colour, linewidth=1.8))

@@ -1,0 +1,132 @@
+"""The course page's tests of mixture re-identification, and the matchers beyond it on VIPeR."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.stats import kendalltau
+
+from truthrange.arrays import Floats
+from truthrange.evaluation import api
+from truthrange.evaluation.judges.reid import mistakes
+from truthrange.evaluation.reproduce.claims import Claim
+from truthrange.evaluation.reproduce.lab import Lab
+from truthrange.tasks.reid import Observation, ReidEpisode, Truth
+
+SOURCE = "Re-identification with Gaussian mixture models (Patricio Vela's course wiki)"
+
+OFFLINE = (
+    *("mahalanobis", "gmm", "stripes", "stripes-kissme", "stripes-xqda"),
+    *("gog", "gog-kissme", "gog-xqda"),
+)
+
+_LOBBY, _CAMPUS = "reid/lobby", "reid/campus"
+_NO_CHANGE = dict.fromkeys(("exposure", "light_sd", "colour_sd", "shift_sd_px", "stray"), 0)
+# The first three score the same templates against the same models.
+_ENERGIES: dict[str, tuple[str, dict[str, Any]]] = {
+    "printed": ("mahalanobis", {"energy": "printed"}),
+    "inverse": ("mahalanobis", {}),
+    "likelihood": ("gmm", {"components": 5, "pixels": 1024, **_NO_CHANGE}),
+    "gmm": ("gmm", {}),
+}
+_PUBLISHED = (
+    ("gog-xqda", "LOMO + XQDA", "rank1", 0.40),
+    ("gog-xqda", "LOMO + XQDA", "rank5", 0.68),
+    ("gmm", "SDALF, which needs no training either", "rank1", 0.199),
+)
+
+
+def claims(lab: Lab) -> Iterator[Claim]:
+    """The page's own data is not public. VIPeR joins where `--data` holds it."""
+    path = lab.data / "people" / "viper" if lab.data else None
+    viper = {"use": "recorded/people", "set": {"path": path}} if path and path.is_dir() else None
+    yield _self_match(lab)
+    yield from _visits(lab, viper)
+    if viper:
+        yield from _beyond(lab, viper)
+
+
+def _self_match(lab: Lab) -> Claim:
+    lobby = api.scenario(_LOBBY)
+    episodes = [_against_itself(lobby.generate(seed)) for seed in range(lab.seeds)]
+    found: dict[str, Any] = {}
+    for name, (use, settings) in _ENERGIES.items():
+        matcher = api.algorithm(use, settings)
+        estimates = [matcher.predict(episode.observation) for episode in episodes]
+        found[name] = [
+            api.score(*trial)["accuracy"] for trial in zip(episodes, estimates, strict=True)
+        ]
+        drawn = (mistakes(*trial) for trial in zip(episodes, estimates, strict=True))
+        if picture := next(filter(None, drawn), None):
+            lab.save(f"self-match-{name}", picture)
+    says = "The data that made a model matches that model."
+    return Claim(says, "accuracy among ten people", found, least=0.95)
+
+
+def _against_itself(episode: ReidEpisode) -> ReidEpisode:
+    gallery = episode.observation.gallery
+    truth = Truth(np.arange(len(gallery)), np.arange(len(gallery)))
+    return replace(episode, observation=Observation(gallery, gallery), truth=truth)
+
+
+def _visits(lab: Lab, viper: Mapping[str, Any] | None) -> Iterator[Claim]:
+    ten = {"people": 10, "newcomers": 0, "repeat_probability": 0}
+    others = [{"use": _CAMPUS, "name": "ten on the campus", "set": ten}]
+    if viper:
+        others.append(
+            {**viper, "name": "ten of VIPeR", "set": {**viper["set"], "gallery_size": 10}}
+        )
+    entrants = [{"use": use, "name": name, "set": s} for name, (use, s) in _ENERGIES.items()]
+    runs = lab.run("visits", {"scenarios": [_LOBBY, *others], "algorithms": entrants})
+    scenes = [_LOBBY, *(str(entry["name"]) for entry in others)]
+    found = {s: {name: runs(s, name, "accuracy") for name in _ENERGIES} for s in scenes}
+    lab.save("second-visit", runs.picture("cmc", {name: (_LOBBY, name) for name in _ENERGIES}))
+    for name in _ENERGIES:
+        if found[_LOBBY][name][0] < 1:
+            lab.save(f"second-visit-{name}", runs.picture("mistakes", {name: (_LOBBY, name)}))
+    yield Claim(
+        "A second visit is matched to the first. The page gives no figure; we ask for half.",
+        "accuracy among ten people",
+        dict(found[_LOBBY]),
+        least=0.5,
+    )
+    yield Claim(
+        "The same procedure works on somebody else's data.",
+        "accuracy",
+        {f"{s}, {name}": values for s in scenes[1:] for name, values in found[s].items()},
+        least=0.5,
+    )
+    for says, ours, other in (
+        ("The energy as printed, with Σ, is as good as that with Σ⁻¹.", "printed", "inverse"),
+        ("The energy with Σ⁻¹ is as good as the same models' likelihood.", "inverse", "likelihood"),
+    ):
+        gains: dict[str, Any] = {s: by[ours] - by[other] for s, by in found.items()}
+        yield Claim(says, "gain in accuracy", gains, least=0)
+
+
+def _beyond(lab: Lab, viper: Mapping[str, Any]) -> Iterator[Claim]:
+    study = {"scenarios": [{**viper, "name": "VIPeR"}, _CAMPUS], "algorithms": list(OFFLINE)}
+    runs = lab.run("matchers", study)
+    for scene, name in (("VIPeR", "viper"), (_CAMPUS, "campus")):
+        lab.save(name, runs.picture("cmc", {matcher: (scene, matcher) for matcher in OFFLINE}))
+    for ours, theirs, metric, figure in _PUBLISHED:
+        says = f"On VIPeR, {ours} reaches the published {metric} of {theirs}."
+        yield Claim(says, metric, {"half of the people": runs("VIPeR", ours, metric)}, least=figure)
+    real, simulated = (
+        np.array([runs(scene, matcher, "rank1") for matcher in OFFLINE])
+        for scene in ("VIPeR", _CAMPUS)
+    )
+    yield Claim(
+        "The campus puts the eight offline matchers in the order that VIPeR does.",
+        "Kendall's τ of rank1",
+        {
+            "means over the seeds": _tau(real.mean(axis=1), simulated.mean(axis=1)),
+            "seed by seed": list(map(_tau, real.T, simulated.T)),
+        },
+        least=0.7,
+    )
+
+
+def _tau(a: Floats, b: Floats) -> float:
+    return float(kendalltau(a, b).statistic)

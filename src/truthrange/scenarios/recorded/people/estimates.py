@@ -1,0 +1,149 @@
+"""Matches as a table: `probe,gallery,distance`, and `novelty,recognised` for each probe."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from truthrange.arrays import Bools, Floats, Ints
+from truthrange.errors import InputError, suggest
+from truthrange.files.tables import Table, read_table, write_table
+from truthrange.scenarios.recorded.people.casting import Cast, NamedEpisode, cast
+from truthrange.scenarios.recorded.people.export import file_names
+from truthrange.scenarios.recorded.people.listing import read_roster
+from truthrange.scenarios.recorded.people.roster import Roster
+from truthrange.scenarios.recorded.sequences.manifest import clip_name
+from truthrange.tasks.reid import JUNK, NEW, Matches, Observation, ReidEpisode, Sighting
+
+MAX_WRITTEN_PAIRS = 5_000_000
+"""More would pass the limit on the size of a table that is read."""
+MAX_PAIRS = 200_000_000
+
+_NEW = "new"
+_LARGEST = np.finfo(np.float64).max
+
+
+def write_estimate(episode: ReidEpisode, estimate: Matches, path: Path) -> None:
+    """A row for each pair. What holds for a whole probe stands in its first row."""
+    gallery, probes = (np.array(names, dtype=object) for names in _names(episode))
+    if estimate.distances.size > MAX_WRITTEN_PAIRS:
+        raise InputError(
+            f"An estimate of {estimate.distances.size:,} pairs is too large to keep; the limit is "
+            f"{MAX_WRITTEN_PAIRS:,}."
+        )
+    distances = estimate.distances.astype(np.float64).ravel()
+    columns: dict[str, Any] = {
+        "probe": probes.repeat(len(gallery)),
+        "gallery": np.tile(gallery, len(probes)),
+        "distance": np.where(distances == np.inf, np.nan, distances.clip(-_LARGEST)),
+    }
+    firsts = np.arange(len(probes)) * len(gallery)
+    if estimate.novelty is not None and distances.size:
+        columns["novelty"] = np.full(distances.size, np.nan)
+        columns["novelty"][firsts] = estimate.novelty.clip(-_LARGEST, _LARGEST)
+    if estimate.recognised is not None and distances.size:
+        columns["recognised"] = np.full(distances.size, "", dtype=object)
+        columns["recognised"][firsts] = np.r_[gallery, probes, [_NEW]][estimate.recognised]
+    write_table(columns, path)
+
+
+def read_estimate(episode: ReidEpisode, path: Path) -> Matches:
+    """What `write_estimate` wrote. A pair that is left out is infinitely far."""
+    return _matches(_table(path), *_names(episode))
+
+
+def read_pair(truth: Path, estimate: Path) -> tuple[ReidEpisode, Matches]:
+    """An episode without pixels from a manifest or a folder, and the matches of a table."""
+    roster, table = read_roster(truth), _table(estimate)
+    if not len(table):
+        raise InputError(f"{estimate}: has no rows.")
+    if roster.train is None:
+        chosen = _as_named(roster, table)
+    else:
+        chosen = cast(roster, ~roster.train, None, np.random.default_rng(0))
+    blank = np.zeros((0, 0, 3), np.uint8)
+    gallery, probes = (
+        tuple(Sighting(blank, None, camera) for camera in roster.cameras[rows].tolist())
+        for rows in (chosen.gallery, chosen.probes)
+    )
+    episode = chosen.named(Observation(gallery, probes))
+    return episode, _matches(table, *_names(episode))
+
+
+def _as_named(roster: Roster, table: Table) -> Cast:
+    """Where no split is fixed, the table says who was scored; its probes arrive in its order."""
+    gallery = _indices(table, "gallery", roster.names, f"in {roster.source}")
+    probes = _indices(table, "probe", roster.names, f"in {roster.source}")
+    table.refuse(roster.people[probes] == JUNK, "probe", "is junk, which cannot probe.")
+    table.refuse(probes == gallery, "gallery", "is the probe itself. Leave out such pairs.")
+    gallery, probes = np.unique(gallery), np.array(list(dict.fromkeys(probes.tolist())))
+    rooms = () if roster.rooms is None else (roster.rooms[gallery], roster.rooms[probes])
+    return Cast(roster, gallery, probes, rooms)
+
+
+def _names(episode: ReidEpisode) -> tuple[Sequence[str], Sequence[str]]:
+    if isinstance(episode, NamedEpisode):
+        return episode.gallery_names, episode.probe_names
+    return file_names(episode)
+
+
+def _table(path: Path) -> Table:
+    return read_table(path, ("probe", "gallery", "distance"), ("novelty", "recognised"))
+
+
+def _matches(table: Table, gallery: Sequence[str], probes: Sequence[str]) -> Matches:
+    if len(gallery) * len(probes) > MAX_PAIRS:
+        raise InputError(f"{table.path}: its probes and gallery make over {MAX_PAIRS:,} pairs.")
+    rows = _indices(table, "probe", probes, "a scored probe")
+    columns = _indices(table, "gallery", gallery, "in the scored gallery")
+    repeated = np.ones(len(table), bool)
+    repeated[np.unique(rows * len(gallery) + columns, return_index=True)[1]] = False
+    table.refuse(repeated, "gallery", "is given twice for this probe.")
+    distances = np.full((len(probes), len(gallery)), np.inf)
+    given = table.numbers("distance", allow_empty=True)
+    distances[rows, columns] = np.where(np.isnan(given), np.inf, given)
+    novelty = table.numbers("novelty", allow_empty=True)
+    return Matches(
+        distances,
+        _of_each(table, "novelty", novelty, ~np.isnan(novelty), rows, probes),
+        _decisions(table, rows, gallery, probes),
+    )
+
+
+def _decisions(
+    table: Table, rows: Ints, gallery: Sequence[str], probes: Sequence[str]
+) -> Ints | None:
+    names = [*gallery, *probes, _NEW]
+    index = _indices(table, "recognised", names, f"a scored image or '{_NEW}'", allow_empty=True)
+    decided = np.where(index == len(names) - 1, NEW, index)
+    table.refuse(decided >= len(gallery) + rows, "recognised", "has not arrived before this probe.")
+    each = _of_each(table, "recognised", decided.astype(np.float64), index >= 0, rows, probes)
+    return None if each is None else each.astype(np.int64)
+
+
+def _of_each(
+    table: Table, column: str, values: Floats, given: Bools, rows: Ints, probes: Sequence[str]
+) -> Floats | None:
+    """(p,) from any or all of each probe's rows; None if no row has a value."""
+    if not given.any():
+        return None
+    each = np.full(len(probes), np.nan)
+    each[rows[given]] = values[given]
+    table.refuse(given & (each[rows] != values), column, "differs from another row of its probe.")
+    if np.isnan(each).any():
+        name = probes[int(np.isnan(each).argmax())]
+        raise InputError(f"{table.path}: '{name}' has no {column}, though other probes do.")
+    return each
+
+
+def _indices(
+    table: Table, column: str, known: Sequence[str], what: str, *, allow_empty: bool = False
+) -> Ints:
+    """(rows,) each cell's place in `known`; -1 where it is empty."""
+    names, index = table.labels(column, allow_empty=allow_empty)
+    places = {name: place for place, name in enumerate(known)}
+    for k, name in enumerate(names):
+        if clip_name(name) not in places:
+            table.refuse(index == k, column, f"is not {what}. {suggest(name, known[:5000])}")
+    return np.array([*(places[clip_name(name)] for name in names), -1], dtype=np.int64)[index]
