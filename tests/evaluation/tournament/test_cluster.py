@@ -175,13 +175,14 @@ def test_a_large_file_is_read_from_a_shared_disk_or_missed_aloud(client, tracker
     large = write("large.txt", "1" * (parcel.MAX_FILE_BYTES + 1))
     use = tracker("a.py", "open('large.txt').close()")
     assert tr.run(SCENE, "out", algorithms=[use], seeds=1, cluster=client).failed == 0
-    use = tracker("b.py", "os.unlink('large.txt'); open('large.txt')")  # the link to it
+    use = tracker("b.py", "os.unlink('large.txt')\ntry: open('large.txt')\nexcept OSError: pass")
     with pytest.raises(tr.InputError, match=f"{large} is missing there"):
         tr.run(SCENE, "out", algorithms=[use], seeds=1, cluster=client)
 
 
 def test_another_version_is_refused(client, write, monkeypatch):
-    monkeypatch.setattr(dispatch, "software", lambda own=dispatch.software(): own | {"numpy": "1"})
+    other = dispatch.software() | {"numpy": "1"}
+    monkeypatch.setattr(dispatch, "software", lambda: other)
     with pytest.raises(tr.InputError, match=r"numpy is \S+ there and 1 here"):
         tr.run(SCENE, "out", algorithms=["raw-ir"], cluster=client)
 

@@ -155,7 +155,7 @@ def test_a_stopped_run_leaves_no_process_and_resumes(tracker, cli, stop):
     assert run.returncode != 0
     wait_for(lambda: all(map(gone, family)))
 
-    assert "Incomplete: 3 of 6" in cli("results out").out
+    assert "Incomplete: 3 of 6" in cli("results out").err
     assert cli(f"{line} --no-report").status == 0
     assert Path("calls").stat().st_size == 4 + 3
     assert tr.results("out").missing == 0

@@ -10,11 +10,12 @@ import resource
 import sys
 import threading
 import time
-from collections.abc import Iterator, MutableSequence
+from collections.abc import Callable, Iterator, MutableSequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from numba.core import entrypoints, event
+from numpy.typing import NDArray
 
 from truthrange import reuse
 from truthrange.evaluation.tournament.gauge import Gauge
@@ -22,6 +23,20 @@ from truthrange.evaluation.tournament.phases import DEADLINE, GRACE_S, PHASE, Ph
 
 # numba would otherwise search for its extensions in the first trial, outside its compiler lock.
 entrypoints.init_all()
+
+
+class _WeighedMemory(reuse.Memory):
+    """Notes the size of each result that the trial in hand found ready."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.found_bytes: dict[object, int] = {}
+
+    def recall(self, key: object, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        ready = key in self._kept
+        result = super().recall(key, compute)
+        self.found_bytes.setdefault(key, result.nbytes if ready else 0)
+        return result
 
 
 class Clock(event.Listener):
@@ -37,25 +52,29 @@ class Clock(event.Listener):
         self._gauge: Gauge | None = None
         with suppress(OSError):
             self._gauge = Gauge()
-        reuse.MEMORY.clock = self.cpu_s
+        self._reused = reuse.MEMORY = _WeighedMemory()
+        self._reused.clock = self.cpu_s
 
     def enter(self, phase: Phase) -> None:
         """Begin `phase`, with its whole allowance."""
+        if phase is Phase.RUNNING and self._gauge:
+            self._reused.found_bytes.clear()
+            self._gauge.start()
         allowance_s = self._timeout_s if phase is Phase.RUNNING else self._grace_s
         self._shared[DEADLINE] = time.monotonic() + allowance_s
         self._shared[PHASE] = phase
-        if phase is Phase.RUNNING and self._gauge:
-            self._gauge.start()
 
     def cpu_s(self) -> float:
         """CPU time so far, with child processes and reused results, less imports and compiling."""
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
         spent_s = time.process_time() + children.ru_utime + children.ru_stime
-        return spent_s + reuse.MEMORY.saved_s - self._uncharged_s
+        return spent_s + self._reused.saved_s - self._uncharged_s
 
     def peak_mb(self) -> float | str:
         """How far memory has risen since the phase RUNNING began, or why that is not known."""
-        return self._gauge.peak_mb() if self._gauge else "memory is measured on Linux alone"
+        if self._gauge is None:
+            return "memory is measured on Linux alone"
+        return round(self._gauge.peak_mb() + sum(self._reused.found_bytes.values()) / 1e6, 1)
 
     @contextmanager
     def watching(self) -> Iterator[None]:

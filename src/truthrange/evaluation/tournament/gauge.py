@@ -1,11 +1,14 @@
 """How far a worker's resident memory rises during a trial, from Linux's high-water mark."""
 
 import ctypes
+import gc
 import os
 import re
+import time
 
 _SIZES = re.compile(rb"VmHWM:\s*(\d+) kB\nVmRSS:\s*(\d+) kB")
 _SLACK_KB = 1024
+_TRIM_EVERY_S = 0.05
 
 
 class Gauge:
@@ -15,13 +18,21 @@ class Gauge:
         self._status = os.open("/proc/self/status", os.O_RDONLY)
         self._marks = os.open("/proc/self/clear_refs", os.O_WRONLY)
         self._trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: 0)
-        self._base_kb = self._held_kb = self._peak_kb = 0
+        self._base_kb = self._held_kb = self._peak_kb = self._swept_kb = 0
+        self._trimmed_at_s = 0.0
         self.start()
 
     def start(self) -> None:
-        """Count from now."""
+        """Count from now. What earlier trials dropped goes back first, or this one could fill it
+        unseen; a run of small, quick trials does not pay for that each time."""
+        resident_kb = self._sizes_kb()[1]
+        if abs(resident_kb - self._swept_kb) > _SLACK_KB:
+            gc.collect()
+            resident_kb = self._swept_kb = self._trimmed_kb()
+        elif time.monotonic() > self._trimmed_at_s + _TRIM_EVERY_S:
+            resident_kb = self._trimmed_kb()
         self._held_kb = self._peak_kb = 0
-        self.resume()
+        self._mark(resident_kb)
 
     def pause(self) -> None:
         """Leave out what happens until `resume`."""
@@ -33,15 +44,22 @@ class Gauge:
         """Count on from what was held at the pause."""
         resident_kb = self._sizes_kb()[1]
         if abs(resident_kb - self._base_kb - self._held_kb) > _SLACK_KB:
-            self._trim(0)  # or a trial could fill, unseen, what an earlier one has freed
-            resident_kb = self._sizes_kb()[1]
-        os.write(self._marks, b"5")
-        self._base_kb = resident_kb - self._held_kb
+            resident_kb = self._trimmed_kb()
+        self._mark(resident_kb)
 
     def peak_mb(self) -> float:
         """The greatest rise since `start`."""
         self.pause()
-        return round(self._peak_kb * 1024 / 1e6, 1)
+        return self._peak_kb * 1024 / 1e6
+
+    def _mark(self, resident_kb: int) -> None:
+        os.write(self._marks, b"5")  # resets the high-water mark
+        self._base_kb = resident_kb - self._held_kb
+
+    def _trimmed_kb(self) -> int:
+        self._trim(0)
+        self._trimmed_at_s = time.monotonic()
+        return self._sizes_kb()[1]
 
     def _sizes_kb(self) -> tuple[int, int]:
         found = _SIZES.search(os.pread(self._status, 65536, 0))

@@ -20,6 +20,7 @@ class Inputs:
         self._opened: set[str] = set()
         self._written: set[str] = set()
         self._known: dict[str | bytes, dict[str, str]] = {}
+        self._missing: dict[str | bytes, dict[str, str]] = {}
 
     def watch(self) -> None:
         """Begin, for the life of the process."""
@@ -33,7 +34,7 @@ class Inputs:
         if component.is_built_in:  # they declare what they read
             return {}
         known = self._known.setdefault(component.target, {})
-        missing = {}
+        missing = self._missing.setdefault(component.target, {})
         for name in opened - self._written - known.keys():
             if name.startswith(_SYSTEM):
                 continue
@@ -41,7 +42,11 @@ class Inputs:
                 known[name] = content_digest(Path(name))
             elif not os.path.exists(name):  # noqa: PTH110 - Path.exists can raise
                 missing[name] = ""
-        return known | missing
+        return missing | known
+
+    def end_trial(self) -> None:
+        """Forget the missing files, among which scratch files of child processes would pile up."""
+        self._missing.clear()
 
     def _notice(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event != "open" or isinstance(arguments[0], int):

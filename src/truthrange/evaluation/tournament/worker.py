@@ -55,6 +55,7 @@ def serve(
                 for outcome in Round(fixture, job, clock, inputs).play():
                     if not outcome.inputs:  # a scenario that failed has not been charged
                         outcome = replace(outcome, inputs=inputs.charge(fixture.scenario))
+                    inputs.end_trial()
                     clock.enter(Phase.IDLE)
                     sys.stdout.flush()
                     os.chdir(home)

@@ -11,27 +11,32 @@ import sys
 import tempfile
 import time
 from contextlib import closing, suppress
+from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 from truthrange.errors import InputError
-from truthrange.evaluation.plugins.fingerprint import _own_code, versions
+from truthrange.evaluation.plugins.fingerprint import digest, versions
+from truthrange.evaluation.plugins.imports import PACKAGE
 from truthrange.evaluation.tournament.cluster.mirror import Mirror
 from truthrange.evaluation.tournament.cluster.parcel import Parcel
 from truthrange.evaluation.tournament.launch import warm_up
 from truthrange.evaluation.tournament.pool import Pool
 from truthrange.evaluation.tournament.provenance import provenance
+from truthrange.files.disk import content_digest
 
 LINGER_S = 5.0
 _DOUBT_S = 0.5
 """A batch system ends all processes of a job at once. A crash counts if we outlive it this long."""
 
 
+@cache
 def software() -> dict[str, str]:
     """All that must be the same on both sides for the scores to be."""
     python = ".".join(platform.python_version_tuple()[:2])
-    return {"Python": python, **versions(), "the source of truthrange": _own_code()[:12]}
+    source = digest(*map(content_digest, sorted(PACKAGE.rglob("*.py"))))
+    return {"Python": python, **versions(), "the source of truthrange": source[:12]}
 
 
 def serve(descriptor: int) -> None:

@@ -45,6 +45,8 @@ class Mirror:
         sys.path[:0] = [str(self._place(folder)) for folder in parcel.import_path]
         components = [self._moved(*sent) for sent in pickle.loads(parcel.components)]
         for component, files in zip(components, parcel.data, strict=True):
+            if component.is_built_in and not files:
+                continue
             expected = {self._place(file).resolve() for file in files} | files.keys()
             for file in data_of(component):
                 if not {file, file.resolve()} & expected:

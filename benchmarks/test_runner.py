@@ -1,0 +1,71 @@
+"""The runner at scale. These need an idle machine with two cores."""
+
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+PLUGINS = """
+import time
+import numpy as np
+
+class Busy:
+    task = "tracking"
+
+    def __init__(self, cpu_s=0.0, x_m=0):
+        self.cpu_s, self.x_m = cpu_s, x_m
+
+    def predict(self, observation):
+        end_s = time.process_time() + self.cpu_s
+        while time.process_time() < end_s:
+            pass
+        times_s = observation.times_s
+        return {"time_s": times_s, "x_m": 0 * times_s + self.x_m, "y_m": 0 * times_s}
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run `seeds` of each of `entrants`. Returns the wall time and the peak of all processes'
+    memory, in which a shared page counts once."""
+    (tmp_path / "busy.py").write_text(PLUGINS)
+
+    def run(out, seeds, entrants, options, cpu_s=0.0, watch=False):
+        entry = {"use": "busy.py:Busy", "set": {"cpu_s": cpu_s}}
+        entry["sweep"] = {"x_m": list(range(entrants))}
+        (tmp_path / "s.yaml").write_text(f"scenarios: [fusion/one-vehicle]\nalgorithms: [{entry}]")
+        line = f"-m truthrange run s.yaml --seeds {seeds} --out {out} {options}"
+        start_s, peak_mb = time.perf_counter(), 0
+        process = psutil.Popen(
+            [sys.executable, *line.split()], cwd=tmp_path, stdout=subprocess.DEVNULL
+        )
+        while watch and process.poll() is None:
+            peak_mb = max(peak_mb, family_mb(process))
+            time.sleep(0.1)
+        assert process.wait() == 0
+        return time.perf_counter() - start_s, peak_mb
+
+    return run
+
+
+def family_mb(process):
+    try:
+        family = (process, *process.children(recursive=True))
+        return sum(member.memory_full_info().pss for member in family) / 1e6
+    except psutil.NoSuchProcess:
+        return 0
+
+
+def test_two_workers_on_trials_of_50_ms(run, record):
+    run("warm", 1, 1, "--no-report")
+    one_s, two_s = (run(jobs, 300, 2, f"--jobs {jobs} --no-report", 0.05)[0] for jobs in (1, 2))
+    record(f"{one_s / two_s:.2f}× one worker, over 600 trials with the start (aim 1.8×)")
+
+
+def test_100_000_trials_with_their_report_and_again(run, record):
+    first_s, peak_mb = run("out", 10_000, 10, "--jobs 2", watch=True)
+    again_s = run("out", 10_000, 10, "--no-report")[0]
+    record(f"{first_s:.0f} s, {peak_mb:.0f} MB in all processes (aim 1,000 MB)")
+    record(f"finished: {again_s / 100:.3f} ms a trial, with the start (aim 0.2 ms)")
