@@ -27,6 +27,7 @@ class Campus(Scenario):
     """Hundreds of people pass several cameras, with look-alikes, uniforms and newcomers."""
 
     task: ClassVar[str] = "reid"
+    entrants: ClassVar[tuple[str, ...]] = ("gmm", "stripes", "stripes-xqda", "gog-xqda", "online")
 
     people: int = Field(316, ge=2, le=MOST_PEOPLE)
     """People in the gallery. Each comes back."""
@@ -121,6 +122,8 @@ class Campus(Scenario):
 
 class Lobby(Campus):
     """Ten people pass one camera, leave, and come back once."""
+
+    entrants: ClassVar[tuple[str, ...]] = ("mahalanobis", "gmm", "stripes", "gog-xqda")
 
     people: int = Field(10, ge=2, le=MOST_PEOPLE)
     """People in the gallery. Each comes back."""
