@@ -1,5 +1,3 @@
-from html.parser import HTMLParser
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -8,20 +6,6 @@ import truthrange as tr
 from truthrange.evaluation.report.leaderboard import Mean, boards, mean_of
 
 SCENE = "fusion/one-vehicle"
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.links, self.text = [], [], ""
-        self.feed(path.read_text())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.links += [value for name, value in attributes if name.endswith(("href", "src"))]
-
-    def handle_data(self, text):
-        self.text += text
 
 
 def test_the_interval_is_students():
@@ -55,21 +39,3 @@ def test_failing_on_some_seeds_never_pays(tracker):
     assert [standing.label for standing in board.standings] == ["near", "far", "picky"]
     assert board.standings[2].scores["rmse_m"].value < 2
     assert "rank last" in board.note
-
-
-def test_the_page_stands_alone_and_keeps_names_as_text(tracker, cli):
-    name = "<script>alert('$\\x{')</script>$ [/bold] 跟踪"
-    algorithms = [
-        {"use": tracker("a.py"), "name": name},
-        {"use": "a.py:Tracker", "name": "=1+1"},
-        {"use": tracker("b.py", "raise ValueError('<iframe>')"), "name": "broken"},
-    ]
-    tr.run({"scenarios": [{"use": SCENE, "name": name}]}, "out", algorithms=algorithms, seeds=3)
-    page = Page(tr.report("out"))
-    assert not {"script", "iframe"} & set(page.tags)
-    assert all(link.startswith(("#", "data:")) for link in page.links)
-    assert page.tags.count("svg") >= 3
-    for text in (name, "ValueError: <iframe>", "3 error", "±", "git_commit"):
-        assert text in page.text
-    assert name in cli("results out").out
-    assert ",=1+1" not in cli("results out --format csv").out

@@ -1,5 +1,6 @@
 """The look that all pictures share."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -7,10 +8,14 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 WIDTH_IN = 10.0
 INK = "#22262b"
 LONGEST_NAME = 32
+TEXT_PT = 9.5
+_HANDLE_IN = 4.8 * TEXT_PT / 72  # a legend's line, and the gaps on both sides of its text
 
 # Six of Okabe and Ito's colours, then two of Paul Tol's. Their other colours merge with these
 # for some colour-blind readers, so further algorithms get markers and dashes instead.
@@ -22,7 +27,8 @@ _STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
     "axes.titlesize": 10,
-    "font.size": 9.5,
+    "axes.titley": 1.0,  # finding a title's place would take an eighth of the time
+    "font.size": TEXT_PT,
     "grid.color": "#e9ebee",
     "lines.linewidth": 1.2,
     "lines.solid_capstyle": "round",
@@ -46,12 +52,24 @@ def shortened(name: str, longest: int = LONGEST_NAME) -> str:
     return name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"
 
 
+def width_in(text: str) -> float:
+    """How wide one line of ordinary text is."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        font = FontProperties(size=TEXT_PT)
+        return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
+
+
 def add_legend(figure: Figure, entries: list[tuple[str, Artist]]) -> None:
     """A legend below the axes. The figure grows to make room for it."""
     if not entries:
         return
     labels = [shortened(label) for label, _ in entries]
-    columns = min(len(labels), 130 // (max(map(len, labels)) + 8))
+    widths_in = [width_in(label) + _HANDLE_IN for label in labels]
+    room_in = figure.get_figwidth()
+    fitting = len(labels) if sum(widths_in) < room_in else max(1, int(room_in / max(widths_in)))
+    rows = -(-len(labels) // fitting)
+    columns = -(-len(labels) // rows)
     handles = [handle for _, handle in entries]
     legend = figure.legend(
         handles, [""] * len(labels), loc="outside lower center", ncols=columns, frameon=False
@@ -59,4 +77,4 @@ def add_legend(figure: Figure, entries: list[tuple[str, Artist]]) -> None:
     # Set afterwards: some versions of Matplotlib drop a label that starts with an underscore.
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)
-    figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(labels) // columns))
+    figure.set_figheight(figure.get_figheight() + 0.2 * rows)

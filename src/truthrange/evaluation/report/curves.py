@@ -11,7 +11,7 @@ from truthrange.arrays import Floats
 from truthrange.evaluation.judges.base import Picture
 from truthrange.evaluation.judges.look import add_legend, shortened, styled_figure
 from truthrange.evaluation.report.pens import Pen
-from truthrange.evaluation.report.scales import axis_label, fit_scale
+from truthrange.evaluation.report.scales import axis_label, fit_scale, tick_text
 from truthrange.evaluation.report.sweeps import Curve, Panel, Sweep, is_number
 
 MAX_TICKS = 8
@@ -65,10 +65,10 @@ def _draw_panel(
     elif x[0] > 0 and len(x) > 2 and _unevenness(np.log(x)) < _unevenness(x) / 2:
         step = -(-len(x) // MAX_TICKS)
         axes.set_xscale("log")
-        axes.set_xticks(x[::step], [f"{value:g}" for value in x[::step]])
+        axes.set_xticks(x[::step], map(tick_text, x[::step]))
         axes.xaxis.set_minor_locator(NullLocator())
     elif len(x) <= 4:
-        axes.set_xticks(x, [f"{value:g}" for value in x])
+        axes.set_xticks(x, map(tick_text, x))
     return entries
 
 
@@ -116,7 +116,6 @@ def _caption(sweep: Sweep) -> str:
         caption += " Level lines are the means of other algorithms."
     if not all(point.whole for point in points):
         caption += " Hollow marks leave out trials without a score."
-    if sweep.panels_left_out:
-        total = len(sweep.panels) + sweep.panels_left_out
-        caption += f" {len(sweep.panels)} of {total:,} settings of the other parameters are drawn."
+    if (drawn := len({panel.title for panel in sweep.panels})) < sweep.slices:
+        caption += f" Drawn for {drawn} of {sweep.slices:,} settings of the other parameters."
     return caption

@@ -28,5 +28,5 @@ def draw_task(results: Results, board: Board, pens: Mapping[str, Pen]) -> Iterat
         shown = f" Seed {seeds[0]}." if alone else f" Over {len(seeds)} seeds."
         caption = picture.caption + ("" if board.contest.repeats else shown)
         if len(best) < len(sketched):
-            caption += f" Drawn from {len(best)} of {len(sketched):,} entrants, best first."
+            caption += " Of many algorithms or variants, the best are drawn."
         yield Picture(picture.name, caption, picture.figure)

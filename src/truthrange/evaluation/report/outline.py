@@ -36,6 +36,11 @@ class Summary:
         return f"Overall: {self.overall.task}"
 
     @property
+    def leader(self) -> str:
+        """The algorithm that its verdict is about."""
+        return self.overall.labels[0]
+
+    @property
     def verdict(self) -> str:
         """One sentence."""
         return self.overall.verdict
@@ -83,6 +88,13 @@ class Section:
         return scored[len(scored) // 2]
 
     @cached_property
+    def leader(self) -> str:
+        """The algorithm that its verdict is about: that with the most wins, or first places."""
+        firsts = [board.standings[0].label for board in self.boards]
+        wins = Counter(list(filter(None, map(tables.winner, self.boards))) or firsts)
+        return wins.most_common(1)[0][0]
+
+    @cached_property
     def verdict(self) -> str:
         """One sentence. That of a sweep counts the verdicts of its points."""
         return _sweep_verdict(self.boards) if self.swept and self.metric else self.pictured.verdict
@@ -95,6 +107,7 @@ class Section:
         else:
             made = [tables.leaderboard(self.boards, headline=True), tables.differences(self.boards)]
             made.append(tables.head_to_head(self.pictured))
+        made.append(tables.tuning(self.boards, self.results.layout.searches))
         made.append(tables.leaderboard(self.boards, headline=False))
         return [table for table in made if table.rows]
 

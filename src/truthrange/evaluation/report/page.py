@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
@@ -37,6 +38,7 @@ def write_report(results: Results) -> Path:
             sections=sections,
             images=render(drawings, ("svg",), SCREEN_DPI),
             pens=sections[0].pens,
+            stems={v.label: v.name for c in results.layout.contests for v in c.entrants.values()},
             names=FileNames(),
             warning=incomplete(results) if results.missing else "",
             setbacks=sorted(setbacks(results), key=lambda s: s.trials[0].status == "skipped"),
@@ -48,6 +50,11 @@ def write_report(results: Results) -> Path:
     with replacing(results.folder / REPORT_NAME) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
     return results.folder / REPORT_NAME
+
+
+def _around(sentence: str, label: str) -> list[str]:
+    """What stands before and after the first mention of `label`; the whole if there is none."""
+    return re.split(rf"(?:^|(?<=, )){re.escape(label)}(?=[ ,])", sentence, maxsplit=1)
 
 
 def _templates() -> Environment:
@@ -66,6 +73,7 @@ def _templates() -> Environment:
             "data:text/plain;charset=utf-8," + quote(text, ",{}[]()$&=/:", errors="replace")
         ),
         private=without_folders,
+        around=_around,
         number="{:,}".format,
     )
     return templates

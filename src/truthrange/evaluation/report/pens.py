@@ -34,6 +34,11 @@ class Pen(str):
         return pen
 
     @property
+    def colour(self) -> str:
+        """The colour alone, for a line that is to stay solid."""
+        return str(self)
+
+    @property
     def symbol(self) -> str:
         """The marker as a character."""
         return _MARKERS[self.marker]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from matplotlib.axes import Axes
 
 from truthrange.evaluation.judges.base import Picture
-from truthrange.evaluation.judges.look import INK, shortened, styled_figure
+from truthrange.evaluation.judges.look import INK, shortened, styled_figure, width_in
 from truthrange.evaluation.report.pens import Pen
 from truthrange.evaluation.verdicts import Overall
 
@@ -18,12 +18,16 @@ def draw_ranks(overall: Overall, pens: Mapping[str, Pen]) -> Iterator[Picture]:
     ranks = dict(list(overall.mean_ranks.items())[:MAX_RANKED])
     groups = [[ranks[label] for label in clique if label in ranks] for clique in overall.cliques]
     bars = {max(group): min(group) for group in reversed(groups) if len(group) > 1}
+    names = {label: shortened(label) for label in ranks}
+    # Names of the widest letters alone would leave no room for the axis.
+    names |= {label: shortened(label, 20) for label in ranks if width_in(names[label]) > 2.8}
     worst, half = len(overall.labels), -(-len(ranks) // 2)
     # The vertical unit is a row of text, counted down from the axis.
     top = 0.9 + _BAR_ROWS * len(bars)
     span = max(worst - 1, overall.critical_difference)
     with styled_figure(0.25 * (top + half + 3)) as figure:
-        axes = figure.add_axes((0.28, 0, 0.44, 1))
+        margin = (1.0 + max(map(width_in, names.values()))) / figure.get_figwidth()
+        axes = figure.add_axes((margin, 0, 1 - 2 * margin, 1))
         figure.set_layout_engine(None)
         axes.set(xlim=(1, 1 + span), ylim=(top + half - 0.2, -3))
         axes.set_axis_off()
@@ -32,14 +36,10 @@ def draw_ranks(overall: Overall, pens: Mapping[str, Pen]) -> Iterator[Picture]:
             left = place < half
             row = top + (place if left else len(ranks) - 1 - place)
             edge = 1 - 0.03 * span if left else worst + 0.03 * span
-            axes.plot([rank, rank, edge], [0, row, row], color=str(pens[label]), clip_on=False)
+            axes.plot([rank, rank, edge], [0, row, row], color=pens[label].colour, clip_on=False)
             axes.plot(edge, row, "o", color=pens[label], clip_on=False)
-            text = (
-                f"{shortened(label, 26)}  {rank:.2f}"
-                if left
-                else f"{rank:.2f}  {shortened(label, 26)}"
-            )
-            shift = -0.02 * span if left else 0.02 * span
+            text = f"{names[label]} ({rank:.2f})"
+            shift = -0.025 * span if left else 0.025 * span
             axes.text(edge + shift, row, text, ha="right" if left else "left", va="center")
         for index, (high, low) in enumerate(sorted(bars.items())):
             ends = [low - 0.008 * span, high + 0.008 * span]

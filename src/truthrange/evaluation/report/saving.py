@@ -1,5 +1,6 @@
 """Figures as SVG and PDF, drawn on several cores."""
 
+import gc
 import io
 import multiprocessing
 import os
@@ -49,8 +50,12 @@ def render(
 ) -> list[list[Image]]:
     """The images of each section. `dpi` is for the layers that are too dense for vectors."""
     jobs = [partial(_images, drawing, formats, dpi) for own in sections for drawing in own]
-    # Backwards, as the judge's pictures come last and take longest.
-    done = reversed(_run(jobs[::-1]))
+    gc.freeze()  # the collector would walk all trials again and again, and copy them in a fork
+    try:
+        # Backwards, as the judge's pictures come last and take longest.
+        done = reversed(_run(jobs[::-1]))
+    finally:
+        gc.unfreeze()
     return [[image for _ in own for image in next(done)] for own in sections]
 
 

@@ -10,7 +10,7 @@ from truthrange.evaluation.judges.base import Metric
 from truthrange.evaluation.judges.look import shortened
 from truthrange.evaluation.report.leaderboard import direction
 
-WIDE_RATIO = 30
+WIDE_RATIO = 20
 
 
 def fit_scale(axes: Axes, which: Literal["x", "y"], values: Iterable[float]) -> None:
@@ -21,11 +21,17 @@ def fit_scale(axes: Axes, which: Literal["x", "y"], values: Iterable[float]) -> 
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
     axis.set_major_locator(LogLocator(subs=(1, 3) if ordered[-1] < 1e3 * ordered[0] else (1,)))
-    axis.set_major_formatter("{x:g}")
+    axis.set_major_formatter(tick_text)
     axis.set_minor_locator(NullLocator())
     # An interval may reach below zero, which would otherwise stretch the axis without end.
     low, high = axis.get_view_interval()
     axes.set(**{f"{which}lim": (max(low, ordered[0] / 3), high)})
+
+
+def tick_text(value: float, _position: int | None = None) -> str:
+    """Written out where that is short, as Matplotlib's powers of ten need formulas."""
+    text = f"{value:.7f}".rstrip("0") if 1e-6 <= abs(value) < 1e-4 else f"{value:g}"
+    return text.replace("-", "−")
 
 
 def axis_label(metric: Metric) -> str:

@@ -10,7 +10,7 @@ from truthrange.evaluation.judges.base import Metric, Picture
 from truthrange.evaluation.judges.look import INK, shortened, styled_figure
 from truthrange.evaluation.report.leaderboard import Board, Standing
 from truthrange.evaluation.report.pens import Pen
-from truthrange.evaluation.report.scales import WIDE_RATIO, axis_label, fit_scale
+from truthrange.evaluation.report.scales import WIDE_RATIO, axis_label, fit_scale, tick_text
 from truthrange.evaluation.report.sweeps import point_of
 from truthrange.evaluation.report.tables import effect_text, level_text
 from truthrange.evaluation.verdicts import Duel
@@ -30,7 +30,7 @@ def draw_standings(board: Board, pens: Mapping[str, Pen]) -> Iterator[Picture]:
     labels = [standing.label for standing in standings]
     leads = {duel.second: duel for duel in board.duels if duel.first == labels[0]}
     with styled_figure(0.95 + 0.27 * len(means)) as figure:
-        left, right = figure.subplots(1, 2)
+        left, right = figure.subplots(1, 2, gridspec_kw={"wspace": 0.06})
         for row, (label, mean) in enumerate(zip(labels, means, strict=True)):
             left.plot(mean.value, row, "o", color=pens[label])
         ends = zip(*(mean.interval for mean in means), strict=True)
@@ -39,9 +39,9 @@ def draw_standings(board: Board, pens: Mapping[str, Pen]) -> Iterator[Picture]:
         fit_scale(left, "x", (mean.value for mean in means))
         left.set_xlabel(axis_label(metric))
         _draw_leads(right, [leads.get(label) for label in labels], metric, pens)
-        for axes, title in ((left, "Mean"), (right, f"Lead of {shortened(labels[0])}")):
+        for axes, title in ((left, "Mean"), (right, f"Lead of {shortened(labels[0], 20)}")):
             axes.set_ylim(len(means) - 0.4, -0.6)
-            axes.set_title(title, loc="left", fontweight="bold", y=1)
+            axes.set_title(title, loc="left", fontweight="bold")
     caption = (
         f"Left: mean {metric.name} with its 95% interval. Right: how much better {labels[0]} is "
         f"on the same seeds, with its {level_text(board)} interval and Cohen's d. A mark is "
@@ -65,17 +65,17 @@ def _draw_leads(
         y, low, high, colours = zip(*spans, strict=True)
         axes.hlines(y, low, high, colors=colours, linewidth=1.5, zorder=1.9)
     reaches = sorted(reach for duel in rows.values() if (reach := max(-duel.low, duel.high)) > 0)
-    if reaches and reaches[-1] > WIDE_RATIO / 3 * reaches[0]:
+    if reaches and reaches[-1] > WIDE_RATIO * reaches[0]:
         # The closest rival matters most, and would vanish beside a hopeless one.
         linear = 10.0 ** math.floor(math.log10(max(reaches[0], 1e-5 * reaches[-1])))
         axes.set_xscale("symlog", linthresh=linear)
         axes.set_xlim(min(-0.3 * linear, 1.5 * min(low)), 1.5 * max(linear, *high))
-        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_major_formatter(tick_text)
         axes.xaxis.set_minor_locator(NullLocator())
     axes.set_yticks(list(rows), [f"d = {effect_text(duel)}" for duel in rows.values()])
     axes.tick_params(labelleft=False, labelright=True)
-    scale = "" if axes.get_xscale() == "linear" else ", logarithmic away from 0"
-    axes.set_xlabel(f"paired difference in {shortened(metric.name, 20)}{scale}")
+    scale = "" if axes.get_xscale() == "linear" else " (log scale)"
+    axes.set_xlabel(f"difference in {shortened(metric.name, 20)}{scale}")
 
 
 def _row_label(standing: Standing) -> str:

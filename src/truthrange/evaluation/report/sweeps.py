@@ -50,7 +50,8 @@ class Sweep:
     values: dict[str, Any]
     """by their text"""
     panels: list[Panel]
-    panels_left_out: int
+    slices: int
+    """how many settings the other parameters have, drawn or not"""
     algorithm: str | None = None
 
 
@@ -114,7 +115,7 @@ def _of_scenario(boards: Sequence[Board], metric: Metric, labels: list[str]) -> 
                 if standing.label in curves and (point := point_of(standing, shown)):
                     curves[standing.label].points[at] = point
         panels.append(Panel(title, shown, curves))
-    return Sweep(parameter, values, panels, max(0, len(slices) - MAX_PANELS))
+    return Sweep(parameter, values, panels, len(slices))
 
 
 def _of_algorithm(
@@ -124,7 +125,9 @@ def _of_algorithm(
     rests = defaultdict(list)
     for variant in variants:
         rests[setting(variant.swept, parameter)].append(variant)
-    slices = [(board, rest) for board in boards for rest in rests]
+    # The scenario's sweep has a figure of its own: its ends and its middle will do here.
+    few = _spread(boards, max(1, min(3, MAX_PANELS // len(rests))))
+    slices = [(board, rest) for board in few for rest in rests]
     name, panels = variants[0].name, []
     for (board, rest), shown in _panels(slices, metric):
         points = {s.label: point for s in board.standings if (point := point_of(s, shown))}
@@ -133,7 +136,7 @@ def _of_algorithm(
         levels = {k: points[k].mean for k in rivals if k in points and points[k].whole}
         title = ", ".join(filter(None, (setting(board.contest.scenario.swept), rest)))
         panels.append(Panel(title, shown, {name: curve}, levels))
-    return Sweep(parameter, values, panels, max(0, len(slices) - MAX_PANELS), name)
+    return Sweep(parameter, values, panels, len(boards) * len(rests), name)
 
 
 def _abscissa(variants: Sequence[Variant]) -> tuple[str, dict[str, Any]]:
@@ -154,8 +157,13 @@ def _panels(slices: list[T], metric: Metric) -> list[tuple[T, Metric]]:
     """Evenly spread slices. One alone leaves room for the cost beside it."""
     if len(slices) == 1:
         return [(slices[0], metric), (slices[0], SECONDS)]
-    count = min(len(slices), MAX_PANELS)
-    return [(slices[i * (len(slices) - 1) // (count - 1)], metric) for i in range(count)]
+    return [(chosen, metric) for chosen in _spread(slices, MAX_PANELS)]
+
+
+def _spread(items: Sequence[T], most: int) -> list[T]:
+    if (count := min(len(items), most)) == 1:
+        return [items[len(items) // 2]]
+    return [items[i * (len(items) - 1) // (count - 1)] for i in range(count)]
 
 
 def point_of(standing: Standing, metric: Metric) -> Point | None:

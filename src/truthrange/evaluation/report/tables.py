@@ -5,13 +5,15 @@ from collections.abc import Sequence
 
 from truthrange.evaluation.judges.base import Metric
 from truthrange.evaluation.report.leaderboard import Board, Mean, Standing, direction
-from truthrange.evaluation.report.sweeps import is_number, ranked_variants, text_of
+from truthrange.evaluation.report.sweeps import is_number, ranked_variants, setting, text_of
 from truthrange.evaluation.report.table import Cell, Column, Table
+from truthrange.evaluation.tournament.records import Search
 from truthrange.evaluation.verdicts import Duel, Overall
 
 MAX_PAIRED = 12
 """Among more algorithms than this, the leader's differences alone are listed."""
 
+_HEADING_LETTERS = 80
 _ALGORITHM = Column("algorithm", numeric=False)
 _NOTHING = Cell("–")
 
@@ -29,7 +31,7 @@ def leaderboard(boards: Sequence[Board], *, headline: bool) -> Table:
     for board in boards:
         merits = [entrant.merit for entrant in board.ranking.entrants]
         places = {merit: place for place, merit in reversed(list(enumerate(merits, 1)))}
-        setting = _setting(board, boards)
+        point = _setting(board, boards)
         for standing, entrant in zip(board.standings, board.ranking.entrants, strict=True):
             place = places[entrant.merit] if entrant.scored else None
             tuned = f"tuned: {standing.tuned}" if standing.tuned else ""
@@ -40,7 +42,7 @@ def leaderboard(boards: Sequence[Board], *, headline: bool) -> Table:
                 *[Cell(str(board.records.get(standing.label, "–")), tone="tally")] * tested,
                 *(_mean(standing, m, strong=place == 1 and m == board.ranked_by) for m in metrics),
             ]
-            rows.append(setting + row)
+            rows.append(point + row)
     name, title = ("leaderboard", "Leaderboard") if headline else ("metrics", "All metrics")
     return _table(name, title, boards, columns, rows, _note(boards))
 
@@ -72,18 +74,21 @@ def differences(boards: Sequence[Board]) -> Table:
     ]
     rows = []
     for board in tested:
-        few, setting = (
+        few, point = (
             len(boards) == 1 and len(board.records) <= MAX_PAIRED,
             _setting(board, boards),
         )
         listed = board.duels if few else board.duels[: len(board.records) - 1]
-        rows += [setting + _duel(duel) for duel in listed]
+        idle = {entrant.label for entrant in board.ranking.entrants if not entrant.scored}
+        rows += [point + _duel(duel) for duel in listed if duel.second not in idle]
     note = ""
     if tested and (metric := tested[0].ranked_by):
         note = (
             f"The lead in {metric.name} on the same seeds, with its {level_text(tested[0])} "
             "interval for that pair alone. Each p is corrected for all pairs by Holm's method."
         )
+        if any(entrant.failed for board in tested for entrant in board.ranking.entrants):
+            note += " A failed trial counts as a loss by the pair's largest gap."
     return _table("differences", "Paired differences", boards, columns, rows, note)
 
 
@@ -98,10 +103,39 @@ def head_to_head(board: Board) -> Table:
         cells[duel.second, duel.first] = Cell("–".join(reversed(counts)), tone=lost)
     rows = [[Cell(a, algorithm=a), *(cells.get((a, b), Cell("")) for b in labels)] for a in labels]
     columns = [_ALGORITHM, *(Column(label, numeric=False, algorithm=label) for label in labels)]
+    if sum(map(len, labels)) > _HEADING_LETTERS:
+        rows = [[Cell(str(number), number), *row] for number, row in enumerate(rows, 1)]
+        numbered = (Column(str(n), meaning=k, numeric=False) for n, k in enumerate(labels, 1))
+        columns = [Column("no."), _ALGORITHM, *numbered]
     note = "Seeds won, tied and lost by the row against the column; bold where the row wins."
     if len(labels) < len(board.records):
         note += f" The best {len(labels)} of {len(board.records):,} are listed."
     return _table("wins", "Wins, ties and losses", [board], columns, rows, note)
+
+
+def tuning(boards: Sequence[Board], searches: Sequence[Search]) -> Table:
+    """Every candidate of the searches that were made for these boards."""
+    by_label = {board.contest.scenario.label: board for board in boards}
+    rows = [
+        [
+            *_setting(by_label[search.scenario], boards),
+            Cell(search.algorithm),
+            Cell(setting(candidate.parameters), strong=index == search.winner),
+            Cell(search.metric),
+            _NOTHING if candidate.mean is None else Cell(f"{candidate.mean:.4g}", candidate.mean),
+            Cell(f"{candidate.failed:,}", candidate.failed, remark=candidate.reason),
+            Cell("chosen" * (index == search.winner), strong=True),
+        ]
+        for search in searches
+        if search.scenario in by_label
+        for index, candidate in enumerate(search.candidates)
+    ]
+    names = ("algorithm", "parameters", "metric", "mean", "failed", "outcome")
+    columns = [Column(name, numeric=name in ("mean", "failed")) for name in names]
+    note = (
+        "Means on the tuning seeds. They flatter the chosen one, which was scored on fresh seeds."
+    )
+    return _table("tuning", "Tuning", boards, columns, rows, note)
 
 
 def ranks_table(overall: Overall) -> Table:
@@ -131,7 +165,10 @@ def effect_text(duel: Duel) -> str:
     """Cohen's d. A lead that is the same on every seed has no spread to be divided by."""
     if math.isnan(duel.effect):
         return "–"
-    return "> 999" if duel.effect > 999 else f"{duel.effect:z.{1 if duel.effect >= 10 else 2}f}"
+    size = abs(duel.effect)
+    if size > 999:
+        return "> 999" if duel.effect > 0 else "< -999"
+    return f"{duel.effect:z.{2 - (size >= 10) - (size >= 100)}f}"
 
 
 def _table(
@@ -174,6 +211,7 @@ def _mean(standing: Standing, metric: Metric, *, strong: bool) -> Cell:
         return Cell("–", remark=mean or "")
     text, _, small = standing.cell(metric).partition(" ")
     low, high = (None, None) if mean.margin is None else mean.interval
+    small = small.replace(" (", "\n(")
     return Cell(text, mean.value, small, {"low": low, "high": high, "n": mean.count}, strong=strong)
 
 

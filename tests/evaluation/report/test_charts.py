@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from truthrange.evaluation.report.outline import outline
+from truthrange.evaluation.report.pareto import front
+
+
+def pictures(section):
+    return {picture.name: picture for drawing in section.drawings for picture in drawing()}
+
+
+def values(results, key):
+    return np.array([trial.scores["error_m"] for trial in results.trials[key]])
+
+
+def test_a_sweep_of_30_points_is_one_section_with_curves_in_order(stored):
+    xs = np.random.default_rng(0).permutation(30).tolist()
+    scenarios = [("s", {"x": x}) for x in xs]
+    results = stored(scenarios, ["a", "b"], lambda s, a, _: s.swept["x"] if a.name == "a" else 19.5)
+    (section,) = outline(results)
+    assert section.verdict == "Over 30 settings of x, a wins at 20, b at 10."
+    axes = pictures(section)["sweep"].figure.axes[0]
+    assert axes.lines[0].get_xdata().tolist() == list(range(30))
+    assert axes.lines[0].get_ydata() == pytest.approx(range(30), abs=0.03)
+    band = axes.collections[0].get_paths()[0].vertices
+    edges, standing = band[band[:, 0] == xs[0], 1], section.boards[0].standings
+    (mean,) = (s.scores["error_m"] for s in standing if s.label == "a")
+    assert (edges.min(), edges.max()) == pytest.approx(mean.interval)
+
+
+def test_two_parameters_give_panels_with_the_numeric_one_across(stored):
+    swept = [{"mode": mode, "gain": gain} for mode in "wxyz" for gain in (0.01, 0.1, 1)]
+    algorithms = [*(("a", values) for values in swept), "b"]
+    results = stored(["s"], algorithms, lambda _, a, __: 1 + a.swept.get("gain", 5))
+    grid = pictures(outline(results)[0])["sweep-a"].figure.axes
+    assert [axes.get_title("left") for axes in grid] == [f"mode={mode}" for mode in "wxyz"]
+    curve, level = grid[3].lines
+    assert grid[3].get_xscale() == "log" and grid[3].get_xlabel() == "gain"
+    assert curve.get_ydata() == pytest.approx([1.01, 1.1, 2], abs=0.03)
+    assert level.get_ydata() == pytest.approx([6, 6], abs=0.03)
+
+
+def test_values_without_an_order_are_not_joined_and_failures_show(stored):
+    def score(scenario, _, seed):
+        return None if scenario.swept["x"] is True and seed == 0 else 1.0
+
+    results = stored([("s", {"x": x}) for x in (True, None, [1, 2])], ["a"], score)
+    picture = pictures(outline(results)[0])["sweep"]
+    axes = picture.figure.axes[0]
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["true", "null", "[1, 2]"]
+    means, hollow = axes.lines
+    assert means.get_linestyle() == "None" and hollow.get_xdata().tolist() == [0]
+    assert "Hollow" in picture.caption
+
+
+def test_the_leads_are_the_paired_intervals(stored):
+    results = stored(["s"], ["a", "b"], lambda _, a, seed: seed + (a.name == "b"), seeds=8)
+    leads = pictures(outline(results)[0])["standings"].figure.axes[1]
+    a, b = values(results, "0-0"), values(results, "0-1")
+    (segment,) = leads.collections[0].get_segments()
+    assert segment[:, 0] == pytest.approx(stats.ttest_rel(b, a).confidence_interval(), abs=2e-3)
+    effect = float(leads.get_yticklabels()[0].get_text().removeprefix("d = "))
+    assert effect == pytest.approx((b - a).mean() / (b - a).std(ddof=1), rel=0.01)
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1))
+def test_the_front_is_what_nothing_dominates(points):
+    free = [
+        str(index)
+        for index, p in enumerate(points)
+        if not any(q != p and q[0] <= p[0] and q[1] <= p[1] for q in points)
+    ]
+    assert sorted(front({str(i): p for i, p in enumerate(points)})) == sorted(free)
+
+
+def test_an_algorithm_that_fails_is_not_on_the_front(stored):
+    table = {"fast": (3.0, 1.0), "good": (1.0, 5.0), "poor": (4.0, 6.0), "picky": (0.5, 0.5)}
+    results = stored(
+        ["s"], list(table), lambda _, a, i: None if (a.name, i) == ("picky", 0) else table[a.name]
+    )
+    picture = pictures(outline(results)[0])["pareto"]
+    assert picture.figure.axes[0].lines[0].get_xdata().tolist() == [1.0, 5.0]
+    assert "left out" in picture.caption
+
+
+def test_the_bars_of_the_diagram_join_ranks_within_the_critical_difference(stored):
+    results = stored(list("stuvwx"), list("abcd"), lambda _, a, __: "abcd".index(a.name), seeds=2)
+    axes = pictures(outline(results)[0])["critical-difference"].figure.axes[0]
+    # Demšar's q = 2.569 for four algorithms, times √(4 · 5 / (6 · 6)).
+    assert "critical difference 1.91" in [text.get_text() for text in axes.texts]
+    bars = [line.get_xdata() for line in axes.lines if line.get_linewidth() > 3]
+    assert np.round(bars).tolist() == [[1, 2], [2, 3], [3, 4]]
