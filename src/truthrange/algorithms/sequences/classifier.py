@@ -69,6 +69,8 @@ class Classifier:
             raise Skip(f"{type(self._model).__name__} refused the clips: {error}") from None
 
     def predict(self, observation: Observation) -> Classified:
+        if not observation.clips:
+            return Classified(np.zeros((0, len(observation.classes))))
         return class_scores(
             self._scores(self._inputs(observation.clips)), self._labels, observation
         )

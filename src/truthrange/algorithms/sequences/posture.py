@@ -40,6 +40,7 @@ class MeanPose:
 
     def predict(self, observation: Observation) -> Classified:
         poses = _mean_poses(skeleton_clips(observation.clips, len(self._centre) // 3))
+        poses = poses.reshape(-1, len(self._centre))  # also where there is no clip
         outputs = (poses - self._centre) @ self._weights + self._shares
         return class_scores(softmax(SHARPNESS * outputs, axis=1), self._labels, observation)
 

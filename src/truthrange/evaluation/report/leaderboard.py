@@ -11,7 +11,7 @@ from truthrange.evaluation.statistics.intervals import POSITIVE, RATE, UNLIMITED
 from truthrange.evaluation.tournament.records import FAILED, Contest, Trial
 from truthrange.evaluation.tournament.results import Results
 from truthrange.evaluation.verdicts import Duel, Ranking, Record, ranking, records, verdict
-from truthrange.evaluation.verdicts.pairs import duels_of
+from truthrange.evaluation.verdicts.pairs import MAX_ROUND_ROBIN, duels_of
 from truthrange.evaluation.verdicts.ranking import Entrant
 from truthrange.files.documents import format_yaml
 
@@ -100,9 +100,10 @@ class Board:
 
     @cached_property
     def records(self) -> dict[str, Record]:
-        """Wins, ties and losses by label. Empty where the seeds allow no test."""
+        """Wins, ties and losses by label. Empty unless every pair could be tested."""
         testable = self.contest.seed_count > 1 and not self.contest.repeats
-        return records(self.duels) if testable else {}
+        few = len(self.ranking.contenders) <= MAX_ROUND_ROBIN
+        return records(self.duels) if testable and few else {}
 
     @cached_property
     def verdict(self) -> str:

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from truthrange.arrays import Floats
-from truthrange.evaluation.statistics import holm, paired, sign_p
+from truthrange.arrays import Floats, Ints
+from truthrange.evaluation.statistics import Paired, holm, paired, sign_p
+from truthrange.evaluation.statistics.differences import ROUNDING
 from truthrange.evaluation.tournament.records import Contest
 from truthrange.evaluation.tournament.results import Results
 from truthrange.evaluation.verdicts.ranking import Ranking, ranking
 
 NEGLIGIBLE = 0.01
 """A difference surely below this share of the score is not worth more seeds."""
+MAX_ROUND_ROBIN = 300
+"""Of more algorithms than this, each meets only the leader and its own neighbours."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,11 +89,16 @@ def duels_of(ranked: Ranking) -> list[Duel]:
     if len(entrants) < 2:
         return []
     losses = np.array([entrant.losses for entrant in entrants])
-    rows = [_against(losses[i], losses[i + 1 :], contest) for i in range(len(entrants) - 1)]
+    count = len(entrants)
+    ends = [count if i == 0 or count <= MAX_ROUND_ROBIN else i + 2 for i in range(count - 1)]
+    rows = [_against(losses[i], losses[i + 1 : end], contest) for i, end in enumerate(ends)]
     difference, low, high, effect, p, *counts = np.concatenate(rows, axis=1)
-    first, second = np.triu_indices(len(entrants), 1)
+    first, second = np.transpose([(i, j) for i, end in enumerate(ends) for j in range(i + 1, end)])
     working = np.array([entrant.scored > 0 for entrant in entrants])
-    p = holm(np.where(working[second], p, np.nan))
+    if count <= MAX_ROUND_ROBIN:
+        p = holm(np.where(working[second], p, np.nan))
+    else:  # the scores chose these pairs from all, so Bonferroni's factor counts all
+        p = np.minimum(1.0, p * (count * (count - 1) / 2))
     # Working against never working needs no test, and two that never work are equal.
     p = np.where(working[second], p, np.where(working[first], 0.0, 1.0))
     tolerance = np.array([_tolerance(entrant.mean_loss) for entrant in entrants])
@@ -99,24 +107,35 @@ def duels_of(ranked: Ranking) -> list[Duel]:
     negligible = (close & (reliability[first] == reliability[second])) | ~working[first]
     columns = (difference, low, high, effect, p, *np.array(counts, dtype=int))
     outcomes = (column.tolist() for column in (*columns, p <= contest.alpha, negligible))
-    pairs = itertools.combinations((entrant.label for entrant in entrants), 2)
+    pairs = ((entrants[i].label, entrants[j].label) for i, j in zip(first, second, strict=True))
     return [Duel(*pair, *rest) for pair, *rest in zip(pairs, *outcomes, strict=True)]
 
 
 def _against(own: Floats, rivals: Floats, contest: Contest) -> Floats:
     """The numbers of a Duel (8, rivals), with p not yet corrected."""
     test = paired(rivals, own, contest.alpha)
-    low, high = test.low, test.high
-    # Where the scores favour the one that fails more, only the failures can part the two.
+    same = np.isclose(rivals, own, rtol=ROUNDING, atol=0)
+    wins, losses = np.sum((own < rivals) & ~same, 1), np.sum((own > rivals) & ~same, 1)
+    low, high, p = test.low, test.high, _ahead_p(test)
     theirs = np.sum((rivals == np.inf) & (own < np.inf), axis=1)
     ours = np.sum((own == np.inf) & (rivals < np.inf), axis=1)
-    reversed_p = np.where(theirs > ours, sign_p(theirs, ours), 1.0)
-    p = np.where(test.difference > 0, test.p, reversed_p)
+    if (theirs + ours).any():
+        # Failures all count alike, which makes Student's test too sure: it needs support from the
+        # scores alone or from the sign test. Failures alone can part the two (McNemar's test).
+        scored = paired(np.where(np.maximum(rivals, own) == np.inf, np.nan, rivals), own)
+        support = np.minimum(_ahead_p(scored), _more_p(wins, losses))
+        p = np.minimum(np.maximum(p, support * (theirs + ours > 0)), _more_p(theirs, ours))
     if contest.repeats:
         low, high, p = np.full_like(p, -np.inf), np.full_like(p, np.inf), np.ones_like(p)
-    same = np.isclose(rivals, own, rtol=1e-12, atol=0)
-    counts = (np.sum(seeds, 1) for seeds in ((own < rivals) & ~same, same, (own > rivals) & ~same))
-    return np.array([test.difference, low, high, test.effect, p, *counts])
+    return np.array([test.difference, low, high, test.effect, p, wins, same.sum(1), losses])
+
+
+def _ahead_p(test: Paired) -> Floats:
+    return np.where(test.difference > 0, test.p, 1.0)
+
+
+def _more_p(count: Ints, other: Ints) -> Floats:
+    return np.where(count > other, sign_p(count, other), 1.0)
 
 
 def _tolerance(mean_loss: float) -> float:

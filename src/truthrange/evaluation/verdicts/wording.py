@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from truthrange.evaluation.judges.base import Metric
 from truthrange.evaluation.statistics import seeds_needed
 from truthrange.evaluation.verdicts.pairs import Duel
@@ -44,6 +46,8 @@ def _claim(ranked: Ranking, metric: Metric, fought: Sequence[Duel]) -> str:
         return f"{leader.label} and {rival.label} share no seed, so they cannot be compared"
     if not _comparable(leader, rival):
         return _uneven(leader, rival, duel, metric, wins=not unbeaten)
+    if duel.difference <= 0 and duel.losses and not duel.negligible:
+        return f"{leader.label} ranks first, but has no lead over {rival.label} seed by seed"
     if not unbeaten:
         claim = (
             f"{leader.label} wins: {_lead(leader, rival, duel, metric)}{_interval(ranked, duel)}"
@@ -55,7 +59,7 @@ def _claim(ranked: Ranking, metric: Metric, fought: Sequence[Duel]) -> str:
         claim += ", but one recording cannot tell whether that holds elsewhere"
     else:
         level = ranked.contest.alpha / sum(not d.separated for d in fought)
-        claim = _undecided(leader, rival, [d for _, d in undecided], metric, level)
+        claim = _undecided(leader, rival, duel, metric, level, [e.label for e, _ in unbeaten])
     return claim + _caveat(leader, [e for e, _ in rivals])
 
 
@@ -67,7 +71,7 @@ def _comparable(leader: Entrant, rival: Entrant) -> bool:
 
 def _uneven(leader: Entrant, rival: Entrant, duel: Duel, metric: Metric, *, wins: bool) -> str:
     lapses = [f"{e.label}{_lapses(e, '')}" for e in (rival, leader) if e.failed or e.passed]
-    both = (leader.losses < math.inf) & (rival.losses < math.inf)
+    both = np.isfinite(leader.losses) & np.isfinite(rival.losses)
     claim = f"{leader.label} {'wins' if wins else 'ranks first'}: {' and '.join(lapses)}"
     if both.any() and (gap := float((rival.losses[both] - leader.losses[both]).mean())):
         ahead = leader if gap > 0 else rival
@@ -105,16 +109,11 @@ def _equal(leader: Entrant, equals: list[Duel], metric: Metric) -> str:
 
 
 def _undecided(
-    leader: Entrant, rival: Entrant, open_duels: list[Duel], metric: Metric, level: float
+    leader: Entrant, rival: Entrant, duel: Duel, metric: Metric, level: float, unbeaten: list[str]
 ) -> str:
-    duel = open_duels[0]
     count = duel.wins + duel.ties + duel.losses
     seeds = f"{count:,} seeds" if count > 1 else "one seed"
-    claim = (
-        f"{leader.label} cannot be told from {listed([d.second for d in open_duels])} with {seeds}"
-    )
-    if duel.difference <= 0:
-        return f"{claim}: it has no lead over {rival.label} on the seeds that they share"
+    claim = f"{leader.label} cannot be told from {listed(unbeaten)} with {seeds}"
     claim += f": {_lead(leader, rival, duel, metric)}"
     if count < 2:
         return f"{claim}, and it takes more seeds to say how much of that is chance"

@@ -3,18 +3,21 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from threadpoolctl import threadpool_limits
 
 from truthrange.errors import InputError, suggest
+from truthrange.evaluation.export import export_episode
 from truthrange.evaluation.plugins import catalogue
 from truthrange.evaluation.plugins.component import Component, find, judge_of
 from truthrange.evaluation.plugins.conformance.elsewhere import Elsewhere
 from truthrange.evaluation.plugins.conformance.findings import Finding, attempt
 from truthrange.evaluation.plugins.conformance.of_algorithms import AlgorithmChecks
 from truthrange.evaluation.plugins.conformance.of_scenarios import ScenarioChecks
-from truthrange.evaluation.plugins.conformance.samples import SAMPLES
+from truthrange.evaluation.plugins.conformance.samples import EXPORTED, NEEDED, SAMPLES
 from truthrange.evaluation.plugins.folders import FOLDERS
 from truthrange.evaluation.tournament.overrides import Overrides
 
@@ -72,7 +75,14 @@ class Checker:
         elif scenario is not None:
             raise InputError(f"{plugin.use} is a scenario; --scenario is for trying an algorithm.")
         else:
-            yield from ScenarioChecks(*_configured(settings, plugin)).findings(self._elsewhere)
+            yield from self._of_scenario(plugin, settings)
+
+    def _of_scenario(self, scenario: Component, settings: Settings) -> Iterator[Finding]:
+        with TemporaryDirectory() as folder:
+            if scenario.use in EXPORTED and not settings:
+                export_episode(*SAMPLES[scenario.cls.task].scenes[0], 0, Path(folder))
+                settings = {"path": Path(folder, EXPORTED[scenario.use])}
+            yield from ScenarioChecks(*_configured(settings, scenario)).findings(self._elsewhere)
 
     def _of_algorithm(
         self, algorithm: Component, scenario: Use | None, settings: Settings
@@ -96,15 +106,17 @@ def _identified(use: Use) -> Component:
         if use not in scenarios | algorithms:
             hint = suggest(use, scenarios | algorithms)
             raise InputError(f"unknown algorithm or scenario '{use}'. {hint}")
-        plugin = find("scenario" if use in scenarios else "algorithm", use)
-    else:
-        plugin = find("algorithm", use)
+        kind: catalogue.Kind = "scenario" if use in scenarios else "algorithm"
+        return find(kind, use).with_settings(NEEDED.get(use, {}))
+    plugin = find("algorithm", use)
     makes_episodes = hasattr(plugin.found, "generate") and not hasattr(plugin.found, "predict")
-    return replace(plugin, kind="scenario") if makes_episodes else plugin
+    return find("scenario", use) if makes_episodes else plugin
 
 
 def _outline(plugin: Component) -> None:
-    judge_of(plugin.cls.task)
+    task = plugin.cls.task
+    if plugin.kind == "scenario":  # an algorithm's judge may come with the scenario
+        judge_of(task)
 
 
 def _configured(settings: Settings, *components: Component) -> list[Component]:
@@ -119,9 +131,10 @@ def _configured(settings: Settings, *components: Component) -> list[Component]:
 def _pairs(algorithm: Component, scenario: Use | None, settings: Settings) -> list[list[Component]]:
     """The algorithm with each scenario that is worth a try and takes the settings."""
     task = algorithm.cls.task
-    scenes = list(_usual_scenes(task)) if scenario is None else [find("scenario", scenario)]
+    scenes = list(_usual_scenes(algorithm)) if scenario is None else [find("scenario", scenario)]
     if not scenes:
-        raise InputError(f"No scenario of the task '{task}' is known: name one with --scenario.")
+        hint = suggest(task, SAMPLES)
+        raise InputError(f"unknown task '{task}'. {hint} For your own, give --scenario.")
     if (other := scenes[0].cls.task) != task:
         raise InputError(f"{scenes[0].use} is a scenario of '{other}', not of '{task}'.")
     pairs = []
@@ -131,11 +144,17 @@ def _pairs(algorithm: Component, scenario: Use | None, settings: Settings) -> li
     return pairs or [_configured(settings, algorithm, scenes[0])]
 
 
-def _usual_scenes(task: str) -> Iterator[Component]:
+def _usual_scenes(algorithm: Component) -> Iterator[Component]:
+    """For a task from outside: the scenarios in the algorithm's file, then installed ones."""
+    task = algorithm.cls.task
     if task in SAMPLES:
         yield from (find("scenario", use).with_settings(s) for use, s in SAMPLES[task].scenes)
         return
-    for name in sorted(catalogue.names("scenario").keys() - catalogue.BUILT_IN["scenario"].keys()):
+    module = vars(FOLDERS.load(algorithm.file)) if algorithm.file else {}
+    source = algorithm.use.rpartition(":")[0]
+    beside = [f"{source}:{name}" for name, value in module.items() if hasattr(value, "generate")]
+    installed = catalogue.names("scenario").keys() - catalogue.BUILT_IN["scenario"].keys()
+    for name in [*beside, *sorted(installed)]:
         with suppress(InputError):  # another package's broken scenario is not this one's fault
             if (scene := find("scenario", name)).cls.task == task:
                 yield scene

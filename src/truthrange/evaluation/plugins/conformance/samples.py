@@ -10,6 +10,18 @@ from truthrange.errors import Skip
 from truthrange.evaluation.plugins.conformance.contents import parts
 from truthrange.tasks import destinations, discovery, reid, sequences, tracking
 
+NEEDED = {"clusterer": {"estimator": "sklearn.cluster:OPTICS"}}
+"""Settings without which a built-in algorithm does nothing."""
+EXPORTED = {
+    "recorded/tracking": "",
+    "recorded/stops": "",
+    "recorded/graph": "",
+    "recorded/trips": "trips.csv",
+    "recorded/sequences": "",
+    "recorded/people": "",
+}
+"""Without a path, a recorded scenario reads this from an export of its task's first scene."""
+
 
 def without_rows(observation: Any) -> Any:
     """An empty observation of any task: its longest arrays, and those as long, lose their rows."""

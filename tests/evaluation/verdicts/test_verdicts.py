@@ -1,0 +1,249 @@
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from truthrange.evaluation.judges.base import Metric
+from truthrange.evaluation.report.leaderboard import boards
+from truthrange.evaluation.report.terminal import print_leaderboard
+from truthrange.evaluation.statistics import holm
+from truthrange.evaluation.tournament.records import Contest, Layout, Trial, Variant
+from truthrange.evaluation.tournament.results import Results
+from truthrange.evaluation.verdicts import duels, overall, settled
+
+ERROR = Metric("rmse_m", "m", "lower", "", True)
+ACCURACY = Metric("accuracy", "", "higher", "", True)
+NEES = Metric("nees", "", 2.0, "", True)
+NOISE = np.random.default_rng(0).normal(0, 0.1, (4, 10))
+NOISE -= NOISE.mean(axis=1, keepdims=True)
+
+
+def results_of(*tables, metric=ERROR, use="scene", names=None, tuned=None, **options):
+    """Each table gives each algorithm's trials: a score, a status, or None if it has not run."""
+    contests, trials = [], {}
+    for index, table in enumerate(tables):
+        entrants = {f"{index}{a}": Variant(a, a, {}, {}, tuned=tuned or {}) for a in table}
+        for key, values in zip(entrants, table.values(), strict=True):
+            trials[key] = [
+                Trial(key, s, v) if isinstance(v, str) else Trial(key, s, "ok", {metric.name: v})
+                for s, v in enumerate(values, 5)
+                if v is not None
+            ]
+        scenario = Variant(names[index] if names else f"scene {index}", use, {}, {})
+        given = {"repeats": False, "first_seed": 5, "seed_count": len(values)} | options
+        contests.append(Contest(scenario, "tracking", entrants=entrants, **given))
+    return Results(Path(), Layout(contests, {"tracking": [metric]}, 60), trials, [])
+
+
+def board_of(table, **options):
+    return next(boards(results_of(table, **options)))
+
+
+def is_settled(table, **options):
+    results = results_of(table, **options)
+    return settled(results, results.layout.contests[0])
+
+
+def order(board):
+    return "".join(standing.label for standing in board.standings)
+
+
+def test_duels_are_paired_t_tests_corrected_by_holm():
+    table = {"c": 1.2 + NOISE[0], "a": 1 + NOISE[1], "b": 1.02 + NOISE[2]}
+    results = results_of(table)
+    fought = duels(results, results.layout.contests[0])
+    assert [d.first + d.second for d in fought] == ["ab", "ac", "bc"]
+    tests = [stats.ttest_rel(table[d.second], table[d.first]) for d in fought]
+    assert [d.p for d in fought] == pytest.approx(holm([test.pvalue for test in tests]))
+    assert (fought[1].low, fought[1].high) == pytest.approx(tests[1].confidence_interval())
+    assert fought[0].wins == np.sum(table["a"] < table["b"])
+    records = {label: str(record) for label, record in board_of(table).records.items()}
+    assert records == {"a": "1–1–0", "b": "1–1–0", "c": "0–0–2"}
+
+
+@pytest.mark.parametrize(
+    ("metric", "a", "b", "words"),
+    [
+        (ERROR, 1, 2, "its rmse_m is 1 m (50%) lower than that of b (95% interval 0.9"),
+        (ACCURACY, 0.8, 0.5, "its accuracy is 0.3 higher than that of b"),
+        (NEES, 2.5, 0.5, "its nees is 1 closer to 2 than that of b"),
+    ],
+)
+def test_a_winner_is_named_with_its_lead(metric, a, b, words):
+    table = {"b": b + NOISE[0] / 2, "a": a + NOISE[1] / 2}
+    assert board_of(table, metric=metric).verdict.startswith(f"a wins: {words}")
+    assert is_settled(table, metric=metric)
+
+
+def test_wild_values_that_average_to_the_best_one_do_not_win():
+    board = board_of({"b": [0.0, 4.0] * 5, "a": 2.3 + NOISE[0]}, metric=NEES)
+    assert order(board) == "ab"
+    assert board.standings[1].cell(NEES).endswith("(off by 2)")
+
+
+def test_the_advised_seeds_do_tell():
+    table = {"a": 1 + NOISE[0], "b": 1.03 + NOISE[1]}
+    verdict = board_of(table).verdict
+    assert verdict.startswith("a cannot be told from b with 10 seeds")
+    assert not is_settled(table)
+    advised = int(verdict.partition("about ")[2].split()[0])
+    spread = np.std(NOISE[0] - NOISE[1], ddof=1)
+    gaps = np.random.default_rng(0).normal(0.03, spread, (2000, advised))
+    assert np.mean(stats.ttest_1samp(gaps, 0, axis=1).pvalue < 0.05) == pytest.approx(0.8, abs=0.05)
+
+
+def test_the_winner_must_beat_everyone_and_at_the_contests_level():
+    table = {"a": 1 + NOISE[0], "b": 1.1 + 1.01 * NOISE[0], "c": 1.2 + 9 * NOISE[1]}
+    assert board_of(table).verdict.startswith("a cannot be told from c")
+    table = {"a": 1 + NOISE[0], "b": 1.2 + NOISE[1]}
+    assert is_settled(table)
+    assert not is_settled(table, alpha=1e-9)
+
+
+@pytest.mark.parametrize("failing", [0, 0.3])
+def test_equal_algorithms_are_parted_no_more_often_than_alpha(failing):
+    rng = np.random.default_rng(0)
+    scores = rng.lognormal(0, 0.5, (300, 4, 10))
+    scores[rng.random(scores.shape) < failing] = math.inf
+    boards = (board_of(dict(zip("abcd", table, strict=True))) for table in scores)
+    assert np.mean([any(duel.separated for duel in board.duels) for board in boards]) <= 0.05
+
+
+def test_a_huge_field_meets_the_leader_and_neighbours_alone():
+    table = {f"a{i}": i + NOISE[i % 4] for i in range(301)}
+    board = board_of(table)
+    assert len(board.duels) == 300 + 299
+    alone = stats.ttest_rel(table["a0"], table["a1"]).pvalue
+    assert board.duels[0].p == pytest.approx(alone * 301 * 150)
+    assert board.verdict.startswith("a0 wins")
+    assert not board.records
+
+
+def test_identical_and_negligibly_different_algorithms_share_first_place():
+    a = 1 + NOISE[0]
+    for b, words in ((a, "the same rmse_m on every seed"), (a + NOISE[1] / 100, "within 0.000")):
+        assert "share first place" in (verdict := board_of({"a": a, "b": b}).verdict)
+        assert words in verdict
+        assert is_settled({"a": a, "b": b})
+    assert not is_settled({"a": [1.0], "b": [1.0]})
+
+
+@pytest.mark.parametrize("failure", ["error", "timeout", "crashed", math.inf])
+def test_failing_on_the_hard_seeds_never_pays(failure):
+    board = board_of({"b": [0.1] * 9 + [failure], "a": 1 + NOISE[0]})
+    assert order(board) == "ab"
+    assert board.verdict == (
+        f"a ranks first: b failed on 1 of 10 seeds; where both scored, b is ahead by "
+        f"{0.9 + NOISE[0, :9].mean():.3g} m in rmse_m, so neither is shown to be better."
+    )
+    assert board_of({"b": [0.1] * 3 + [failure] * 7, "a": 1 + NOISE[0]}).verdict[:6] == "a wins"
+
+
+def test_a_failure_does_not_soften_a_defeat():
+    a, b = 1 + NOISE[0, :5], list(2 + NOISE[1, :5])
+    (duel,) = board_of({"a": a, "b": [*b[:4], "error"]}).duels
+    assert duel.separated
+    assert (duel.wins, duel.losses) == (5, 0)
+
+
+def test_skipping_is_not_failing():
+    table = {"s": ["skipped"] * 2, "f": ["error"] * 2, "a": [1.0, 2.0]}
+    board = board_of(table)
+    assert board.verdict == "a is the only algorithm with a score; f failed."
+    assert {label: str(r) for label, r in board.records.items()} == {"a": "1–0–0", "f": "0–0–1"}
+    assert is_settled(table)
+    (duel,) = board_of({"a": 1 + NOISE[0], "b": ["skipped"] * 7 + [0.1] * 3}).duels
+    assert (duel.wins, duel.losses, duel.separated) == (0, 3, False)
+    assert board_of({"f": ["error"], "s": ["skipped"]}).verdict == "No algorithm has a score."
+
+
+def test_an_unfinished_run_says_so_and_pairs_what_it_has():
+    board = board_of({"a": 1 + NOISE[0], "b": [*(2 + NOISE[1, :6]), *[None] * 4]})
+    assert board.verdict.startswith("So far, a wins")
+    assert board.duels[0].wins == 6
+    assert "share no seed" in board_of({"a": [1.0, None], "b": [None, 2.0]}).verdict
+
+
+def test_one_recording_is_no_evidence_of_others():
+    table = {"a": 1 + NOISE[0], "b": 2 + NOISE[1]}
+    board = board_of(table, repeats=True)
+    assert board.verdict.startswith("On this recording, a leads")
+    assert not board.duels[0].separated
+    assert not board.records
+    assert board.standings[0].cell(ERROR) == "1"
+    assert board_of(table, use="recorded/graph").verdict.startswith("On this recording, a wins")
+
+
+def test_the_shown_interval_of_a_rate_ends_at_one():
+    board = board_of({"a": [1.0] * 9 + [0.7]}, metric=ACCURACY)
+    assert board.standings[0].scores["accuracy"].interval[1] <= 1
+    assert board.standings[0].cell(ACCURACY).startswith("0.970 [0.")
+
+
+TRIAL = st.one_of(
+    st.sampled_from([0.0, 1.0, 0.5, 2.0, math.inf, -math.inf, 1e200, "error", "skipped", None]),
+    st.floats(0, 3),
+)
+
+
+@given(
+    st.lists(st.lists(TRIAL, min_size=7, max_size=7), min_size=1, max_size=4),
+    st.sampled_from([ERROR, ACCURACY, NEES]),
+    st.booleans(),
+)
+def test_the_sentence_follows_the_table(rows, metric, repeats):
+    board = board_of(dict(zip("ABCD", rows, strict=False)), metric=metric, repeats=repeats)
+    verdict = board.verdict
+    assert verdict.endswith(".")
+    assert not any(text in verdict for text in (". ", "nan", "inf ", " -"))
+    if " wins" in verdict:
+        first = board.standings[0].label
+        assert f"{first} wins" in verdict
+        assert all(duel.separated for duel in board.duels if duel.first == first)
+    assert all(0 <= duel.p <= 1 for duel in board.duels)
+    assert all(standing.cell(metric) for standing in board.standings)
+
+
+def scenes(*rows):
+    return [{a: [v, v] for a, v in zip("abc", row, strict=False)} for row in rows]
+
+
+def test_ranks_across_scenarios_are_friedmans():
+    rows = [(1.0, 2.0, 3.0), (1.0, 3.0, 2.0), (1.0, 2.0, 2.0)] * 4
+    (across,) = overall(results_of(*scenes(*rows)))
+    assert across.mean_ranks == {"a": 1, "b": 2.5, "c": 2.5}
+    assert across.p == pytest.approx(stats.friedmanchisquare(*np.transpose(rows)).pvalue)
+    assert across.cliques == [["b", "c"]]
+    assert "a has the best mean rank, 1, and is ahead of every other" in across.verdict
+
+
+def test_a_few_scenarios_cannot_tell_even_if_they_agree():
+    (across,) = overall(results_of(*scenes(*[(1.0, 2.0)] * 4)))
+    assert across.p == pytest.approx(stats.binomtest(4, 4).pvalue)
+    assert across.verdict.endswith("cannot tell it from b.")
+
+
+def test_a_sweep_is_one_scenario():
+    tables = scenes(*[(1.0, 2.0)] * 12, (2.0, 1.0))
+    assert overall(results_of(*tables[:12], names="s" * 12)) == []
+    (across,) = overall(results_of(*tables, names="s" * 12 + "t"))
+    assert across.mean_ranks == {"a": 1.5, "b": 1.5}
+    assert "sweep" in across.note
+
+
+def test_across_scenarios_failing_ranks_last_and_skipping_leaves_out():
+    (across,) = overall(results_of(*scenes(("error", 2.0, 1.0), (3.0, 2.0, "skipped"))))
+    assert across.mean_ranks == {"b": 1, "a": 2}
+    assert across.left_out == ["c"]
+
+
+def test_the_terminal_shows_verdicts_tuning_and_why_the_seeds_stopped(capsys):
+    table = {"a": 1 + NOISE[0], "b": 2 + NOISE[1]}
+    print_leaderboard(results_of(table, table, stopped="Settled early.", tuned={"gain": 0.5}))
+    out = capsys.readouterr().out
+    for text in ("a wins", "1–0–0", "Settled early.", "gain=0.5", "Over 2 tracking scenarios"):
+        assert text in out
