@@ -1,25 +1,19 @@
-"""Is a metric's change real, and large enough to count?"""
+"""How one metric of one pair moved between two runs."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from statistics import median_low
 
 import numpy as np
 
 from truthrange.arrays import Floats
-from truthrange.evaluation.regression.findings import Finding, Verdict
-from truthrange.evaluation.regression.rules import COST_SIZES, Rule, Size
+from truthrange.evaluation.regression.rules import Rule, Size
 from truthrange.evaluation.regression.snapshot import COST_NAMES
-from truthrange.evaluation.statistics import Paired, holm, paired, seeds_needed
+from truthrange.evaluation.statistics import Paired, paired
 from truthrange.evaluation.tournament.records import SECONDS
 
-ALPHA = 0.01
-"""for all two-sided tests of a comparison together"""
 FEW_SEEDS = 10
-BEYOND_RIVALS, LEAST_SLOWDOWN = 1.3, 1.1
+TRIAL_NOISE = math.log(1.08)
 SINGLE_TIMING = Size(1.0, 0.01)
 """The slowdown that one or two trials can show: alone, a trial is at times 70% late."""
 _ZERO = 1e-12
@@ -91,7 +85,7 @@ class Change:
         """All seeds agree, and are evidence without a test, which would have no power."""
         count, losses = len(self.losses), self.losses * np.sign(self.loss)
         if self.name == SECONDS.name:
-            margin = math.log(LEAST_SLOWDOWN) + self.least(self.rule.size)
+            margin = TRIAL_NOISE + self.least(self.rule.size)
             least = margin if count > 2 else max(margin, self.least(SINGLE_TIMING))
             return count < FEW_SEEDS and bool(losses.min() > least)
         # A score that differs from seed to seed, yet comes back to the digit on most, is not
@@ -100,79 +94,13 @@ class Change:
         sure = count < FEW_SEEDS or self.exact or (reproduced and self.name not in COST_NAMES)
         return bool(sure and losses.min() >= 0)
 
-
-def verdicts(changes: list[Change]) -> Iterator[Finding]:
-    """A finding for each change. Those that moved at all share one Holm correction."""
-    changes = _allow_for_the_machine(changes)
-    tested = [change.losses.any() and not change.exact for change in changes]
-    adjusted = holm([c.test.p if t else math.nan for c, t in zip(changes, tested, strict=True)])
-    bettered = {
-        (c.scenario, c.algorithm)
-        for c in changes
-        if c.name not in COST_NAMES and not c.rule.diagnostic and c.losses.sum() < 0
-    }
-    alpha = ALPHA / max(sum(tested), 1)
-    for c, p in zip(changes, adjusted.tolist(), strict=True):
-        verdict, remark = _verdict(c, p, alpha) if c.losses.any() else ("unchanged", "")
-        if verdict == "regression" and c.rule.diagnostic and (c.scenario, c.algorithm) in bettered:
-            verdict, remark = "note", "a diagnostic, beside a main metric that got better"
-        base, new = float(c.base.mean()), float(c.new.mean())
-        text = f"{base:.4g} → {new:.4g} {c.rule.metric.unit}".strip()
-        if remark:
-            text += f", {_amount(c, c.loss)} {'worse' if c.loss > 0 else 'better'}; {remark}"
-        yield Finding(
-            verdict, text, c.scenario, c.algorithm, c.name, base, new, None if math.isnan(p) else p
+    @property
+    def looks_like_load(self) -> bool:
+        """Time rose, but too little on the fastest tenth of trials, which other work spares."""
+        if self.name != SECONDS.name or len(self.base) < FEW_SEEDS or self.loss > math.log(2):
+            return False
+        base, new = (
+            np.log(np.maximum(np.sort(run)[: len(run) // 10], _ZERO)).mean()
+            for run in (self.base, self.new)
         )
-
-
-def _allow_for_the_machine(changes: list[Change]) -> list[Change]:
-    """A scenario's algorithms take turns, so the others show how busy the machine was."""
-    timed: dict[str, list[Change]] = defaultdict(list)
-    for change in changes:
-        if change.name == SECONDS.name and len(change.base) > 2:
-            timed[change.scenario].append(change)
-
-    def allowing(change: Change) -> Change:
-        size = change.rule.size
-        if size is not COST_SIZES[SECONDS.name]:
-            return change
-        others = [other.loss for other in timed[change.scenario] if other is not change]
-        if not others or (drift := math.exp(median_low(others))) > 1 + size.share:
-            return change  # more than a busy machine explains: they may share the slow code
-        # One rival that got faster says nothing of the machine.
-        ratio = max(BEYOND_RIVALS * (drift if others[1:] else max(drift, 1.0)), LEAST_SLOWDOWN)
-        return replace(change, rule=replace(change.rule, size=Size(ratio - 1, size.floor)))
-
-    return [allowing(change) for change in changes]
-
-
-def _verdict(change: Change, p: float, alpha: float) -> tuple[Verdict, str]:
-    """`p` is corrected, and `alpha` is the level that the strictest test must reach."""
-    least, count = change.least(change.rule.size), len(change.losses)
-    large = (
-        least if change.loss > 0 else max(least, change.least(COST_SIZES.get(change.name, Size())))
-    )
-    if abs(change.loss) > large and (p <= ALPHA or change.unanimous):
-        moved = f"on {np.count_nonzero(change.losses)} of {count} seeds, and the reverse on none"
-        basis = "on the one episode" if change.exact else moved
-        basis = f"p = {p:.1g} over {count} seeds" if p <= ALPHA else basis
-        return "regression" if change.loss > 0 else "improvement", basis
-    if change.exact or change.rule.diagnostic or change.test.high <= least:
-        return "unchanged", ""
-    if count == 1:
-        return (
-            "undecided",
-            f"one trial shows only a loss of {_amount(change, change.least(SINGLE_TIMING))}",
-        )
-    remark = f"{count} seeds cannot rule out a loss of {_amount(change, float(change.test.high))}"
-    spread = float(np.std(change.losses, ddof=1))
-    needed = seeds_needed(max(change.loss, least) / spread, alpha) if spread else 0
-    return "undecided", remark + (f"; about {needed:,} would" if count < needed < math.inf else "")
-
-
-def _amount(change: Change, loss: float) -> str:
-    if not change.by_ratio:
-        return f"{abs(loss):.3g} {change.rule.metric.unit}".strip()
-    if abs(loss) > math.log(2):
-        return f"{math.exp(min(abs(loss), 700)):.3g}×"
-    return f"{abs(math.expm1(loss)):.1%}"
+        return bool(new - base < self.least(self.rule.size) - TRIAL_NOISE)

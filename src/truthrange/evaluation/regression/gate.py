@@ -9,10 +9,11 @@ import numpy as np
 from truthrange.arrays import Floats
 from truthrange.errors import InputError
 from truthrange.evaluation.regression.baseline import Source, load
-from truthrange.evaluation.regression.changes import Change, verdicts
+from truthrange.evaluation.regression.changes import Change
 from truthrange.evaluation.regression.findings import VERDICTS, Comparison, Finding
 from truthrange.evaluation.regression.rules import Rule, Rules
 from truthrange.evaluation.regression.snapshot import COST_NAMES, Entry, Scene, Snapshot
+from truthrange.evaluation.regression.verdicts import verdicts
 from truthrange.evaluation.tournament.records import FAILED, MEMORY, SECONDS
 
 _RENEW = "Scores of different episodes cannot be paired. Run the base again, or renew the baseline."
@@ -37,7 +38,7 @@ def compare(
     rules.check({name for run in (before, after) for ms in run.metrics.values() for name in ms})
     found = list(_findings(before, after, rules))
     changes = [item for item in found if isinstance(item, Change)]
-    findings = [*(item for item in found if isinstance(item, Finding)), *verdicts(changes)]
+    findings = [*dict.fromkeys(f for f in found if isinstance(f, Finding)), *verdicts(changes)]
     return Comparison(sorted(findings, key=lambda f: VERDICTS.index(f.verdict)), strict)
 
 
@@ -47,7 +48,7 @@ def _findings(base: Snapshot, new: Snapshot, rules: Rules) -> Iterator[Finding |
             yield Finding("regression", f"the {name} run is incomplete: {missing:,} trials to go")
     timed = base.machine is not None and base.machine == new.machine
     if not timed and rules.of([SECONDS], None):
-        why = "times are from different machines, or from a cluster"
+        why = "the times are from different machines"
         yield Finding("not judged", why, metric=SECONDS.name)
     for label in base.scenarios | new.scenarios:
         before, after = base.scenarios.get(label), new.scenarios.get(label)
@@ -151,7 +152,7 @@ class _Pairing:
             both, lost = ~np.isnan(before + after), np.isnan(after) & ~np.isnan(before)
             place = (self.label, name, metric)
             if metric == MEMORY.name and seeds and not both.any():
-                yield Finding("not judged", "not measured in both runs", *place)
+                yield Finding("not judged", "it was not measured in both runs", metric=metric)
             elif lost.any() and not (rule.diagnostic and both.any()):
                 gone = _seeds(np.compress(lost, seeds).tolist())
                 yield Finding("regression", f"has lost its value on {gone}", *place)

@@ -28,7 +28,7 @@ class Size:
 
 
 # A whole run can be 30% slower on a busy machine, and a worker's first trial a few MB larger.
-COST_SIZES = {SECONDS.name: Size(0.35, 2e-5), MEMORY.name: Size(0.25, 8.0)}
+COST_SIZES = {SECONDS.name: Size(0.35, 5e-6), MEMORY.name: Size(0.25, 8.0)}
 ERROR_SIZE, RATE_SIZE, DIAGNOSTIC_SIZE = Size(0.02), Size(0.01), Size(0.25)
 
 
@@ -40,6 +40,8 @@ class Rule:
     size: Size
     diagnostic: bool = False
     """It fails an algorithm only if none of the main metrics got better."""
+    given: bool = False
+    """The user chose the size."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class Rules:
 
     def _rule(self, metric: Metric, diagnostic: bool) -> Rule:
         if metric.name in self.sizes:
-            return Rule(metric, self._given_size(metric.name))
+            return Rule(metric, self._given_size(metric.name), given=True)
         size = RATE_SIZE if metric.better == "higher" and not metric.unit else ERROR_SIZE
         size = DIAGNOSTIC_SIZE if _is_diagnostic(metric) else size
         return Rule(metric, COST_SIZES.get(metric.name, size), diagnostic)

@@ -36,11 +36,10 @@ def started_s(run: dict[str, Any]) -> float:
 
 
 def machine_id(run: dict[str, Any]) -> str | None:
-    """Equal for runs whose times compare, and naming no host. None for a run on a cluster."""
-    if run.get("cluster"):
-        return None
-    machine = run["machine"]
-    return digest(machine["host"], machine["processor"], machine["cores"])[:12]
+    """Equal for runs whose times compare, and naming no host. None if a cluster mixed machines."""
+    machines = run.get("workers") or [run["machine"]]
+    ids = {digest(own["host"], own["processor"], own["cores"])[:12] for own in machines}
+    return ids.pop() if len(ids) == 1 else None
 
 
 def _processor() -> str:

@@ -1,0 +1,131 @@
+"""`compare`, `baseline` and `history` on real runs."""
+
+import json
+import platform
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import truthrange as tr
+from truthrange.evaluation.regression.baseline import load, write_baseline
+from truthrange.evaluation.regression.history import history
+
+V1 = Path(__file__).parents[2] / "stored" / "v1"
+RUN = "--jobs 1 --no-report --algorithms t.py:Tracker"
+
+
+def test_a_change_is_held_to_a_folder_and_to_its_baseline(cli, tracker, tmp_path, monkeypatch):
+    run = f"run fusion/one-vehicle --set frames=30 --seeds 3 {RUN}"
+    tracker("t.py")
+    cli(f"{run} --out base")
+    assert cli("baseline base --out b.json").status == 0
+    assert load("b.json") == load("base")
+    shutil.copytree("base", "new")
+    assert cli("compare b.json new").status == 0
+
+    tracker("t.py", "shift = 2.0")
+    monkeypatch.setenv("TRUTHRANGE_MACHINE", "another")
+    cli(f"{run} --out new")
+    done = cli("compare b.json new --junit j.xml --markdown m.md")
+    assert done.status == 1 and "Tracker on fusion/one-vehicle, rmse_m" in done.out
+    assert "different machines" in done.out
+    assert cli("compare base new --format junit").out == Path("j.xml").read_text()
+    assert cli("compare base new --format markdown").out == Path("m.md").read_text("utf-8")
+    assert cli("compare new base").status == 0
+    assert cli("compare base new --metrics rmse_m --size rmse_m=500%").status == 0
+
+    cli(f"{run} --out new")  # nothing to do, and so no point in the history
+    (line,) = history(["new"], ["rmse_m"]).axes[0].lines
+    means = [tr.results(f).table.query("metric == 'rmse_m'").value.mean() for f in ("base", "new")]
+    assert line.get_ydata() == pytest.approx(means, rel=1e-5)
+    (line,) = history(["new"], ["seconds"]).axes[0].lines
+    assert np.isnan(line.get_ydata()).tolist() == [False, True, False]
+    assert cli("history b.json new --out h.svg").status == 0 and "<svg" in Path("h.svg").read_text()
+
+    tracker("t.py", "raise ValueError(__file__)")
+    cli(f"{run} --out new")
+    assert "now error on seeds 0, 1, 2: ValueError" in cli("compare base new").out
+    assert "failed trials: 3" in cli("baseline new --out b.json").err
+    assert str(tmp_path) not in Path("b.json").read_text()
+
+
+def test_recorded_data_is_known_by_its_content(cli, tracker, tmp_path):
+    tracker("t.py")
+    for name in ("a", "b"):
+        shutil.copytree(V1 / "tracking", f"data-{name}")
+        cli(f"run recorded/tracking --set path=data-{name} {RUN} --out {name}")
+    cli("baseline a --out a.json")
+    text = Path("a.json").read_text()
+    assert str(tmp_path) not in text and f'"{platform.node()}"' not in text
+    assert cli("compare a.json b").status == 0
+
+    truth = Path("data-b/truth.csv")
+    truth.write_text("".join(truth.read_text().splitlines(keepends=True)[:-1]))
+    assert "its data has changed since this run" in cli("compare a.json b").err
+    cli(f"run recorded/tracking --set path=data-b {RUN} --out b")
+    done = cli("compare a.json b")
+    assert done.status == 2 and "its recorded data differs" in done.err
+
+    shutil.rmtree("data-b")
+    assert "its recorded files are gone" in cli("compare a.json b").out
+
+
+def test_version_1_opens_whole(tmp_path):
+    """tests/stored/v1/baseline.json was written from the results beside it."""
+    shutil.copy(V1 / "results.sqlite", tmp_path)
+    assert load(V1 / "baseline.json") == load(tmp_path)
+
+
+def test_a_diff_shows_the_one_metric_that_moved(made, tmp_path):
+    texts = []
+    for error in (1.0, 2.0):
+        write_baseline(made({"a": {"rmse_m": [error, 3], "hota": [1, 1]}}), tmp_path / "b.json")
+        texts.append((tmp_path / "b.json").read_text().splitlines())
+    assert [b.strip() for a, b in zip(*texts, strict=True) if a != b] == ['"rmse_m": [2.0, 3.0],']
+
+
+def test_an_incomplete_run_is_no_baseline(made, tmp_path):
+    with pytest.raises(tr.InputError, match="incomplete"):
+        write_baseline(made({"a": {"hota": [None], "not_ok": {0: "missing"}}}), tmp_path / "b")
+
+
+GOOD = (V1 / "baseline.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "not a baseline"),
+        ("[1]", "not a baseline"),
+        (GOOD[:900], "damaged"),
+        (GOOD.replace('\n "started', '\n<<<<<<< HEAD\n "started'), "merge conflict"),
+        (json.dumps(json.loads(GOOD) | {"truthrange_baseline": 2}), "newer truthrange"),
+        (GOOD.replace('"seed_count": 1', '"seed_count": 2'), "1 values for 2 seeds"),
+        (GOOD.replace('"rmse_m": [', '"rmse_m": ["x", '), "rmse_m"),
+    ],
+    ids=range(7),
+)
+def test_bad_baselines(cli, write, text, message):
+    write("b.json", text)
+    done = cli("compare b.json b.json")
+    assert done.status == 2 and "b.json" in done.err and message in done.err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "baseline b.json --out notes.txt",
+        "compare b.json b.json --junit b.json",
+        "compare b.json b.json --size rmse_m",
+        "compare b.json nowhere",
+        "compare b.json .",
+        "history b.json --out notes.txt",
+        "history b.json --metrics rmse",
+    ],
+)
+def test_bad_commands_lose_nothing(cli, write, line):
+    files = {write("b.json", GOOD): GOOD, write("notes.txt", "mine"): "mine"}
+    assert cli(line).status == 2
+    assert {file: file.read_text() for file in files} == files
