@@ -114,7 +114,8 @@ def test_equal_algorithms_are_parted_no_more_often_than_alpha(failing):
 
 
 def test_a_huge_field_meets_the_leader_and_neighbours_alone():
-    table = {f"a{i}": i + NOISE[i % 4] for i in range(301)}
+    rng = np.random.default_rng(0)
+    table = {f"a{i}": rng.normal(i, 0.05, 10) for i in range(301)}
     board = board_of(table)
     assert len(board.duels) == 300 + 299
     alone = stats.ttest_rel(table["a0"], table["a1"]).pvalue

@@ -224,6 +224,6 @@ def _limits(metric: Metric, values: list[float]) -> tuple[float, float]:
     """A score without a unit that stays within 0 and 1 is a rate, unless it counts faults."""
     if min(values) < 0:
         return UNLIMITED
-    counts_faults = metric.better != "higher" and not any(value % 1 for value in values)
+    counts_faults = metric.better != "higher" and set(values) <= {0, 1}
     is_rate = not metric.unit and max(values) <= 1 and not counts_faults
     return RATE if is_rate else POSITIVE
