@@ -15,7 +15,7 @@ import pytest
 import truthrange as tr
 from truthrange.evaluation.tournament.cluster import connection, dispatch, parcel
 from truthrange.evaluation.tournament.plan import make_plan
-from truthrange.evaluation.tournament.provenance import machine_id
+from truthrange.evaluation.tournament.provenance import machine_id, provenance
 from truthrange.evaluation.tournament.study import read_request
 
 distributed = pytest.importorskip("distributed")
@@ -188,9 +188,10 @@ def test_another_version_is_refused(client, write, monkeypatch):
 
 
 def test_the_provenance_is_the_workers(client, write, monkeypatch):
-    monkeypatch.setattr("platform.node", lambda: "laptop")
+    monkeypatch.setenv("TRUTHRANGE_MACHINE", "laptop")
     (run,) = tr.run(SCENE, "out", algorithms=["raw-ir"], seeds=1, cluster=client).provenance
-    assert (run["machine"]["host"], machine_id(run)) == (socket.gethostname(), None)
+    assert run["machine"]["host"] != "laptop"
+    assert machine_id(run) != machine_id(provenance(Path(), 1))
 
 
 def test_a_closed_port_a_bad_address_and_no_dask_are_one_line_each(cli, monkeypatch):
@@ -281,3 +282,22 @@ def test_ctrl_c_ends_the_trial_and_frees_the_cluster(client, tracker, write):
     assert (run.returncode, stored("out")) == (130, 3)
     wait_for(lambda: gone(trial) and not Path(mirror).exists())
     wait_for(lambda: not client.cluster.scheduler.tasks)
+
+
+def test_an_episode_that_keeps_killing_its_host_is_left_unblamed(client, tracker, monkeypatch):
+    monkeypatch.setattr(dispatch, "MAX_LOSSES", 2)
+    body = "import psutil; psutil.Process().parent().parent().kill(); time.sleep(600)"
+    with pytest.raises(tr.InputError, match="workers kept dying on seed 0 "):
+        tr.run(SCENE, "out", algorithms=["raw-ir", tracker("a.py", body)], seeds=1, cluster=client)
+    assert tr.results("out").failed == 0
+
+
+def test_a_lost_scheduler_is_a_message(write):
+    def stop():
+        wait_for(lambda: cluster.scheduler.tasks)
+        cluster.close()
+
+    with distributed.LocalCluster(n_workers=0, **LOOPBACK) as cluster, ThreadPoolExecutor() as side:
+        side.submit(stop)
+        with pytest.raises(tr.InputError, match="the scheduler is gone"):
+            tr.run(SCENE, "out", algorithms=["raw-ir"], cluster=cluster.scheduler_address)

@@ -25,7 +25,7 @@ def connected(cluster: Any) -> Iterator[Any]:
     if not (isinstance(address, str) and address.strip()):
         raise InputError(f"cluster: expected a scheduler's address or a client, not {cluster!r}.")
     try:
-        client = Client(cluster, timeout=CONNECT_S, set_as_default=False)
+        client: Any = Client(cluster, timeout=CONNECT_S, set_as_default=False)  # type: ignore[no-untyped-call]
     except OSError:
         raise InputError(f"cluster: no Dask scheduler answers at {address}.") from None
     except (ValueError, TypeError, RuntimeError) as error:

@@ -73,12 +73,10 @@ class Dispatch:
             values = list(dict.fromkeys(own[field] for own in self._machines))
             machine[field] = values[0] if len(values) == 1 else ", ".join(sorted(map(str, values)))
         known = {"machine": machine, "workers": list(self._machines), "jobs": self._threads}
-        return {"cluster": True, **(known if machine else {})}
+        return known if machine else {}
 
     def play(self, jobs: Iterable[Job]) -> Iterator[list[Outcome]]:
         """Run `jobs`. Yields what has ended, often and even if nothing has."""
-        from distributed.comm import CommClosedError
-
         try:
             self._client.subscribe_topic(self._run, lambda event: self._news.put(event[1]))
             # A task rather than scattered data, which would be lost with its worker.
@@ -86,11 +84,11 @@ class Dispatch:
             fresh = iter(jobs)
             while self._feed(fresh):
                 yield from self._hear()
-        except (CommClosedError, CancelledError, TimeoutError, OSError):
+        except (CancelledError, OSError):
             raise self._cut_off() from None
         if lost := [seed for (_, seed), count in self._losses.items() if count >= MAX_LOSSES]:
             raise InputError(
-                f"cluster: workers kept dying on {len(lost)} episodes, such as seed {lost[0]}, "
+                f"cluster: workers kept dying on seed {lost[0]} (episodes lost: {len(lost)}), "
                 "perhaps for lack of memory; see their logs. All other trials are kept."
             )
 

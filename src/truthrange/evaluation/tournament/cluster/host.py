@@ -39,12 +39,12 @@ def software() -> dict[str, str]:
     return {"Python": python, **versions(), "the source of truthrange": source[:12]}
 
 
-def serve(descriptor: int) -> None:
+def serve(descriptor: int, scratch: str) -> None:
     """Answer a relay with pairs of a kind and a content: `refused` and a text, or `ready` and
     the machine; then for each batch, `ended` and pickled outcomes until it is `done`."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the mirror is removed
     channel = Connection(descriptor)
-    with suppress(EOFError, ConnectionError), tempfile.TemporaryDirectory(prefix="tr-") as root:
+    with suppress(EOFError, ConnectionError), tempfile.TemporaryDirectory(dir=scratch) as root:
         wanted, pickled = channel.recv()
         for name, own in software().items():
             if own != wanted.get(name):

@@ -22,7 +22,7 @@ except ImportError as error:
     channel.recv()
     channel.send(("refused", f"{error}. Install the same truthrange for {sys.executable}."))
 else:
-    serve(int(sys.argv[1]))
+    serve(int(sys.argv[1]), sys.argv[2])
 """
 
 
@@ -37,7 +37,7 @@ def relay(run: str, name: str, software: dict[str, str], parcel: bytes, jobs: by
     hosts = vars(worker).setdefault("truthrange_hosts", {})
     idle, machine = hosts.setdefault(run, ([], {}))
     report = {"name": name, "worker": platform.node(), "machine": machine, "ended": []}
-    channel = _warm_host(idle, jobs) or _new_host(software, parcel)
+    channel = _warm_host(idle, jobs) or _new_host(software, parcel, worker.local_directory)
     start_s, published = time.monotonic(), 0
     for kind, content in _messages(channel, worker):
         if kind == "ready":
@@ -79,11 +79,12 @@ def _warm_host(idle: list[Connection], jobs: bytes) -> Connection | None:
             return channel
 
 
-def _new_host(software: dict[str, str], parcel: bytes) -> Connection:
+def _new_host(software: dict[str, str], parcel: bytes, scratch: str) -> Connection:
+    """Dask clears the folder `scratch`, also after a kill."""
     channel, theirs = Pipe()
     with theirs:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, str(theirs.fileno())],
+            [sys.executable, "-P", "-c", _START, str(theirs.fileno()), scratch],
             stdin=subprocess.DEVNULL,
             pass_fds=[theirs.fileno()],
             start_new_session=True,
