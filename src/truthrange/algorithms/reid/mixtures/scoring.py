@@ -33,6 +33,8 @@ def match_target(
     template: ArrayLike, models: Sequence[Mixture], energy: Energy = "mahalanobis"
 ) -> tuple[int, float]:
     """The index, from 0, of the model that fits a template (n, d) best, and its energy."""
+    if not len(models):
+        raise InputError("There are no models to match against.")
     (energies,) = score_targets([template], models, energy)
     return int(energies.argmin()), float(energies.min())
 
@@ -49,7 +51,7 @@ def score_targets(
     if energy not in get_args(Energy):
         raise InputError(f"energy: there is no '{energy}'. {suggest(energy, get_args(Energy))}")
     if not len(models):
-        raise InputError("There are no models to score against.")
+        return np.empty((len(templates), 0))
     centre, forms = _forms(models, energy)
     count, components, _ = forms.shape
     step = max(_BLOCK // (components * _PIXELS), 1)
