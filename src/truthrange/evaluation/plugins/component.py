@@ -100,7 +100,7 @@ class Component:
         ):
             raise InputError(f'{self.use}: the class must name its task: task = "tracking".')
         if self.kind == "scenario" and hasattr(found, "judge"):
-            _BROUGHT[found.task] = _brought(found, self.use)
+            _BROUGHT[self.found.task] = _brought(found, self.use)
         return found
 
     @cached_property

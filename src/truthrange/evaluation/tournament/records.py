@@ -76,8 +76,8 @@ class Recipe:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Recipe":
         """The inverse of `dataclasses.asdict`."""
-        single = {part: Source(**stored[part]) for part in ("scenario", "training")}
-        several = {
+        single: dict[str, Any] = {part: Source(**stored[part]) for part in ("scenario", "training")}
+        several: dict[str, Any] = {
             part: {name: Source(**source) for name, source in stored[part].items()}
             for part in ("metrics", "algorithms")
         }
@@ -171,7 +171,8 @@ class Layout:
             Search(**search | {"candidates": [Candidate(**c) for c in search["candidates"]]})
             for search in stored.get("searches", ())
         ]
-        return cls(**stored | {"contests": contests, "metrics": metrics, "searches": searches})
+        read: dict[str, Any] = {"contests": contests, "metrics": metrics, "searches": searches}
+        return cls(**stored | read)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,8 @@ from pydantic import Field, model_validator
 from truthrange.parameters import Parameters
 from truthrange.randomness import Streams
 
+_FORMS = "expected {low: a, high: b} with a below b, or {choices: [a, b, c]}"
+
 Values = Annotated[list[Any], Field(min_length=1)]
 
 
@@ -25,13 +27,20 @@ class Range(Parameters):
     """Draw whole numbers, both ends included."""
     choices: Values | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_bare_list(cls, given: Any) -> Any:
+        if isinstance(given, list):  # [1, 5] could be either
+            raise ValueError(_FORMS)
+        return given
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.choices is not None:
             if self.model_fields_set != {"choices"}:
                 raise ValueError("give either choices, or low and high")
         elif self.low is None or self.high is None or not self.low < self.high:
-            raise ValueError("expected {low: a, high: b} with a below b, or {choices: [a, b, c]}")
+            raise ValueError(_FORMS)
         elif self.log and self.low <= 0:
             raise ValueError("a logarithmic range starts above 0")
         elif self.integer and (self.low % 1 or self.high % 1):

@@ -35,22 +35,30 @@ def conduct(plan: Plan, study: Study, out: Path, options: Options, play: Play) -
     else:
         play(plan, options, True)
     results = read_results(out, plan.layout)
-    if plan.layout.searches:
+    _write_searches(results, out / TUNING_TABLE)
+    return results
+
+
+def _write_searches(results: Results, path: Path) -> None:
+    """An earlier study's table must not pass for this one's."""
+    columns = results.tuning_columns()
+    if results.layout.searches:
         from truthrange.files.tables import write_table
 
-        write_table(results.tuning_columns(), out / TUNING_TABLE)
-    return results
+        write_table(columns, path)
+    elif path.is_file() and path.read_bytes().startswith(",".join(columns).encode()):
+        path.unlink()
 
 
 def _tuned(plan: Plan, out: Path, options: Options, play: Play) -> Plan:
     heats = [tuning.heat for tuning in plan.tunings]
     layout = replace(plan.layout, contests=[contest for contest, _ in heats], provisional=True)
     play(Plan(layout, [fixture for _, fixture in heats]), options, True)
-    trials, searches = read_results(out, layout).trials, []
+    results, searches = read_results(out, layout), []
     contests, fixtures = list(plan.layout.contests), list(plan.fixtures)
     for tuning in plan.tunings:
         contest, fixture = contests[tuning.index], fixtures[tuning.index]
-        winner, search = tuning.decide(trials, layout.metrics[contest.task])
+        winner, search = tuning.decide(results)
         assert contest.recipe is not None
         entrants = {
             key: Entrant(fixture.algorithms[key], variant, contest.recipe.algorithms[key])

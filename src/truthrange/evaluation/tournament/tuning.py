@@ -1,7 +1,7 @@
 """A search for an algorithm's parameters: where it may run, and who wins it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,14 +9,8 @@ from pathlib import Path
 from truthrange.errors import InputError
 from truthrange.evaluation.judges.base import Metric
 from truthrange.evaluation.plugins.component import Component
-from truthrange.evaluation.tournament.records import (
-    COSTS,
-    FAILED,
-    Candidate,
-    Contest,
-    Search,
-    Trial,
-)
+from truthrange.evaluation.tournament.records import FAILED, Candidate, Contest, Search, Trial
+from truthrange.evaluation.tournament.results import Results
 from truthrange.evaluation.tournament.study import Study
 from truthrange.evaluation.tournament.trial import Fixture, declared_files
 from truthrange.evaluation.tournament.venue import Entrant, Venue
@@ -53,12 +47,10 @@ class Tuning:
         ]
         return replace(self.ground, variant=scene).contest(labelled, self.seeds)
 
-    def decide(
-        self, trials: Mapping[str, list[Trial]], metrics: Sequence[Metric]
-    ) -> tuple[Entrant, Search]:
+    def decide(self, results: Results) -> tuple[Entrant, Search]:
         """The best mean among those that never failed and were scored on the most seeds."""
-        played = [trials[key] for key in self.heat[0].entrants]
-        metric = self._metric(played, metrics)
+        played = [results.trials[key] for key in self.heat[0].entrants]
+        metric = self._metric(results)
         table = [
             _candidate(entrant, own, metric)
             for entrant, own in zip(self.candidates, played, strict=True)
@@ -84,16 +76,15 @@ class Tuning:
             f"{metric.name}. The first: {reason}"
         )
 
-    def _metric(self, played: Sequence[list[Trial]], metrics: Sequence[Metric]) -> Metric:
+    def _metric(self, results: Results) -> Metric:
+        from truthrange.evaluation.verdicts import ranking  # only a search pays for its imports
+
+        contest = self.heat[0]
+        metrics = results.layout.metrics[contest.task]
         if self.metric is not None:
             return next(metric for metric in metrics if metric.name == self.metric)
-        scores = (item for own in played for trial in own for item in trial.scores.items())
-        valued = {name for name, value in scores if not isinstance(value, str)}
         wanted = getattr(self.scored.scenario.cls, "ranked_by", None)
-        return min(
-            (metric for metric in metrics if metric not in COSTS),
-            key=lambda m: (m.name not in valued, m.name != wanted, not m.headline),
-        )
+        return ranking(results, replace(contest, ranked_by=wanted)).metric or metrics[0]
 
 
 def tuning_seeds(count: int, study: Study) -> range:

@@ -45,7 +45,7 @@ def _heading(
     if estimate is not None:
         answer = int(estimate.scores[index].argmax())
         wrong = episode.truth is not None and episode.truth.labels[index] != answer
-        said = f"{'wrongly ' * wrong}called {episode.observation.classes[answer]}"
+        said = f"{'wrongly ' if wrong else ''}called {episode.observation.classes[answer]}"
         lines.append((said, _WRONG if wrong else PALETTE[0]))
     return lines
 

@@ -58,13 +58,13 @@ def animate(episode: TrackingEpisode, estimate: Tracks | None, path: Path) -> No
     scans, scene = episode.observation.scans, sketch_trial(episode, None)
     dots = _Layer.of(scans.time_s, detections(episode.observation), scans.sensor)
     sensors = _Layer.of(scans.time_s, scans.sensor_xy_m, scans.sensor)
-    given = {"truth": episode.truth and episode.truth.tracks, "estimate": estimate}
+    given = {"truth": episode.truth.tracks if episode.truth else None, "estimate": estimate}
     tracks = {n: _Layer.of(t.time_s, t.xy_m, t.id) for n, t in given.items() if t is not None}
     lead = next((layer for layer in (*tracks.values(), dots) if len(layer.time_s)), dots)
     known_s = np.unique(lead.time_s if len(lead.time_s) else episode.observation.times_s)
     times_s = np.unique(known_s[np.linspace(0, len(known_s) - 1, FRAMES).round().astype(int)])
     span_s = min(TRAIL_FRAMES * float(np.ptp(times_s)) / len(times_s), LONGEST_TRAIL_S)
-    with styled_figure(5.2) as figure:
+    with styled_figure(5.7) as figure:
         whole, close = figure.subplots(1, 2)
         entries = draw_stage(whole, scene, lead.xy_m)
         draw_stage(close, scene, lead.xy_m)

@@ -1,0 +1,89 @@
+"""Metrics and tasks from outside the package."""
+
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import truthrange as tr
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+
+
+def test_the_example_metrics(write):
+    results = tr.run(EXAMPLES / "own_metric/study.yaml", out="out", algorithms=["raw-ir"], seeds=1)
+    own = runpy.run_path(EXAMPLES / "own_metric/misses.py")
+    episode = tr.scenario("fusion/one-vehicle").generate(0)
+    estimate = tr.replay("out").estimate
+    errors_m = own["errors_m"](episode, estimate)
+    scores = results.table.set_index("metric").value
+    assert scores["within_2m"] == (errors_m <= 2).mean()
+    assert (errors_m <= scores["p95_error_m"]).mean() == pytest.approx(0.95, abs=0.01)
+    declared = {m.name: (m.unit, m.better) for m in results.layout.metrics["tracking"]}
+    assert (declared["p95_error_m"], declared["within_2m"]) == (("m", "lower"), ("", "higher"))
+
+
+def test_the_example_task_has_a_report_and_a_gate(cli):
+    line = f"run {EXAMPLES}/own_task/study.yaml --seeds 40 --set noise=0.5 --jobs 1"
+    assert cli(f"{line} --out base").status == 0
+    assert "where each algorithm puts the step" in Path("base/report.html").read_text()
+    cli(f"{line} --set tuned.width=1 --no-report --out new")
+    script = "import sys, truthrange as tr, truthrange.cli as c; tr.report('base'); c.main()"
+    command = [sys.executable, "-c", script, "compare", "base", "new"]
+    stranger = subprocess.run(command, capture_output=True, text=True)  # it knows no such task
+    assert (stranger.returncode, "miss" in stranger.stdout) == (1, True), stranger.stderr
+
+
+def guess(metrics, **more):
+    study = {"scenarios": ["toy.py:Number"], "algorithms": ["toy.py:Guess"], "metrics": metrics}
+    return tr.run(study, out="out", seeds=1, **more).table
+
+
+def test_an_edit_to_a_metric_or_to_its_data_scores_again(toy, write):
+    entry = {"use": "own.py:plain", "better": "lower"}
+    for factor, data in ((1, 2), (3, 2), (3, 4)):
+        write("own.py", f"def plain(episode, estimate): return {factor} * int(open('n').read())")
+        write("n", str(data))
+        assert guess([entry]).query("metric == 'plain'").value.item() == factor * data
+
+
+def test_a_metric_may_not_apply_but_may_not_fail_unseen(toy):
+    def skips(episode, estimate):
+        raise tr.Skip("not here")
+
+    table = guess([{"use": skips, "better": 0}])
+    assert table.query("metric == 'skips'").reason.item() == "not here"
+    (row,) = guess([{"use": lambda *_: [1], "name": "m", "better": 0}]).itertuples()
+    assert (row.status, "in scoring: The metric m gave [1]" in row.reason) == ("error", True)
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ({}, "which values are better"),
+        ({"better": "less"}, "better"),
+        ({"better": 0, "name": "seconds"}, "there twice"),
+        ({"better": 0, "task": "guesing"}, "Did you mean 'guessing'"),
+        ({"use": "own.py:plane"}, "no function or class 'plane'. Did you mean 'plain'"),
+        ({"use": "own.py"}, "Name the function too"),
+    ],
+)
+def test_a_bad_metric_is_refused(toy, write, entry, cause):
+    write("own.py", "def plain(episode, estimate): return 1")
+    with pytest.raises(tr.InputError, match=cause):
+        guess([{"use": "own.py:plain"} | entry])
+
+
+def test_a_task_and_a_metric_by_entry_point(write, toy, monkeypatch, tmp_path):
+    source = Path("toy.py").read_text().replace('judge = "guessing", Guessing', "_ = 'guessing', 0")
+    source += "\n@tr.metric(better='lower')\ndef seven(episode, estimate): return 7"
+    write("site/offered.py", source.replace("guessing", "offered"))
+    write("site/offered-1.dist-info/METADATA", "Name: offered\nVersion: 1")
+    points = "[truthrange.tasks]\noffered = offered:Guessing\n"
+    points += "[truthrange.metrics]\nseven = offered:seven"
+    write("site/offered-1.dist-info/entry_points.txt", points)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    results = tr.run("offered:Number", out="out", algorithms=["offered:Guess"], metrics=["seven"])
+    assert results.table.groupby("metric").value.mean()[["error", "seven"]].tolist() == [0, 7]
