@@ -170,6 +170,13 @@ def test_trials_that_are_not_ok(made, before, after, passes):
     assert compare(base, new).passed == passes
 
 
+@pytest.mark.parametrize("status", ["error", "skipped"])
+def test_runs_with_nothing_to_judge_do_not_pass_in_silence(made, status):
+    run = made({"a": {"rmse_m": [None], "not_ok": {0: status}}})
+    assert "no score to judge" in repr(compare(run, run))
+    assert not compare(run, run, strict=True)
+
+
 def test_what_is_lost_is_a_regression_and_what_is_new_is_shown(made):
     entry = {"rmse_m": ERROR, "nees": ERROR}
     whole = made(scenes={"town": {"a": entry, "b": entry}, "port": {"a": entry}})

@@ -74,11 +74,12 @@ def test_a_loss_of_five_percent_is_caught(made, shape, fault):
     assert rate(made, shape, fault, "rmse_m") >= 0.95
 
 
-@pytest.mark.parametrize(("shape", "busiest"), [(MANY, 1.3), ((1, 2), 1.3), (ALONE, 1.05)])
+@pytest.mark.parametrize(("shape", "busiest"), [(MANY, 1.3), (ALONE, 1.05)])
 def test_a_slowdown_by_half_is_caught(made, shape, busiest):
     assert rate(made, shape, "slow", "seconds", busiest) >= 0.95
 
 
-@pytest.mark.xfail(reason="with no rival, a busy base run hides part of the slowdown", strict=True)
-def test_a_slowdown_by_half_is_caught_alone_on_a_busy_machine(made):
-    assert rate(made, ALONE, "slow", "seconds") >= 0.95
+@pytest.mark.parametrize(("shape", "least"), [(ALONE, 0.7), ((1, 2), 0.9)])
+def test_with_few_rivals_a_busy_base_run_hides_some_slowdowns(made, shape, least):
+    """Below the aim of 95%, as the manual says."""
+    assert rate(made, shape, "slow", "seconds") >= least

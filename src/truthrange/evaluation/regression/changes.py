@@ -97,8 +97,10 @@ class Change:
     @property
     def looks_like_load(self) -> bool:
         """Time rose, but too little on the fastest tenth of trials, which other work spares."""
-        if self.name != SECONDS.name or len(self.base) < FEW_SEEDS or self.loss > math.log(2):
+        if self.name != SECONDS.name or self.loss > math.log(2):
             return False
+        if len(self.base) < FEW_SEEDS:  # they are over too soon for the load to change
+            return not self.unanimous
         base, new = (
             np.log(np.maximum(np.sort(run)[: len(run) // 10], _ZERO)).mean()
             for run in (self.base, self.new)

@@ -10,7 +10,7 @@ from truthrange.arrays import Floats
 from truthrange.errors import InputError
 from truthrange.evaluation.regression.baseline import Source, load
 from truthrange.evaluation.regression.changes import Change
-from truthrange.evaluation.regression.findings import VERDICTS, Comparison, Finding
+from truthrange.evaluation.regression.findings import VERDICTS, Comparison, Finding, Verdict
 from truthrange.evaluation.regression.rules import Rule, Rules
 from truthrange.evaluation.regression.snapshot import COST_NAMES, Entry, Scene, Snapshot
 from truthrange.evaluation.regression.verdicts import verdicts
@@ -39,6 +39,8 @@ def compare(
     found = list(_findings(before, after, rules))
     changes = [item for item in found if isinstance(item, Change)]
     findings = [*dict.fromkeys(f for f in found if isinstance(f, Finding)), *verdicts(changes)]
+    if not changes:
+        findings.append(Finding("undecided", "the two runs share no score to judge"))
     return Comparison(sorted(findings, key=lambda f: VERDICTS.index(f.verdict)), strict)
 
 
@@ -118,23 +120,16 @@ class _Pairing:
 
     def _setbacks(self, name: str, base: Entry | None, new: Entry) -> Iterator[Finding]:
         before = base.not_ok if base else {}
-        was_ok = self.base.seeds if base else ()
-        worse: dict[str, list[int]] = {}
+        ran = self.base.seeds if base else ()
+        setbacks: dict[tuple[Verdict, str], list[int]] = {}
         for seed, status in new.not_ok.items():
-            newly_skipped = status == "skipped" and seed in was_ok and seed not in before
-            if newly_skipped or (status in FAILED and before.get(seed) not in FAILED):
-                worse.setdefault(status, []).append(seed)
-        for status, seeds in worse.items():
-            text = ": ".join(
-                filter(None, (f"now {status} on {_seeds(seeds)}", new.reasons.get(seeds[0])))
-            )
-            yield Finding("regression", text, self.label, name, status)
-        if still := [
-            s for s, status in new.not_ok.items() if status in FAILED and before.get(s) in FAILED
-        ]:
-            yield Finding(
-                "not judged", f"still fails on {_seeds(still)}", self.label, name, "trials"
-            )
+            if status in FAILED and before.get(seed) in FAILED:
+                setbacks.setdefault(("undecided", f"still {status}"), []).append(seed)
+            elif status in FAILED or (status == "skipped" and seed in ran and seed not in before):
+                setbacks.setdefault(("regression", f"now {status}"), []).append(seed)
+        for (verdict, what), seeds in setbacks.items():
+            parts = (f"{what} on {_seeds(seeds)}", new.reasons.get(seeds[0]))
+            yield Finding(verdict, ": ".join(filter(None, parts)), self.label, name, "trials")
         if mended := [s for s in before if s in self.new.seeds and s not in new.not_ok]:
             yield Finding("improvement", f"now ok on {_seeds(mended)}", self.label, name, "trials")
 
@@ -159,9 +154,8 @@ class _Pairing:
             elif both.any():
                 yield Change(self.label, name, rule, before[both], after[both], self.new.repeats)
             scored |= metric not in COST_NAMES and not np.isnan(before).all()
-        if not scored and not (seeds and {r.metric.name for r in self.rules} <= COST_NAMES):
-            why = "no judged score of quality" if seeds else "no seed that is ok in both runs"
-            yield Finding("not judged", f"it has {why}", self.label, name, "quality")
+        if seeds and not scored and {rule.metric.name for rule in self.rules} - COST_NAMES:
+            yield Finding("not judged", "the base has no scores", self.label, name, "quality")
 
 
 def _values(entry: Entry, metric: str, seeds: list[int], first_seed: int) -> Floats:

@@ -97,7 +97,8 @@ class Gate:
         if isinstance(study, str | PathLike) and Path(study).suffix in (".yaml", ".yml"):
             study = self._request.path.parent / study
         out = self._folders.mktemp("truthrange")
-        results = api.run(study, out, **{"progress": False} | options)
+        options.setdefault("progress", False)
+        results = api.run(study, out, **options)
         self._benchmark(results)
         if update:
             write_baseline(results, baseline)
@@ -116,6 +117,8 @@ class Gate:
         for contest in results.layout.contests:
             for key, variant in contest.entrants.items():
                 times = [t.scores["seconds"] for t in results.trials[key] if t.status == "ok"]
+                if not times:
+                    continue
                 row, pair = copy.copy(fixture), f"[{variant.label} on {contest.scenario.label}]"
                 row.name, row.fullname = fixture.name + pair, fixture.fullname + pair
                 row.group = fixture.group or contest.scenario.label

@@ -151,7 +151,7 @@ def _entry(variant: Variant, trials: list[Trial], seeds: range, metrics: list[Me
     by_seed = {trial.seed: trial for trial in trials}
     scores = [by_seed[seed].scores if seed in by_seed else {} for seed in seeds]
     columns = {m.name: [_kept(m, trial.get(m.name)) for trial in scores] for m in metrics}
-    statuses = {seed: by_seed[seed].status if seed in by_seed else "missing" for seed in seeds}
+    statuses: dict[int, Any] = {s: by_seed[s].status if s in by_seed else "missing" for s in seeds}
     return Entry.model_construct(
         parameters=without_paths(variant.parameters),
         not_ok={seed: status for seed, status in statuses.items() if status != "ok"},

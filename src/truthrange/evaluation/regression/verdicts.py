@@ -27,7 +27,7 @@ def verdicts(changes: list[Change]) -> Iterator[Finding]:
     """A finding for each change. Those that moved at all share one Holm correction."""
     changes = _allow_for_the_machine(changes)
     tested = [change.losses.any() and not change.exact for change in changes]
-    adjusted = holm([c.test.p if t else math.nan for c, t in zip(changes, tested, strict=True)])
+    adjusted = holm(np.where(tested, [change.test.p for change in changes], math.nan))
     bettered = {
         (c.scenario, c.algorithm)
         for c in changes
