@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import truthrange as tr
-from truthrange.evaluation.tournament.cluster import connection, dispatch, parcel
+from truthrange.evaluation.tournament.cluster import connection, dispatch, mentions, parcel
 from truthrange.evaluation.tournament.plan import make_plan
 from truthrange.evaluation.tournament.provenance import machine_id, provenance
 from truthrange.evaluation.tournament.study import read_request
@@ -114,16 +114,30 @@ def test_only_what_a_plug_in_names_is_packed(tracker, write):
     body = """
         import helper
         for name in ("small.npy", "large.npy", ".env", "old", "*.json", f"{shift}.json", "."):
-            print(name, f"w{shift}.txt")
+            print(name, f"w{shift}.txt", f"{shift}", {"config": 1})
     """
     use = tracker("a.py", body, methods="def __init__(self, table='', shift=0): pass")
     wanted = ["helper.py", "small.npy", "w1.txt", "given.csv"]
     for name in (*wanted, "other.py", ".env", "token.json", "old/results.sqlite", "old/small.npy"):
         write(name, "1")
+    write("config/keys.txt", "1")
     write("large.npy", "1" * (parcel.MAX_FILE_BYTES + 1))
     entry = {"use": use, "set": {"table": "given.csv"}}
     plan = make_plan(read_request(SCENE, {"algorithms": [entry]}), {}, Path("out"))
     assert set(parcel.pack(plan.fixtures, 1).files) == {Path.cwd() / n for n in ("a.py", *wanted)}
+
+
+def test_a_folder_that_is_named_and_listed_is_meant_whole(write, tmp_path):
+    wanted = {write("tables/a.txt", "1"), write("tables/b.txt", "1")}
+    source = write("a.py", "from pathlib import Path\nfiles = Path('tables').iterdir()")
+    assert mentions.mentioned(mentions.patterns_in(source), [tmp_path]) == wanted
+
+
+def test_an_exported_recording_scores_the_same(client, cli):
+    assert cli(f"simulate {SCENE} --out taped").status == 0
+    study = {"scenarios": [{"use": "recorded/tracking", "set": {"path": "taped"}}]}
+    there = tr.run(study, "there", algorithms=["raw-ir"], cluster=client)
+    assert (scores(there), there.failed) == (scores(tr.run(study, "o", algorithms=["raw-ir"])), 0)
 
 
 def test_a_class_in_memory_brings_its_modules(client, tracker, write, after_packing, monkeypatch):

@@ -11,6 +11,7 @@ from pathlib import Path
 from truthrange.evaluation.tournament.store import FILE_NAME, REPORT_NAME
 
 _MAX_DEPTH = 4
+_LISTINGS = ("iterdir", "listdir", "scandir")
 _ANY_NAME = re.compile(r"[*?_-]*(\.[\w*]*)?")
 """A pattern such as `*.json`, which says nothing of which file is meant."""
 
@@ -24,6 +25,9 @@ def patterns_in(source: Path) -> Iterator[str]:
             if isinstance(node, ast.JoinedStr):
                 yield "".join(_text(part) or "*" for part in node.values)
                 waiting += [part for part in node.values if not _text(part)]
+            elif _text(node) == "*" or getattr(node, "attr", None) in _LISTINGS:
+                yield "?*"  # all of a folder that is named; a bare f-string does not mean that
+                waiting += ast.iter_child_nodes(node)
             elif text := _text(node):
                 yield text
             else:
@@ -36,7 +40,7 @@ def mentioned(patterns: Iterable[str], folders: Iterable[Path]) -> set[Path]:
     Hidden files and folders of results never count.
     """
     usable = {re.sub(r"\{\w*(:[^}]*)?\}|%\d*[ds]", "*", p).strip("/") for p in patterns}
-    usable = {p for p in usable if 0 < len(p) < 200 and p.isprintable()}
+    usable = {p for p in usable if 0 < len(p.strip("*/")) < 200 and p.isprintable()}
     exact = {p for p in usable if not _ANY_NAME.fullmatch(p.partition("/")[0])}
     files: set[Path] = set()
     for top in folders:
