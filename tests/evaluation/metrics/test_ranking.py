@@ -48,6 +48,16 @@ def test_junk_cameras_rooms_and_unmatched_probes_as_a_plain_loop_has_them(dtype)
     assert ranking.mean_average_precision() == pytest.approx(np.mean(precisions))
 
 
+def test_long_rows_are_counted_as_short_ones_are_sorted(monkeypatch):
+    rng = np.random.default_rng(2)
+    # Ties, differences too fine for single precision, and values too large for it.
+    levels = np.r_[rng.random(300), 1 + np.arange(20) * 1e-12, 1e300, 2e300, -np.inf, np.inf]
+    arguments = rng.choice(levels, (30, 400)), rng.integers(0, 20, 30), rng.integers(-1, 20, 400)
+    by_sorting = rank_gallery(*arguments)
+    monkeypatch.setattr("truthrange.evaluation.metrics.ranking._LONG_ROW", 1)
+    np.testing.assert_equal(vars(rank_gallery(*arguments)), vars(by_sorting))
+
+
 def test_a_constant_answer_scores_as_chance():
     people = np.arange(50)
     assert cmc(np.zeros((50, 50)), people, people, 60) == pytest.approx(

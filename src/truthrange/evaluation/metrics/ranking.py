@@ -5,17 +5,18 @@ Every score is the exact mean over all orders of tied distances, so no order of 
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from truthrange.arrays import Bools, Floats, Ints
 from truthrange.errors import InputError
 from truthrange.evaluation.metrics.galleries import Galleries, galleries_of
 from truthrange.evaluation.metrics.reasons import NotApplicable
 
-_ENDS: tuple[Literal["left", "right"], ...] = ("left", "right")
+_LONG_ROW, _FEW_MATCHES = 4096, 64
+"""Where counting for each match beats sorting, by enough to pay for loading a compiler."""
 
 NO_MATCH = NotApplicable("no probe has a match in the gallery")
 NO_RIVAL = NotApplicable("the gallery holds nobody to mistake a probe for")
@@ -141,7 +142,7 @@ def mean_average_precision(
 
 
 def rank_within(distances: ArrayLike, galleries: Galleries) -> Ranking | NotApplicable:
-    """Count, not argsort: only the rivals up to a probe's farthest match are sorted, by value."""
+    """No row is argsorted: it is enough to know how many rivals are ahead of each match."""
     matrix = np.asarray(distances)
     if matrix.shape != galleries.shape or matrix.dtype.kind not in "fiub":
         raise InputError(
@@ -150,20 +151,33 @@ def rank_within(distances: ArrayLike, galleries: Galleries) -> Ranking | NotAppl
         )
     count = len(matrix)
     sizes, new, nearest = np.zeros((2, count), np.int64), np.zeros(count, bool), np.empty(count)
-    places = [np.empty((4, 0), np.int64)]
+    among_true, among_false = ([np.empty((2, 0), np.int64)] for _ in range(2))
     for probe, row in enumerate(matrix):
-        if len(row) and np.isnan(row.min()):
+        if not len(row):
+            new[probe], nearest[probe] = True, np.inf
+            continue
+        if np.isnan(row[least := row.argmin()]):
             return NotApplicable(f"a distance of probe {probe} is NaN")
         true_at, rival, new[probe] = galleries.of(probe)
         true = np.sort(row[true_at])
         sizes[:, probe] = len(true), np.count_nonzero(rival)
-        if not len(true):
-            nearest[probe] = row[rival].min() if sizes[1, probe] else np.inf
-            continue
-        false = row[rival & (row <= true[-1])]
-        false.sort()
-        nearest[probe] = min(true[0], false[0]) if len(false) else true[0]
-        ends = [side.searchsorted(true, end) for end in _ENDS for side in (true, false)]
-        places.append(np.array(ends))
-    ahead, through = np.split(np.concatenate(places, axis=1).T, 2, axis=1)
+        near = row[least : least + 1] if rival[least] else row[rival]
+        nearest[probe] = min(near.min() if len(near) else np.inf, true[0] if len(true) else np.inf)
+        if len(true):
+            among_true.append(_places(true, true))
+            among_false.append(_places_among(row, rival, true))
+    ahead, through = np.dstack([np.hstack(among_true), np.hstack(among_false)])
     return Ranking(sizes[0], sizes[1], new, nearest, ahead, through - ahead)
+
+
+def _places_among(row: NDArray[Any], rival: Bools, true: NDArray[Any]) -> Ints:
+    if len(row) >= _LONG_ROW and len(true) <= _FEW_MATCHES and row.dtype.char in "fd":
+        from truthrange.evaluation.metrics.counting import count_below
+
+        return count_below(row, rival, true)
+    return _places(np.sort(row.compress(rival & (row <= true[-1]))), true)
+
+
+def _places(ordered: NDArray[Any], values: NDArray[Any]) -> Ints:
+    """(2, values) how many of `ordered` are under each, and how many are not over it."""
+    return np.array([ordered.searchsorted(values), ordered.searchsorted(values, "right")])
