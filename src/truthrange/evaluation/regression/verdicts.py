@@ -26,7 +26,7 @@ SUSPECT = Size(0.25, COST_SIZES[SECONDS.name].floor)
 def verdicts(changes: list[Change]) -> Iterator[Finding]:
     """A finding for each change. Those that moved at all share one Holm correction."""
     changes = _allow_for_the_machine(changes)
-    tested = [change.losses.any() and not change.exact for change in changes]
+    tested = [bool(change.losses.any()) and not change.exact for change in changes]
     adjusted = holm(np.where(tested, [change.test.p for change in changes], math.nan))
     bettered = {
         (c.scenario, c.algorithm)
