@@ -5,6 +5,7 @@ features ready costs as much as the one that computed them.
 """
 
 import hashlib
+import io
 import pickle
 import time
 from collections import OrderedDict
@@ -12,6 +13,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec
 
+import numpy as np
 from numpy.typing import NDArray
 
 Arguments = ParamSpec("Arguments")
@@ -54,7 +56,24 @@ def reused(function: Callable[Arguments, NDArray[Any]]) -> Callable[Arguments, N
 
     @wraps(function)
     def recalling(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> NDArray[Any]:
-        content = hashlib.sha256(pickle.dumps((arguments, keywords), protocol=4)).digest()
+        content = _fingerprint((arguments, sorted(keywords.items())))
         return MEMORY.recall((function, content), lambda: function(*arguments, **keywords))
 
     return recalling
+
+
+class _ByValue(pickle.Pickler):
+    """Writes equal values alike, whatever their layout in memory and whichever parts they share."""
+
+    def persistent_id(self, value: object) -> object:
+        if type(value) is np.ndarray and not value.dtype.hasobject:
+            return value.dtype.descr, value.shape, value.tobytes()
+        return None
+
+
+def _fingerprint(value: object) -> bytes:
+    written = io.BytesIO()
+    pickler = _ByValue(written)
+    pickler.fast = True
+    pickler.dump(value)
+    return hashlib.sha256(written.getbuffer()).digest()

@@ -39,6 +39,17 @@ CATALOGUE = {
         "bag-lds": "truthrange.algorithms.dynamics.entrants:BagLDS",
         "bag-hlds": "truthrange.algorithms.dynamics.entrants:BagHLDS",
     },
+    "reid": {
+        "mahalanobis": "truthrange.algorithms.reid.mixtures.entrants:Mahalanobis",
+        "gmm": "truthrange.algorithms.reid.mixtures.entrants:GMM",
+        "stripes": "truthrange.algorithms.reid.entrants:Stripes",
+        "stripes-kissme": "truthrange.algorithms.reid.entrants:StripesKISSME",
+        "stripes-xqda": "truthrange.algorithms.reid.entrants:StripesXQDA",
+        "gog": "truthrange.algorithms.reid.entrants:GOG",
+        "gog-kissme": "truthrange.algorithms.reid.entrants:GOGKISSME",
+        "gog-xqda": "truthrange.algorithms.reid.entrants:GOGXQDA",
+        "online": "truthrange.algorithms.reid.online:Online",
+    },
 }
 """By task."""
 

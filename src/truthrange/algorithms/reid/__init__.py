@@ -1,0 +1,1 @@
+"""Matchers that tell people apart by clothing and build."""

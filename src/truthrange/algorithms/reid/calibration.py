@@ -1,0 +1,83 @@
+"""What a distance says about "the same person", learned on people whom the metric never saw."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from truthrange.algorithms.reid.space import Space
+from truthrange.algorithms.reid.training import Labelled
+from truthrange.arrays import Bools, Floats, Ints, Singles
+from truthrange.errors import Skip
+
+FOLDS = 3
+
+_HELD_OUT = 600
+"""The most images whose pairs are compared in a fold."""
+
+
+@dataclass(frozen=True)
+class Odds:
+    """log p(d | one person) / p(d | two people) = offset − slope · d"""
+
+    offset: float
+    slope: float
+
+    def novelty(self, distances: Singles) -> Floats:
+        """(p,) from (p, g): the chance that a probe is new, if half of all probes are.
+
+        One who returns is any of the g alike, so the odds of a return are the mean of the g
+        ratios. A larger gallery therefore asks for a closer match.
+        """
+        from scipy.special import expit
+
+        if not distances.size:
+            return np.ones(len(distances))
+        least = distances.min(axis=1)
+        ratios = least[:, None] - distances
+        ratios *= self.slope
+        shares = np.exp(ratios, out=ratios).mean(axis=1, dtype=np.float64)
+        return np.asarray(expit(self.slope * least - self.offset - np.log(shares)))
+
+
+def calibrate(
+    fit: Callable[[Singles, Ints], Space], features: Singles, labelled: Labelled
+) -> Odds | None:
+    """Logistic regression on held-out pairs. None if they are too few, or tell nothing."""
+    from sklearn.linear_model import LogisticRegression
+
+    folds = []
+    for fold in range(FOLDS):
+        held = labelled.people % FOLDS == fold
+        with suppress(Skip):
+            space = fit(features[~held], labelled.people[~held])
+            folds.append(_held_out_pairs(space, features, labelled, held))
+    if not folds:
+        return None
+    distances, same = (np.concatenate(parts) for parts in zip(*folds, strict=True))
+    if same.all() or not same.any() or not np.ptp(distances):
+        return None
+    centre, spread = float(distances.mean()), float(distances.std())
+    scores = (centre - distances.astype(np.float64)[:, None]) / spread
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-6).fit(scores, same)
+    slope = float(model.coef_[0, 0]) / spread
+    prior = np.log(same.sum() / (~same).sum())
+    return Odds(float(model.intercept_[0] - prior) + slope * centre, slope) if slope > 0 else None
+
+
+def _held_out_pairs(
+    space: Space, features: Singles, labelled: Labelled, held: Bools
+) -> tuple[Singles, Bools]:
+    """Each pair's distance, and whether it is one person. Pairs across episodes are too easy."""
+    rows = np.flatnonzero(held)
+    rows = rows[np.argsort(labelled.people[rows], kind="stable")]
+    # Thinned by whole runs of neighbours, which keeps both pairs of one person and many people.
+    rows = rows[np.arange(len(rows)) // 6 % (1 + len(rows) // _HELD_OUT) == 0]
+    points, people, episodes = (
+        space.place(features[rows]),
+        labelled.people[rows],
+        labelled.episodes[rows],
+    )
+    pairs = np.triu(episodes[:, None] == episodes, 1)
+    return points.distances(points)[pairs], (people[:, None] == people)[pairs]
