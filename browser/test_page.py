@@ -47,7 +47,7 @@ def test_sorting_is_by_value_with_missing_last_and_works_by_keyboard(visit, repo
     page = visit()
     heading(page, "algorithm").get_by_role("button").click()
     assert names(page).index("broken") < names(page).index("ninth")
-    heading(page, "W–T–L").get_by_role("button").focus()
+    heading(page, "algorithm").get_by_role("button").focus()
     page.keyboard.press("Tab")
     for key, order, step in (("Enter", "ascending", 1), ("Space", "descending", -1)):
         page.keyboard.press(key)

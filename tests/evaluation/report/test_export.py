@@ -53,7 +53,7 @@ def test_results_as_latex(results, cli):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles(results, cli, write):
     cli("results out --out tables.tex")
-    body = r"\usepackage{booktabs}\begin{document}\input{tables}\end{document}"
+    body = r"\usepackage{booktabs,graphicx}\begin{document}\input{tables}\end{document}"
     write("paper.tex", r"\documentclass{article}" + body)
     done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], capture_output=True, input=b"")
     assert done.returncode == 0, done.stdout

@@ -75,10 +75,15 @@ def test_odd_scores_still_give_a_whole_page(stored, scores, seeds):
 def test_the_page_is_bounded_and_says_what_it_leaves_out(stored, monkeypatch):
     limits = {"pictured": 0, "sections": 2, "verdicts": 3, "setbacks": 2, "rows": 4}
     monkeypatch.setattr(page_module, "LIMITS", limits)
-    results = stored(list("stuvw"), list("abcdefg"), lambda _, a, __: {"g": None}.get(a.name, 1))
+    results = stored(list("stuvw"), list("abcdefg"), lambda _, a, __: 1 if a.name < "e" else None)
     page = Page(tr.report(results.folder))
     assert page.tags.count("section") == 2 + 3
-    for text in ("Of 6 sections", "4 of 7 rows", "And 3 more"):
+    for text in (
+        "Of 6 sections",
+        "4 of 7 rows",
+        "And 1 more",
+        "Also on t; u; v; w: 25 trials in all",
+    ):
         assert text in page.text
 
 

@@ -15,6 +15,7 @@ from truthrange.evaluation.report.scales import axis_label, fit_scale, tick_text
 from truthrange.evaluation.report.sweeps import Curve, Panel, Sweep, is_number
 
 MAX_TICKS = 8
+MAX_MARKS = 60
 
 
 def draw_sweep(sweep: Sweep, pens: Mapping[str, Pen]) -> Iterator[Picture]:
@@ -60,7 +61,7 @@ def _draw_panel(
     if not numeric:
         step, tilted = -(-len(x) // MAX_TICKS), sum(map(len, texts)) > 28
         labels = [shortened(text, 18) for text in texts[::step]]
-        axes.set_xticks(x[::step], labels, **({"rotation": 30, "ha": "right"} if tilted else {}))
+        axes.set_xticks(x[::step], labels, rotation=30 * tilted, ha="right" if tilted else "center")
         axes.set_xlim(-0.5, len(x) - 0.5)
     elif x[0] > 0 and len(x) > 2 and _unevenness(np.log(x)) < _unevenness(x) / 2:
         step = -(-len(x) // MAX_TICKS)
@@ -81,10 +82,13 @@ def _draw_curve(
     partial = np.array([point is not None and not point.whole for point in points])
     size = 5.0 if len(x) <= 12 else 3.0
     (line,) = axes.plot(x, y, "o-" if numeric else "o", color=pen, markersize=size, lw=1.5)
+    dense = numeric and len(x) > MAX_MARKS
+    if dense:
+        line.set_markevery(len(x) // 20)
     if partial.any():
         axes.plot(x[partial], y[partial], "o", color=pen, markersize=size + 2, mfc="white")
     if numeric:
-        axes.fill_between(x, low, high, color=pen, alpha=0.16, linewidth=0)
+        axes.fill_between(x, low, high, color=pen, alpha=0.16, linewidth=0, rasterized=dense)
     else:
         axes.vlines(x, low, high, color=pen, linewidth=1.2)
     return line

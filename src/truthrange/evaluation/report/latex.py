@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 from truthrange.evaluation.report.table import Cell, Table
 
@@ -27,8 +28,10 @@ _ESCAPES = str.maketrans(
         "∞": r"$\infty$",
         "α": r"$\alpha$",
         "χ": r"$\chi$",
+        "²": r"$^2$",
     }
 )
+_ARROWS = {"lower is better": r" $\downarrow$", "higher is better": r" $\uparrow$"}
 
 
 def escaped(text: str) -> str:
@@ -38,7 +41,7 @@ def escaped(text: str) -> str:
 
 
 def format_latex(table: Table) -> str:
-    """A `table` environment. The cells that the page sets in bold are bold."""
+    """A `table` environment, shrunk if it is wider than the text."""
     header = " & ".join(
         escaped(column.name) + _ARROWS.get(column.hint, "") for column in table.columns
     )
@@ -46,23 +49,30 @@ def format_latex(table: Table) -> str:
     lines = [
         r"\begin{table}",
         r"\centering\small",
-        rf"\caption{{{escaped(f'{table.subject}: {table.title}. {table.note}'.strip())}}}",
+        rf"\caption{{{escaped(f'{table.title} ({table.subject}). {table.note}'.strip())}}}",
+        r"\smallskip",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         rf"{header} \\",
         r"\midrule",
-        *(" & ".join(map(_cell, row)) + r" \\" for row in table.rows),
+        *(line for row in table.rows for line in _lines(row)),
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}",
         r"\end{table}",
     ]
-    return "% Needs \\usepackage{booktabs}\n" + "\n".join(lines) + "\n"
+    return "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(lines) + "\n"
 
 
-_ARROWS = {"lower is better": r" $\downarrow$", "higher is better": r" $\uparrow$"}
+def _lines(row: list[Cell]) -> Iterator[str]:
+    """Intervals go under their means, which halves the table's width."""
+    texts = (_text(cell, cell.text) for cell in row)
+    bold = (rf"\textbf{{{t}}}" if c.strong and t else t for c, t in zip(row, texts, strict=True))
+    small = [rf"{{\scriptsize {_text(cell, cell.small)}}}" if cell.small else "" for cell in row]
+    yield " & ".join(bold) + (r" \\[-0.6ex]" if any(small) else r" \\")
+    if any(small):
+        yield " & ".join(small) + r" \\"
 
 
-def _cell(cell: Cell) -> str:
-    text = f"{cell.text} {cell.small}".strip()
-    text = escaped(text if cell.value is None else re.sub(r"(?<!\w)-(?=[\d.])", "−", text))
-    return rf"\textbf{{{text}}}" if cell.strong else text
+def _text(cell: Cell, text: str) -> str:
+    return escaped(text if cell.value is None else re.sub(r"(?<!\w)-(?=[\d.])", "−", text))

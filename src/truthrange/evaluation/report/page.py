@@ -10,10 +10,10 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from truthrange.evaluation.report.latex import format_latex
-from truthrange.evaluation.report.leaderboard import incomplete, setbacks
+from truthrange.evaluation.report.leaderboard import incomplete
 from truthrange.evaluation.report.outline import FileNames, outline
 from truthrange.evaluation.report.paths import values_without_folders, without_folders
-from truthrange.evaluation.report.replays import replay_command, worst_trials
+from truthrange.evaluation.report.replays import failures, replay_command, worst_trials
 from truthrange.evaluation.report.saving import render
 from truthrange.evaluation.tournament.results import Results
 from truthrange.evaluation.tournament.store import REPORT_NAME
@@ -41,7 +41,7 @@ def write_report(results: Results) -> Path:
             stems={v.label: v.name for c in results.layout.contests for v in c.entrants.values()},
             names=FileNames(),
             warning=incomplete(results) if results.missing else "",
-            setbacks=sorted(setbacks(results), key=lambda s: s.trials[0].status == "skipped"),
+            setbacks=failures(results),
             limits=LIMITS,
             script=script,
             script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

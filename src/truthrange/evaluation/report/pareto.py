@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -15,7 +16,14 @@ from truthrange.evaluation.report.sweeps import point_of
 from truthrange.evaluation.tournament.records import SECONDS
 
 MAX_POINTS = 100
-_FRONT = {"color": INK, "linewidth": 0.9, "alpha": 0.5, "marker": "o", "ms": 14, "mfc": "none"}
+_FRONT: dict[str, Any] = {
+    "color": INK,
+    "linewidth": 0.9,
+    "alpha": 0.5,
+    "marker": "o",
+    "ms": 14,
+    "mfc": "none",
+}
 
 
 def front(points: Mapping[str, tuple[float, float]]) -> list[str]:
@@ -71,7 +79,7 @@ def _has_bars(points: Mapping[str, tuple[Mean, Mean]]) -> bool:
 def _draw_points(axes: Axes, points: Sequence[tuple[Pen, Mean, Mean]]) -> None:
     pens, costs, means = zip(*points, strict=True)
     for across, along, draw in ((means, costs, axes.hlines), (costs, means, axes.vlines)):
-        ends = zip(*(mean.interval for mean in along), strict=True)
-        draw([mean.value for mean in across], *ends, colors=pens, linewidth=1, alpha=0.6)
+        low, high = zip(*(mean.interval for mean in along), strict=True)
+        draw([mean.value for mean in across], low, high, colors=pens, linewidth=1, alpha=0.6)
     for pen, cost, mean in points:
         axes.plot(cost.value, mean.value, "o", color=pen, markersize=7, mec="white", mew=0.6)

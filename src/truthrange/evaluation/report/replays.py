@@ -1,12 +1,13 @@
 """The trials worth a second look, with the commands that run them again."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from truthrange.evaluation.report.leaderboard import Board, Mean
+from truthrange.evaluation.report.leaderboard import Board, Mean, Setback, setbacks
 from truthrange.evaluation.report.pens import drawn
 from truthrange.evaluation.report.sweeps import ranked_variants
 from truthrange.evaluation.tournament.results import Results
@@ -28,6 +29,16 @@ def replay_command(scenario: str, algorithm: str, seed: int) -> str:
     """To be run in the folder of results, wherever that is by then."""
     trial = ["--scenario", scenario, "--algorithm", algorithm, "--seed", str(seed)]
     return shlex.join(["truthrange", "replay", ".", *trial])
+
+
+def failures(results: Results) -> list[list[Setback]]:
+    """Setbacks with one algorithm and one reason together, whatever the scenario. Skips last."""
+    groups = defaultdict(list)
+    for setback in setbacks(results):
+        groups[setback.algorithm, setback.trials[0].status, setback.trials[0].reason].append(
+            setback
+        )
+    return sorted(groups.values(), key=lambda group: group[0].trials[0].status == "skipped")
 
 
 def worst_trials(results: Results, boards: Sequence[Board]) -> list[Worst]:

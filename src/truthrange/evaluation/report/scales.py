@@ -28,7 +28,7 @@ def fit_scale(axes: Axes, which: Literal["x", "y"], values: Iterable[float]) -> 
     axes.set(**{f"{which}lim": (max(low, ordered[0] / 3), high)})
 
 
-def tick_text(value: float, _position: int | None = None) -> str:
+def tick_text(value: float, _position: float = 0) -> str:
     """Written out where that is short, as Matplotlib's powers of ten need formulas."""
     text = f"{value:.7f}".rstrip("0") if 1e-6 <= abs(value) < 1e-4 else f"{value:g}"
     return text.replace("-", "−")

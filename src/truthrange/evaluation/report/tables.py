@@ -25,22 +25,24 @@ def leaderboard(boards: Sequence[Board], *, headline: bool) -> Table:
     )
     tested = headline and any(board.records for board in boards)
     record = Column("W–T–L", "rivals", "Rivals beaten, not told apart and lost to", False)
-    columns = [Column("rank"), _ALGORITHM, Column("trials", numeric=False)]
-    columns += [record] * tested + [_metric_column(metric) for metric in metrics]
+    metrics.sort(key=lambda metric: metric != boards[0].ranked_by)
+    columns = [Column("rank"), _ALGORITHM, *map(_metric_column, metrics)]
+    columns += [*[record] * tested, Column("trials", numeric=False)]
     rows = []
     for board in boards:
-        merits = [entrant.merit for entrant in board.ranking.entrants]
+        entrants = board.ranking.entrants
+        merits = [entrant.merit for entrant in entrants]
         places = {merit: place for place, merit in reversed(list(enumerate(merits, 1)))}
         point = _setting(board, boards)
-        for standing, entrant in zip(board.standings, board.ranking.entrants, strict=True):
-            place = places[entrant.merit] if entrant.scored else None
+        for standing, entrant, merit in zip(board.standings, entrants, merits, strict=True):
+            place = places[merit] if entrant.scored else None
             tuned = f"tuned: {standing.tuned}" if standing.tuned else ""
             row = [
                 Cell(str(place), place) if place else _NOTHING,
                 Cell(standing.label, small=tuned, algorithm=standing.label),
-                Cell(standing.tally, tone="bad" if entrant.failed else "tally"),
-                *[Cell(str(board.records.get(standing.label, "–")), tone="tally")] * tested,
                 *(_mean(standing, m, strong=place == 1 and m == board.ranked_by) for m in metrics),
+                *[Cell(str(board.records.get(standing.label, "–")), tone="tally")] * tested,
+                Cell(standing.tally, tone="bad tally" if entrant.failed else "tally"),
             ]
             rows.append(point + row)
     name, title = ("leaderboard", "Leaderboard") if headline else ("metrics", "All metrics")
