@@ -1,0 +1,95 @@
+"""Generated maps: a grid and an irregular town, both around the origin."""
+
+import numpy as np
+
+from truthrange.arrays import Bools, Floats, Ints
+from truthrange.errors import InputError
+from truthrange.sim.roads.network import RoadMap
+from truthrange.sim.routes import Complexes, pairs
+
+MAX_BLOCKS = 300
+MAIN_EVERY = 4
+CLOSED, DEAD_END, ONE_WAY, BENT = 0.1, 0.1, 0.12, 0.3
+"""The shares of a town's side streets."""
+
+
+def grid(
+    blocks: int = 6, block_m: float = 150.0, speed_mps: float = 13.9, lights: bool = True
+) -> RoadMap:
+    """`blocks` × `blocks` squares of two-way streets, with lights at every crossroads.
+
+    Junction "2/0" is two blocks east of the south-west corner.
+    """
+    column, row, streets, names = _lattice(blocks, block_m)
+    xy_m = (np.c_[column, row] - blocks / 2) * block_m
+    links = np.r_[streets, streets[:, ::-1]]
+    lit = lights & (np.bincount(streets.ravel()) == 4)
+    return RoadMap(xy_m, links, np.full(len(links), float(speed_mps)), lit, names)
+
+
+def town(
+    rng: np.random.Generator,
+    blocks: int = 12,
+    block_m: float = 150.0,
+    main_mps: float = 16.7,
+    side_mps: float = 8.3,
+) -> RoadMap:
+    """About `blocks` × `blocks` uneven blocks, in which every place can reach every other.
+
+    Every fourth road is a main road, with lights where two cross and at some other crossroads.
+    Side streets may bend, be one-way, end blind or be missing. Junctions are named as in `grid`.
+    """
+    column, row, streets, names = _lattice(blocks, block_m)
+    on_main = np.c_[column, row] % MAIN_EVERY == blocks // 2 % MAIN_EVERY
+    main = on_main[streets].all(axis=1).any(axis=1)
+    points = _warped(rng, column, row, on_main.any(axis=1)) * block_m
+    shares = np.cumsum([CLOSED, DEAD_END, ONE_WAY, BENT])
+    fate = np.where(main, len(shares), shares.searchsorted(rng.random(len(streets))))
+    closed, blind, one_way, bent = fate == np.arange(len(shares))[:, None]
+    flipped = (blind | one_way) & (rng.random(len(streets)) < 0.5)
+    streets = np.where(flipped[:, None], streets[:, ::-1], streets)
+
+    # A new node part of the way along is a bend, or the end of a blind street.
+    split = blind | bent
+    start, end = points[streets[split]].T
+    where = rng.uniform(0.35, 0.65, len(start)) + 1j * rng.uniform(-0.15, 0.15, len(start))
+    middle = len(points) + split.cumsum() - 1
+    heads = np.c_[streets[:, 0], np.where(split, middle, streets[:, 1])]
+    halves = np.stack([heads, np.c_[middle, streets[:, 1]]], axis=1)
+    street, half = np.nonzero(np.c_[~closed, bent])
+    back = ~one_way[street]
+    links = np.r_[halves[street, half], halves[street, half][back, ::-1]]
+    speeds_mps = np.where(main, float(main_mps), float(side_mps))[np.r_[street, street[back]]]
+
+    arms = np.bincount(halves[street, half].ravel(), minlength=len(points))[: len(points)]
+    busy = on_main.any(axis=1) & (arms == 4) & (rng.random(len(points)) < 0.2)
+    lit = np.r_[on_main.all(axis=1) | busy, np.zeros(len(start), dtype=bool)]
+    xy_m = pairs(np.r_[points, start + where * (end - start)])
+    return RoadMap(xy_m, links, speeds_mps, lit, names).connected()
+
+
+def _lattice(blocks: int, block_m: float) -> tuple[Ints, Ints, Ints, tuple[str, ...]]:
+    """Each junction's column and row, the streets (s, 2) road by road, and the names."""
+    if not 1 <= blocks <= MAX_BLOCKS:
+        raise InputError(f"blocks: {blocks} is not between 1 and {MAX_BLOCKS}.")
+    if not 10 <= block_m <= 1e5:
+        raise InputError(f"block_m: {block_m:g} is not between 10 m and 100 km.")
+    node = np.arange((blocks + 1) ** 2).reshape(blocks + 1, -1)
+    row, column = np.divmod(node.ravel(), blocks + 1)
+    roads = np.r_[node, node.T]
+    streets = np.c_[roads[:, :-1].ravel(), roads[:, 1:].ravel()]
+    return column, row, streets, tuple(map("{}/{}".format, column.tolist(), row.tolist()))
+
+
+def _warped(rng: np.random.Generator, column: Ints, row: Ints, on_main: Bools) -> Complexes:
+    """In blocks: uneven spacing, long gentle waves, and a jitter that spares the main roads."""
+
+    def spaced(index: Ints) -> Floats:
+        lines = rng.uniform(0.7, 1.3, index.max() + 1).cumsum()
+        return np.asarray(((lines - lines[0]) / np.ptp(lines) - 0.5)[index] * index.max())
+
+    x, y = spaced(column), spaced(row)
+    phases = rng.uniform(0, 2 * np.pi, 2)
+    waves = 0.5 * (np.sin(y / 2.5 + phases[0]) + 1j * np.sin(x / 2.5 + phases[1]))
+    jitter = rng.uniform(-0.15, 0.15, (len(x), 2)) @ [1, 1j] * np.where(on_main, 0.2, 1)
+    return np.asarray(x + 1j * y + waves + jitter)
