@@ -118,6 +118,7 @@ def test_unlabelled_probes_arrive_in_the_order_of_their_times(viper):
         ("", ["A,,a"], "line 2, column person"),
         ("", ["A,n/a,a"], "does not name a person"),
         ("", ["A,1,a", "B,1,b"], "too few"),
+        ("", ["A,1,cam 1", *(f"{i}.png,{i},cam1" for i in range(4))], "'cam 1'.*only 1 of 5"),
         (",masks", ["A,1,a,x"], "Did you mean 'mask'"),
         (",split", ["A,1,a,train", "B,1,b,test"], "both train and test"),
         (",split", ["A,1,a,val"], "not train, test"),

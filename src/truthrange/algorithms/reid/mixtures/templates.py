@@ -25,7 +25,8 @@ def thinned(template: Floats, count: int) -> Floats:
     if len(template) <= count:
         return template
     steps = np.arange(count)
-    return template[((steps + steps * 0.6180339887 % 1) * (len(template) / count)).astype(int)]
+    places = (steps + steps * 0.6180339887 % 1) * (len(template) / count)
+    return template.take(places.astype(np.int64), axis=0)
 
 
 def _person(sighting: Sighting) -> Bools:

@@ -19,7 +19,7 @@ def draw_cmc(sketches: Sketches, colours: Mapping[str, str]) -> Iterator[Picture
     curves = {name: 100 * rows[:, :last] for name, rows in curves_of(sketches, "cmc").items()}
     if not curves:
         return
-    ranks = 1.0 + np.arange(next(iter(curves.values())).shape[1])
+    ranks = np.arange(1, 1 + next(iter(curves.values())).shape[1], dtype=np.float64)
     with styled_figure(3.6) as figure:
         axes = figure.subplots()
         entries = draw_bands(axes, ranks, curves, colours)

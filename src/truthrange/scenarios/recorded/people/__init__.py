@@ -21,14 +21,7 @@ class RecordedPeople(Scenario):
     """Your own images of people: a manifest, or folders named as VIPeR's or Market-1501's are."""
 
     task: ClassVar[str] = "reid"
-    entrants: ClassVar[tuple[str, ...]] = (
-        "mahalanobis",
-        "gmm",
-        "stripes",
-        "stripes-xqda",
-        "gog",
-        "gog-xqda",
-    )
+    entrants: ClassVar[tuple[str, ...]] = ("mahalanobis", "gmm", "stripes", "gog", "gog-xqda")
 
     path: Path
     """The manifest, a folder that holds it as manifest.csv, or a folder of named images."""
@@ -41,11 +34,7 @@ class RecordedPeople(Scenario):
 
     @property
     def repeats(self) -> bool:
-        roster = read_roster(self.path)
-        if roster.train is None or self.gallery_size or self.newcomers:
-            return False
-        given = roster.roles is not None and bool((roster.roles[~roster.train] != OPEN).all())
-        return given or roster.times_s is not None or len(set(roster.cameras[~roster.train])) > 1
+        return read_roster(self.path).settled and not (self.gallery_size or self.newcomers)
 
     def files(self) -> list[Path]:
         return read_roster(self.path).files()
@@ -81,6 +70,7 @@ class RecordedPeople(Scenario):
 
     def _camera(self, roster: Roster) -> int | None:
         if self.probe_camera is None:
+            _refuse_idle_first_camera(roster)
             return None
         name = str(self.probe_camera).casefold()
         if name not in roster.camera_names:
@@ -95,3 +85,15 @@ def _train(roster: Roster, seed: int) -> Bools:
     if roster.train is not None:
         return roster.train
     return casting.half_of_people(roster, Streams(seed)("split"))
+
+
+def _refuse_idle_first_camera(roster: Roster) -> None:
+    """One misspelt camera that sorts first would leave a score that rests on a single probe."""
+    cameras, counts = np.unique(roster.cameras, return_counts=True)
+    cameras_decide = roster.roles is None or (roster.roles == OPEN).all()
+    if cameras_decide and counts[0] <= 2 and 3 * counts[0] < counts.max():
+        name = next(name for name, number in roster.camera_names.items() if number == cameras[0])
+        raise InputError(
+            f"{roster.source}: the first camera, {name!r}, would probe, but it took only "
+            f"{counts[0]} of {counts.sum():,} images. Mend its name, or set probe_camera."
+        )

@@ -58,7 +58,7 @@ def read_pair(truth: Path, estimate: Path) -> tuple[ReidEpisode, Matches]:
     roster, table = read_roster(truth), _table(estimate)
     if not len(table):
         raise InputError(f"{estimate}: has no rows.")
-    if roster.train is None:
+    if roster.train is None or not roster.settled:
         chosen = _as_named(roster, table)
     else:
         chosen = cast(roster, ~roster.train, None, np.random.default_rng(0))

@@ -16,7 +16,9 @@ from truthrange.tasks.reid import JUNK, ReidEpisode, Truth
 
 def export(episode: ReidEpisode, folder: Path, training: Sequence[ReidEpisode]) -> None:
     """Write `episode` as the test rows, and each of `training` as train rows."""
-    rows = [row | {"split": "test"} for row in _write(episode, "test", folder)]
+    rows: list[dict[str, Any]] = [
+        row | {"split": "test"} for row in _write(episode, "test", folder)
+    ]
     for number, lesson in enumerate(training):
         taken = [row["person"] for row in rows if row["person"] not in (None, JUNK)]
         apart = replace(lesson, truth=lesson.truth and _renumbered(lesson.truth, taken))
@@ -50,7 +52,7 @@ def _renumbered(truth: Truth, taken: list[int]) -> Truth:
 def _write(episode: ReidEpisode, part: str, folder: Path) -> Iterator[dict[str, Any]]:
     """Each sighting's row of the manifest, once its files are written."""
     seen, truth = episode.observation, episode.truth
-    sides = (
+    sides: tuple[tuple[str, Any, Any, Any], ...] = (
         ("gallery", seen.gallery, truth and truth.gallery, truth and truth.gallery_rooms),
         ("probe", seen.probes, truth and truth.probes, truth and truth.probe_rooms),
     )

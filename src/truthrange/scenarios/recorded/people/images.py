@@ -28,11 +28,9 @@ _DECODED = Memory(MAX_BYTES)
 def read_sighting(image: Path, mask: Path | None, camera: int) -> Sighting:
     """Without a mask, an image's transparent part is taken for the background."""
     colours = _recall(image, _colours)
+    marked = colours[..., 3] > 127 if colours.shape[2] == 4 else None
     if mask is not None:
-        shape = colours.shape[:2]
-        marked = _fitted(_recall(mask, _marked), shape, mask)
-    else:
-        marked = colours[..., 3] > 127 if colours.shape[2] == 4 else None
+        marked = _fitted(_recall(mask, _marked), colours.shape[:2], mask)
     return Sighting(np.ascontiguousarray(colours[..., :3]), marked, camera)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from truthrange.arrays import Bools, Floats, Ints
 
 MAX_IMAGES = 200_000
+OPEN, GALLERY, PROBE = -1, 0, 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +37,16 @@ class Roster:
     labelled: bool = True
     """False if `people` means nothing outside of training"""
 
+    @property
+    def settled(self) -> bool:
+        """Nothing is left for a seed to draw: neither who trains nor which images probe."""
+        if self.train is None:
+            return False
+        given = self.roles is not None and bool((self.roles[~self.train] != OPEN).all())
+        return given or self.times_s is not None or len(set(self.cameras[~self.train])) > 1
+
     def files(self) -> list[Path]:
         """Every file that is read."""
         named = dict.fromkeys(filter(None, [*self.names, *self.masks]))
         listing = [] if self.source == self.folder else [self.source]
         return [*listing, *(self.folder / name for name in named)]
-
-
-OPEN, GALLERY, PROBE = -1, 0, 1
