@@ -13,6 +13,9 @@ from truthrange.errors import Skip
 
 FOLDS = 3
 
+LEAST_PEOPLE = 30
+"""With fewer, a fold's metric is too unlike the whole one to speak for it."""
+
 _HELD_OUT = 600
 """The most images whose pairs are compared in a fold."""
 
@@ -47,6 +50,8 @@ def calibrate(
     """Logistic regression on held-out pairs. None if they are too few, or tell nothing."""
     from sklearn.linear_model import LogisticRegression
 
+    if len(np.unique(labelled.people)) < LEAST_PEOPLE:
+        return None
     folds = []
     for fold in range(FOLDS):
         held = labelled.people % FOLDS == fold

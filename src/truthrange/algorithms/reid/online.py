@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from truthrange.algorithms.reid.calibration import LEAST_PEOPLE
 from truthrange.algorithms.reid.entrants import GOGXQDA
 from truthrange.errors import Skip
 from truthrange.tasks.reid import NEW, Matches, Observation, ReidEpisode
@@ -25,7 +26,7 @@ class Online(GOGXQDA):
     def fit(self, training: Sequence[ReidEpisode]) -> None:
         super().fit(training)
         if self._odds is None:
-            raise Skip("too few training people can be held out, and told apart, for a threshold")
+            raise Skip(f"its threshold needs {LEAST_PEOPLE} training people who can be told apart")
 
     def predict(self, observation: Observation) -> Matches:
         assert self._odds is not None

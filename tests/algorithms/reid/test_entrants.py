@@ -1,0 +1,136 @@
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from truthrange.algorithms.reid import description, online
+from truthrange.algorithms.reid.entrants import (
+    GOG,
+    GOGKISSME,
+    GOGXQDA,
+    Stripes,
+    StripesKISSME,
+    StripesXQDA,
+)
+from truthrange.algorithms.reid.online import Online
+from truthrange.algorithms.reid.training import pooled
+from truthrange.errors import Skip
+from truthrange.tasks.episode import Episode, Sealed
+from truthrange.tasks.reid import JUNK, NEW, Observation, Sighting, Truth
+
+LEARNERS = [StripesKISSME, StripesXQDA, GOGKISSME, GOGXQDA, Online]
+
+
+def sighting(person, visit):
+    """Four bands of the person's own colours, in noise, with or without a mask."""
+    rng = np.random.default_rng([person + 1, visit])
+    bands = np.random.default_rng(person + 1).integers(20, 220, (4, 1, 3))
+    pixels = bands.repeat(20 + visit, 0).repeat(30, 1)
+    pixels = (pixels + rng.integers(0, 25, pixels.shape)).astype(np.uint8)
+    return Sighting(pixels, np.ones(pixels.shape[:2], bool) if visit % 2 else None)
+
+
+def episode(gallery, probes):
+    seen = Observation(
+        tuple(sighting(p, 0) for p in gallery),
+        tuple(sighting(p, 1 + list(probes)[:i].count(p)) for i, p in enumerate(probes)),
+    )
+    return Sealed(Episode("reid", seen, Truth(np.array(gallery), np.array(probes)))).view()
+
+
+TRAINING = [episode([*range(100, 145), JUNK], [*range(100, 145), 100, 101])]
+TEST = episode(range(8), range(12)).observation
+
+
+def trained(entrant):
+    algorithm = entrant()
+    if hasattr(algorithm, "fit"):
+        algorithm.fit(TRAINING)
+    return algorithm
+
+
+@pytest.fixture(scope="module", params=[Stripes, GOG, *LEARNERS])
+def matcher(request):
+    return trained(request.param)
+
+
+def test_those_who_return_are_found_and_newcomers_stand_out(matcher):
+    found = matcher.predict(TEST)
+    novelty = found.distances.min(axis=1) if found.novelty is None else found.novelty
+    assert found.distances[:8].argmin(axis=1).tolist() == list(range(8))
+    assert novelty[:8].max() < novelty[8:].min()
+
+
+def test_a_probe_is_judged_without_the_others(matcher):
+    alone = matcher.predict(replace(TEST, probes=TEST.probes[3:4]))
+    assert alone.distances[0] == pytest.approx(matcher.predict(TEST).distances[3], abs=1e-3)
+
+
+@pytest.mark.parametrize(("probes", "gallery"), [(0, 3), (3, 0), (0, 0), (2, 1)])
+def test_empty_and_single_sides(matcher, probes, gallery):
+    found = matcher.predict(Observation(TEST.gallery[:gallery], TEST.probes[:probes]))
+    assert found.distances.shape == (probes, gallery)
+    assert np.isfinite(found.distances).all()
+
+
+@pytest.mark.parametrize("entrant", [Stripes, StripesXQDA])
+def test_sets_past_the_landmarks_are_matched_in_chunks(entrant, monkeypatch):
+    monkeypatch.setattr(description, "LANDMARKS", 30)
+    monkeypatch.setattr(description, "_CHUNK", 7)
+    found = trained(entrant).predict(episode(range(40), range(40)).observation)
+    assert np.mean(found.distances.argmin(axis=1) == np.arange(40)) >= 0.95
+
+
+@pytest.mark.parametrize("entrant", LEARNERS)
+@pytest.mark.parametrize(
+    "sides", [([], []), ([1, 2], [1, 2]), ([1, 2], [3, 4]), ([JUNK] * 4, [1, 2, 3])]
+)
+def test_training_that_teaches_nothing_is_skipped(entrant, sides):
+    with pytest.raises(Skip, match="three or more people"):
+        entrant().fit([episode(*sides)])
+
+
+def test_episodes_share_no_people_and_junk_is_dropped():
+    labelled = pooled([episode([5, JUNK], [5]), episode([5], [5, 6])])
+    assert labelled.people.tolist() == [0, 0, 1, 1, 2]
+
+
+def test_online_needs_people_to_hold_out():
+    with pytest.raises(Skip, match="30 training people"):
+        Online().fit([episode(range(4), range(4))])
+
+
+@pytest.mark.parametrize("chunk", [2, 256])
+def test_online_grows_its_gallery_and_never_looks_ahead(chunk, monkeypatch):
+    monkeypatch.setattr(online, "_CHUNK", chunk)
+    seen, matcher = episode(range(4), [2, 9, 0, 9, 10]).observation, trained(Online)
+    expected = [2, NEW, 0, 4 + 1, NEW]
+    for count in range(6):
+        found = matcher.predict(replace(seen, probes=seen.probes[:count]))
+        assert found.recognised.tolist() == expected[:count]
+
+
+def test_gog_xqda_on_viper(data):
+    """Half the usual size on both sides, to spare time. LOMO with XQDA is published at 0.40."""
+    folder, seen = data / "people" / "viper", {}
+    people = np.random.default_rng(0).permutation(632)[:316]
+    for row in csv.DictReader((folder / "manifest.csv").read_text().splitlines()):
+        if int(row["person"]) in people:
+            pixels = np.array(Image.open(folder / row["file"]).convert("RGB"))
+            mask = np.array(Image.open(folder / row["mask"]).convert("L")) > 127
+            seen[row["camera"], int(row["person"])] = Sighting(pixels, mask)
+    training, test = (
+        Observation(*(tuple(seen[camera, p] for p in half) for camera in ("cam_b", "cam_a")))
+        for half in np.split(people, 2)
+    )
+    matcher = GOGXQDA()
+    matcher.fit([Episode("reid", training, Truth(people[:158], people[:158]))])
+    distances = matcher.predict(test).distances
+    ranks = (distances <= distances.diagonal()[:, None]).sum(axis=1)
+    assert np.mean(ranks == 1) >= 0.48
+    assert np.mean(ranks <= 5) >= 0.78
+    novelty = matcher.predict(replace(test, gallery=test.gallery[:79])).novelty
+    assert novelty.mean() == pytest.approx(0.5, abs=0.1)
+    assert novelty[79:].mean() > novelty[:79].mean() + 0.1
