@@ -87,6 +87,8 @@ def guessed(episode, rng):
         for site in rng.integers(len(seen.stop_counts), size=50):
             seen.oracle.examine(site, 3)
         return {site: rng.random() for site in range(0, len(seen.stop_counts), 2)}
+    if episode.task == "reid":
+        return rng.random((len(seen.probes), len(seen.gallery)))
     scores = {"scores": rng.random((len(seen.clips), len(seen.classes)))}
     if not seen.detect:
         return scores
@@ -102,6 +104,7 @@ def guessed(episode, rng):
         "network/paper",
         "skeletons/gestures",
         "textures/flame",
+        "reid/lobby",
     ],
 )
 def test_every_judge_scores_a_kept_estimate_as_it_did_the_first(name):
