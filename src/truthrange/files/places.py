@@ -1,6 +1,6 @@
 """The coordinates of several tables, in metres on one map."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -54,17 +54,25 @@ def _bounded(table: Table, columns: tuple[str, str], allow_empty: bool) -> Float
     return places
 
 
-def _projected(tables: Sequence[Table], degrees: Sequence[Floats]) -> list[Floats]:
-    """Azimuthal equidistant on WGS 84. The centre is a median, which a stray fix cannot move."""
+def projection(degrees: Floats) -> Callable[[Floats], Floats]:
+    """From latitude and longitude (n, 2) to metres (n, 2), about the middle of `degrees`.
+
+    Azimuthal equidistant on WGS 84. The centre is a median, which a stray fix cannot move.
+    """
     from pyproj import Proj
 
-    latitude, longitude = degrees[0][~np.isnan(degrees[0][:, 0])].T
-    if not len(latitude):
-        return list(degrees)
+    latitude, longitude = degrees.T
     east = np.exp(1j * np.radians(longitude))  # as a direction, which has no jump at 180°
     middle = np.degrees(np.arctan2(np.median(east.imag), np.median(east.real)))
     project = Proj(proj="aeqd", lat_0=np.median(latitude), lon_0=middle, ellps="WGS84")
-    places = [np.column_stack(project(rows[:, 1], rows[:, 0])) for rows in degrees]
+    return lambda rows: np.column_stack(project(rows[:, 1], rows[:, 0]))
+
+
+def _projected(tables: Sequence[Table], degrees: Sequence[Floats]) -> list[Floats]:
+    known = degrees[0][~np.isnan(degrees[0][:, 0])]
+    if not len(known):
+        return list(degrees)
+    places = list(map(projection(known), degrees))
     cause = (
         f"puts this row over {REACH_M / 1000:,.0f} km from the middle of the others, "
         "too far for one map. Mend the position, or split the table by region."

@@ -1,13 +1,13 @@
-"""GraphML, in and out. A file that declares entities is refused, and nothing is ever fetched."""
+"""GraphML, in and out."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
-from xml.parsers import expat
+from typing import Any
 
 from truthrange.errors import InputError
 from truthrange.files.disk import read_text, replacing
+from truthrange.files.markup import XmlReader
 from truthrange.scenarios.recorded.graph_record import (
     MAX_GRAPH_BYTES,
     Attributes,
@@ -23,10 +23,7 @@ _SPECIAL = re.compile(r'[&<>"\x00-\x1f\ufffe\uffff]')
 
 def read_graphml(path: Path) -> Graph:
     """The file's one graph. The nodes of graphs that are nested in it count as its own."""
-    found = _Elements(path)
-    found.parse(read_text(path, MAX_GRAPH_BYTES))
-    if not found.rows["graph"]:
-        raise InputError(f"{path}: no <graph> element, so this is not GraphML.")
+    found = Elements(path)
     nodes, edges = found.attributes("node"), found.attributes("edge")
     return assemble(path, found.ids, nodes, edges, found.directed, found.rows["graph"][0])
 
@@ -76,14 +73,14 @@ def _reference(match: re.Match[str]) -> str:
     return f"&#{ord(match[0])};" if match[0] in '&<>"\t\n\r' else f"\\u{ord(match[0]):04x}"
 
 
-class _Elements:
-    """Collects the data of each graph, node and edge as expat passes them."""
+class Elements(XmlReader):
+    """The data of each graph, node and edge of a GraphML file."""
 
     def __init__(self, path: Path) -> None:
+        super().__init__(path)
         self.rows: dict[str, list[dict[str, str]]] = {"graph": [], "node": [], "edge": []}
         self.ids: list[str] = []
         self.directed = False
-        self._path = path
         self._lines: dict[str, list[int]] = {kind: [] for kind in self.rows}
         self._names: dict[str, str] = {}
         self._defaults: dict[str, dict[str, str]] = {kind: {} for kind in self.rows}
@@ -91,23 +88,15 @@ class _Elements:
         self._key: dict[str, str] = {}
         self._datum = ""
         self._text: list[str] = []
-        self._parser = expat.ParserCreate()
-
-    def parse(self, text: str) -> None:
-        parser = self._parser
-        parser.buffer_text = True
-        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        parser.CharacterDataHandler = self._text.append
-        parser.EntityDeclHandler = parser.AttlistDeclHandler = self._refuse_declaration
-        parser.SkippedEntityHandler = self._refuse_declaration
-        try:
-            parser.Parse(text, True)
-        except expat.ExpatError as error:
-            cause = f"not well-formed XML: {expat.ErrorString(error.code)}."
-            raise InputError(f"{self._path}, line {error.lineno}: {cause}") from None
+        self.parser.StartElementHandler, self.parser.EndElementHandler = self._start, self._end
+        self.parser.CharacterDataHandler = self._text.append
+        self.parse([read_text(path, MAX_GRAPH_BYTES)])
+        if not self.rows["graph"]:
+            raise InputError(f"{path}: no <graph> element, so this is not GraphML.")
 
     def attributes(self, kind: str) -> Attributes:
-        path, lines = self._path, self._lines[kind]
+        """Those of each "node" or each "edge"."""
+        path, lines = self.path, self._lines[kind]
         return Attributes.of(self.rows[kind], lambda row: f"{path}, line {lines[row]}")
 
     def _start(self, tag: str, given: dict[str, str]) -> None:
@@ -118,22 +107,24 @@ class _Elements:
             row = self._defaults[tag].copy()
             if tag == "edge":
                 row["source"], row["target"] = given.get("source", ""), given.get("target", "")
+                if "directed" in given:
+                    row["directed"] = given["directed"]
             elif tag == "node":
                 self.ids.append(given.get("id", ""))
             elif self.rows["graph"] and not self._open:
-                self._refuse("a second graph. Keep one in each file.")
+                self.refuse("a second graph. Keep one in each file.")
             else:
                 self.directed |= given.get("edgedefault") == "directed"
             self._open.append(row)
             self.rows[tag].append(row)
-            self._lines[tag].append(self._parser.CurrentLineNumber)
+            self._lines[tag].append(self.parser.CurrentLineNumber)
         elif tag == "key":
             self._key = given
             self._names[given.get("id", "")] = given.get("attr.name", given.get("id", ""))
         elif tag == "default":
             self._text.clear()
         elif tag == "hyperedge":
-            self._refuse("a hyperedge, but a track has two ends. Write it as edges.")
+            self.refuse("a hyperedge, but a track has two ends. Write it as edges.")
 
     def _end(self, tag: str) -> None:
         if tag == "data" and self._open:
@@ -148,10 +139,4 @@ class _Elements:
                     name = self._names.get(self._key.get("id", ""), "")
                     defaults[name] = "".join(self._text).strip()
                 if len(defaults) > 100:
-                    self._refuse("more than 100 attributes have a default.")
-
-    def _refuse_declaration(self, *_: Any) -> NoReturn:
-        self._refuse("entities and defaults of a DOCTYPE are not read. Write the values out.")
-
-    def _refuse(self, cause: str) -> NoReturn:
-        raise InputError(f"{self._path}, line {self._parser.CurrentLineNumber}: {cause}")
+                    self.refuse("more than 100 attributes have a default.")

@@ -143,6 +143,15 @@ def assemble(
     search: Mapping[str, str],
 ) -> Graph:
     """The graph of a file that declares its nodes. Edges have a `source` and a `target`."""
+    ends = ends_of(ids, nodes, edges)
+    trips = Trips(ends[0], ends[1], edges.numbers(TIMES[0]), edges.numbers(TIMES[1]))
+    directed = directed or not np.isnan(trips.depart_s).all()
+    xy_m = positions([nodes.numbers(name) for name in POSITION])
+    return Graph(path, tuple(ids), nodes, trips, directed, edges.flags(COVERT), xy_m, search)
+
+
+def ends_of(ids: Sequence[str], nodes: Attributes, edges: Attributes) -> list[Ints]:
+    """The rows (m,) of the edges' sources, and those of their targets."""
     number = numbered(ids, nodes.place)
     ends = []
     for end in ("source", "target"):
@@ -154,10 +163,7 @@ def assemble(
             raise InputError(
                 f"{edges.place(row)}: the edge's {end} {cause if texts[row] else 'is missing.'}"
             )
-    trips = Trips(ends[0], ends[1], edges.numbers(TIMES[0]), edges.numbers(TIMES[1]))
-    directed = directed or not np.isnan(trips.depart_s).all()
-    xy_m = positions([nodes.numbers(name) for name in POSITION])
-    return Graph(path, tuple(ids), nodes, trips, directed, edges.flags(COVERT), xy_m, search)
+    return ends
 
 
 def numbered(ids: Sequence[str], place: Callable[[int], str]) -> dict[str, int]:
