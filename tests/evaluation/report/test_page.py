@@ -103,3 +103,12 @@ def test_folders_of_the_machine_are_dropped_and_other_slashes_kept():
         assert without_folders(text) == text
     hidden = values_without_folders({"paths": ["/my data/x y.csv", "rel/z"], "n": 1})
     assert hidden == {"paths": ["…/x y.csv", "rel/z"], "n": 1}
+
+
+def test_the_candidates_of_tuning_are_listed_with_the_chosen_one(tracker):
+    tuned = {"use": tracker("a.py"), "tune": {"grid": {"shift": [9, 0]}, "seeds": 2}}
+    results = tr.run({"scenarios": [SCENE]}, "out", algorithms=[tuned], seeds=1)
+    tables = {table.name: table for table in outline(results)[0].tables}
+    listed = [(row[1].text, row[-1].text) for row in tables["tuning"].rows]
+    assert sorted(listed) == [("shift=0", "chosen"), ("shift=9", "")]
+    assert tables["leaderboard"].rows[0][1].small.startswith("tuned: shift=0")

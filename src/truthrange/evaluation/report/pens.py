@@ -94,5 +94,6 @@ def apply_pens(figure: Figure) -> None:
             if pen.marker != "o" and line.get_linestyle() == "-":
                 line.set_linestyle((0, pen.dashes))
                 if line.get_marker() == "None":
-                    every = None if line in handles else -(-np.size(line.get_xdata()) // 8) or None
+                    step = 1 + np.size(line.get_xdata()) // 8
+                    every = [1] if line in handles else step  # a legend's line has three points
                     line.set(marker=pen.marker, markersize=4, markevery=every)
