@@ -1,0 +1,1 @@
+"""The whole chain, from scans to the sites of a hidden group."""

@@ -1,0 +1,167 @@
+"""Any tracker, run over a stream of scans in stretches that overlap."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from truthrange.arrays import Floats, Ints
+from truthrange.errors import InputError, Skip
+from truthrange.tasks.tracking import RANGE, Observation, Scans, Tracks, X
+
+_MOST_ROWS = 1_000_000
+"""A stretch ends early once it holds so many."""
+_SAME_M = 10.0
+"""Two runs' positions at one time may be of one target if they are this near."""
+_COLUMNS = ("time_s", "x_m", "y_m")
+_NO_TRACKS = Tracks(np.empty(0), np.empty(0, np.int64), np.empty(0), np.empty(0))
+
+
+def follow(
+    make_tracker: Callable[[], Any],
+    scans: Iterable[Observation],
+    *,
+    stretch_s: float = 3600.0,
+    margin_s: float = 120.0,
+) -> Iterator[Tracks]:
+    """One `Tracks` for each window of `scans`, in order of time and without covariances.
+
+    A new tracker runs on each stretch of whole windows, and also sees `margin_s` before and
+    after it. A track keeps its id if the two runs agree on it where they overlap.
+    """
+    shared, unused = _NO_TRACKS, 0
+    for windows, observation in _stretches(scans, stretch_s, margin_s):
+        ends_s = [_end_s(window) for window in windows]
+        tracks = _run(make_tracker(), observation)
+        names = unused + np.arange(tracks.id.max(initial=-1) + 1)
+        unused += len(names)
+        begin_s = min(_begin_s(window) for window in windows)
+        for old, new in _same_targets(
+            shared, _between(tracks, -np.inf, begin_s + margin_s), begin_s
+        ):
+            names[new] = old
+        tracks = replace(tracks, id=names[tracks.id])
+        shared = _between(tracks, max(ends_s) - margin_s, np.inf)
+        for window, end_s in zip(windows, ends_s, strict=True):
+            yield _between(tracks, _begin_s(window), end_s)
+
+
+def _begin_s(window: Observation) -> float:
+    return float(np.append(window.times_s[:1], window.scans.time_s[:1]).min(initial=np.inf))
+
+
+def _end_s(window: Observation) -> float:
+    return float(np.append(window.times_s[-1:], window.scans.time_s[-1:]).max(initial=-np.inf))
+
+
+def _stretches(
+    scans: Iterable[Observation], stretch_s: float, margin_s: float
+) -> Iterator[tuple[list[Observation], Observation]]:
+    """The windows of each stretch, and those joined with their margins."""
+    before: list[Observation] = []
+    own: list[Observation] = []
+    after: list[Observation] = []
+    begin_s, end_s, rows = np.inf, -np.inf, 0
+    for window in scans:
+        after.append(window)
+        while after:
+            if end_s - begin_s < stretch_s and (rows < _MOST_ROWS or end_s - begin_s < margin_s):
+                own.append(after.pop(0))
+                begin_s, end_s = min(begin_s, _begin_s(own[-1])), max(end_s, _end_s(own[-1]))
+                rows += len(own[-1].scans)
+            elif _end_s(window) >= end_s + margin_s:
+                yield own, _joined([*before, *own, *after], begin_s - margin_s, end_s + margin_s)
+                before = [w for w in before + own if _end_s(w) >= end_s - margin_s]
+                own, begin_s, end_s, rows = [], np.inf, -np.inf, 0
+            else:
+                break
+    if own:
+        yield own + after, _joined([*before, *own, *after], begin_s - margin_s, np.inf)
+
+
+def _joined(windows: Sequence[Observation], begin_s: float, end_s: float) -> Observation:
+    parts = [(vars(w.scans), _span(w.scans.time_s, begin_s, end_s)) for w in windows]
+    scans = {
+        name: np.concatenate([part[name][rows] for part, rows in parts]) for name in parts[0][0]
+    }
+    times_s = np.concatenate([window.times_s for window in windows])
+    return Observation(Scans(**scans), windows[0].sensors, times_s[_span(times_s, begin_s, end_s)])
+
+
+def _span(time_s: Floats, begin_s: float, end_s: float) -> slice:
+    return slice(time_s.searchsorted(begin_s), time_s.searchsorted(end_s, "right"))
+
+
+def _between(tracks: Tracks, begin_s: float, end_s: float) -> Tracks:
+    rows = _span(tracks.time_s, begin_s, end_s)
+    return Tracks(tracks.time_s[rows], tracks.id[rows], tracks.x_m[rows], tracks.y_m[rows])
+
+
+def _run(tracker: Any, observation: Observation) -> Tracks:
+    """Its tracks in order of time, numbered from 0. It may skip a stretch that holds no fix."""
+    try:
+        estimate = tracker.predict(observation)
+    except Skip:
+        if np.isnan(observation.scans.values[:, [X, RANGE]]).all():
+            return _NO_TRACKS
+        raise
+    time_s, x_m, y_m, ids = _columns(estimate, type(tracker).__name__)
+    kept = np.flatnonzero(~np.isnan(x_m + y_m))
+    kept = kept[np.argsort(time_s[kept], kind="stable")]
+    return Tracks(time_s[kept], ids[kept], x_m[kept], y_m[kept])
+
+
+def _columns(estimate: Any, tracker: str) -> tuple[Floats, Floats, Floats, Ints]:
+    table = vars(estimate) if isinstance(estimate, Tracks) else estimate
+    advice = "Return Tracks, a DataFrame or a dict with the columns time_s, id, x_m and y_m."
+    if not isinstance(table, Mapping) and not hasattr(table, "columns"):
+        raise InputError(f"The tracker {tracker} returned a {type(table).__name__}. {advice}")
+    names = list(getattr(table, "columns", table))
+    if not names:
+        return _columns(_NO_TRACKS, tracker)
+    if missing := [name for name in _COLUMNS if name not in names]:
+        raise InputError(f"The tracker {tracker} returned no column '{missing[0]}'. {advice}")
+    try:
+        numbers = np.ma.array([np.ma.asarray(table[name], float) for name in _COLUMNS])
+        time_s, x_m, y_m = numbers.filled(np.nan)
+        ids = np.broadcast_to(_numbered(table["id"] if "id" in names else None), len(time_s))
+    except (TypeError, ValueError) as error:
+        fault = f"columns that are not one number or id a row ({error})"
+        raise InputError(f"The tracker {tracker} returned {fault}. {advice}") from None
+    if not np.isfinite(time_s).all() or np.isinf([x_m, y_m]).any():
+        raise InputError(f"The tracker {tracker} returned a time or a position that is not finite.")
+    return time_s, x_m, y_m, ids
+
+
+def _numbered(labels: Any) -> Ints:
+    """Any hashable labels, or one for all rows, as numbers from 0."""
+    if not isinstance(labels, list | tuple):
+        array = np.atleast_1d(labels)
+        if array.dtype.kind in "iu":
+            return np.unique(array, return_inverse=True)[1]
+        labels = array.tolist()
+    numbers: dict[Any, int] = {}
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.int64)
+
+
+def _same_targets(old: Tracks, new: Tracks, seam_s: float) -> Iterator[tuple[int, int]]:
+    """Pairs of ids, one to one. Rows that coincide vote, the more the nearer to the seam."""
+    if not len(old) or not len(new):
+        return
+    # Times are stacked so far apart that only rows of the same time can be near.
+    steps_s = np.union1d(old.time_s, new.time_s)
+    a, b = (np.c_[t.xy_m, 2 * _SAME_M * steps_s.searchsorted(t.time_s)] for t in (old, new))
+    apart_m, nearest = KDTree(a).query(b, distance_upper_bound=_SAME_M)
+    near = np.isfinite(apart_m)
+    vote = 1 / ((1 + apart_m[near] ** 2) * (1 + (new.time_s[near] - seam_s) ** 2))
+    width = new.id.max() + 1
+    pairs, pair = np.unique(old.id[nearest[near]] * width + new.id[near], return_inverse=True)
+    olds, news = set(), set()
+    for code in pairs[np.argsort(-np.bincount(pair, vote), kind="stable")].tolist():
+        one, other = divmod(code, int(width))
+        if one not in olds and other not in news:
+            olds.add(one)
+            news.add(other)
+            yield one, other

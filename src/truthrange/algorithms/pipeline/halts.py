@@ -1,0 +1,121 @@
+"""Where streamed tracks begin, stand still and end, and a sample of where they move.
+
+Times and places are counted in whole milliseconds and millimetres, whose sums are exact, so
+that the result does not depend on where the stream is cut.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from truthrange.arrays import Bools, Floats, Ints
+from truthrange.tasks.destinations import Stops, Traffic
+from truthrange.tasks.pipeline import Halts
+from truthrange.tasks.tracking import Tracks
+
+_STILL_MPS = 0.7
+_LAG_MS, _LONGEST_LAG_MS = 4_000, 30_000
+"""A speed is measured from the latest row that is so much older, to average the noise out."""
+_ID, _MS, _X, _Y, _UNTIL_MS, _COUNT, _BRAKING = range(7)
+"""A row has the first four. A spell has all, with sums of x and y, and mm/s² or _UNKNOWN."""
+_UNKNOWN = -1
+
+
+def find_halts(tracks: Iterable[Tracks], most_traffic: int = 200_000) -> tuple[Halts, Traffic]:
+    """The halts of tracks that come window by window, and an even sample of their moving rows.
+
+    A standstill at a track's beginning or end is one halt with it; otherwise those last 0 s.
+    """
+    recent, sample = np.empty((0, 4), np.int64), np.empty((0, 4))
+    spells, edges = [np.empty((0, 7), np.int64)], [np.empty((0, 7), np.int64)]
+    for window in filter(len, tracks):
+        thousandths = np.rint(1000 * np.array([window.time_s, window.x_m, window.y_m]))
+        rows = np.vstack([recent, np.column_stack([window.id, *thousandths.astype(np.int64)])])
+        order = np.lexsort((rows[:, _MS], rows[:, _ID]))
+        rows, fresh = rows.take(order, axis=0), order >= len(recent)
+        earlier, speed_mps = _speeds(rows)
+        still = np.flatnonzero(fresh & (speed_mps < _STILL_MPS))
+        spells.append(_merged(_spells(rows, still, earlier[still], earlier, speed_mps)))
+        ends = np.flatnonzero(fresh & _outermost(rows[:, _ID]))
+        edges.append(_spells(rows, ends, ends, earlier, speed_mps))
+        moving = fresh & (speed_mps >= _STILL_MPS)
+        sample = _sampled(sample, rows[moving], speed_mps[moving], most_traffic)
+        recent = rows[rows[:, _MS] >= rows[:, _MS].max() - 2 * _LONGEST_LAG_MS]
+    outer = _ordered(np.vstack(edges))
+    found = _merged(_ordered(np.vstack([*spells, outer[_outermost(outer[:, _ID])]])))
+    stops = Stops(
+        found[:, [_X, _Y]] / found[:, [_COUNT]] / 1000,
+        found[:, _MS] / 1000,
+        (found[:, _UNTIL_MS] - found[:, _MS]) / 1000,
+        np.where(found[:, _BRAKING] == _UNKNOWN, np.nan, found[:, _BRAKING] / 1000),
+    )
+    sample = sample[np.argsort(sample[:, 0])[:most_traffic]]
+    return Halts(stops, found[:, _ID].copy()), Traffic(sample[:, 1:3].copy(), sample[:, 3].copy())
+
+
+def _outermost(ids: Ints) -> Bools:
+    """(n,) the first and the last of each run of equal ids."""
+    outer = np.ones(len(ids), bool)
+    outer[1:-1] = ids[2:] != ids[:-2]
+    return outer
+
+
+def _ordered(spells: Ints) -> Ints:
+    return spells[np.lexsort((spells[:, _BRAKING], spells[:, _MS], spells[:, _ID]))]
+
+
+def _clock(table: Ints, column: int) -> Ints:
+    """(n,) times on one rising scale, on which each track comes long after the one before."""
+    rank = np.cumsum(np.diff(table[:, _ID], prepend=table[:1, _ID]) != 0)
+    return np.asarray((rank << 38) + table[:, column] - table[0, _MS])
+
+
+def _speeds(rows: Ints) -> tuple[Ints, Floats]:
+    """The row that each row's speed is measured from, and that speed or NaN, (n,) each."""
+    clock = _clock(rows, _MS)
+    earlier = np.maximum(clock.searchsorted(clock - _LAG_MS, "right") - 1, 0)
+    lag_ms = clock - clock[earlier]
+    known = (lag_ms >= _LAG_MS) & (lag_ms <= _LONGEST_LAG_MS)
+    moved_mm = np.hypot(rows[:, _X] - rows[earlier, _X], rows[:, _Y] - rows[earlier, _Y])
+    return earlier, moved_mm / np.where(known, lag_ms, np.nan)
+
+
+def _spells(rows: Ints, last: Ints, first: Ints, earlier: Ints, speed_mps: Floats) -> Ints:
+    """(k, 7) from the rows `first` to the rows `last`.
+
+    Braking evenly to rest over a time T, at a mean speed v, is a deceleration of 2v / T.
+    """
+    spells = rows[last][:, [_ID, _MS, _X, _Y, _MS, _ID, _ID]]
+    lag_ms = np.maximum(rows[first, _MS] - rows[earlier[first], _MS], 1)
+    spells[:, _MS], spells[:, _COUNT] = rows[first, _MS], 1
+    spells[:, _BRAKING] = np.nan_to_num(2e6 * speed_mps[first] / lag_ms, nan=_UNKNOWN)
+    return spells
+
+
+def _merged(spells: Ints) -> Ints:
+    """Ordered spells, with those of a track that overlap made one."""
+    if not len(spells):
+        return spells
+    reached = np.maximum.accumulate(_clock(spells, _UNTIL_MS))
+    opens = np.flatnonzero(np.append(True, _clock(spells, _MS)[1:] > reached[:-1]))
+    merged = spells[opens]
+    merged[:, [_X, _Y, _COUNT]] = np.add.reduceat(spells[:, [_X, _Y, _COUNT]], opens)
+    merged[:, _UNTIL_MS] = np.maximum.reduceat(spells[:, _UNTIL_MS], opens)
+    return merged
+
+
+def _sampled(sample: Floats, rows: Ints, speed_mps: Floats, most: int) -> Floats:
+    """Rows of lot, x, y and speed that include the `most` lowest lots, which hash id and time.
+
+    The first row holds the highest lot that can still be among them, once there is one.
+    """
+    lot = rows[:, _ID].astype(np.uint64)
+    for _ in range(3):
+        lot = (lot ^ (lot >> 31) ^ rows[:, _MS].astype(np.uint64)) * 0x9E3779B97F4A7C15
+    drawn = np.column_stack([lot, rows[:, [_X, _Y]] / 1000, speed_mps])
+    if len(sample) > most:
+        drawn = drawn[drawn[:, 0] < sample[0, 0]]
+    sample = np.vstack([sample, drawn])
+    if len(sample) > most:
+        sample = sample[np.argpartition(sample[:, 0], most)[most::-1]]
+    return sample
