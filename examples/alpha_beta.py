@@ -2,6 +2,8 @@
 
 import numpy as np
 
+import truthrange as tr
+
 
 class AlphaBeta:
     """Follows the position fixes with two fixed gains."""
@@ -14,6 +16,8 @@ class AlphaBeta:
     def predict(self, observation):
         scans = observation.scans
         seen = ~np.isnan(scans["x_m"])
+        if not seen.any():
+            raise tr.Skip("there is no position fix")
         times_s, fixes = scans.time_s[seen], np.column_stack([scans["x_m"], scans["y_m"]])[seen]
         position, velocity, path = fixes[0], np.zeros(2), [fixes[0]]
         for count, (step_s, fix) in enumerate(zip(np.diff(times_s), fixes[1:], strict=True), 2):

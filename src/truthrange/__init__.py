@@ -1,5 +1,6 @@
 """A testbed for sensor fusion and pattern analysis: scenes with known truth, and honest scores."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from truthrange.errors import InputError, Skip
@@ -17,6 +18,8 @@ from truthrange.evaluation.api import (
 
 if TYPE_CHECKING:
     from truthrange.evaluation.judges.base import Judge, Metric, Picture
+    from truthrange.evaluation.plugins.conformance import check
+    from truthrange.evaluation.regression.gate import compare
     from truthrange.tasks.episode import Episode
 
 __all__ = [
@@ -27,6 +30,8 @@ __all__ = [
     "Picture",
     "Skip",
     "algorithm",
+    "check",
+    "compare",
     "metric",
     "replay",
     "report",
@@ -38,18 +43,20 @@ __all__ = [
 ]
 
 
+_LATE = {
+    "Episode": "tasks.episode",
+    "Judge": "evaluation.judges.base",
+    "Metric": "evaluation.judges.base",
+    "Picture": "evaluation.judges.base",
+    "check": "evaluation.plugins.conformance",
+    "compare": "evaluation.regression.gate",
+}
+
+
 def __getattr__(name: str) -> Any:
     """What is slow to load waits until it is asked for, so that the command line starts fast."""
-    if name == "Episode":
-        from truthrange.tasks.episode import Episode
-
-        return Episode
-    if name in ("Judge", "Metric", "Picture"):
-        from truthrange.evaluation.judges import base
-
-        return getattr(base, name)
+    if name in _LATE:
+        return getattr(import_module(f"{__name__}.{_LATE[name]}"), name)
     if name == "__version__":
-        from importlib.metadata import version
-
-        return version(__name__)
+        return import_module("importlib.metadata").version(__name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

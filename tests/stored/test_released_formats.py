@@ -15,7 +15,7 @@ def test_results(tmp_path):
     shutil.copy(V1 / "results.sqlite", tmp_path)
     stored = pd.read_csv(V1 / "table.csv")
     pd.testing.assert_frame_equal(tr.results(tmp_path).table, stored, check_dtype=False)
-    sections = tr.report(tmp_path).read_text().split('<section id="scenario-')[1:]
+    sections = tr.report(tmp_path).read_text().split('<section id="section-')[1:]
     assert ["<svg" in section for section in sections] == [True] * 4
 
 

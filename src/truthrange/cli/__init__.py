@@ -5,13 +5,26 @@ import sys
 
 import typer
 
-from truthrange.cli import demo, listing, reproduce, results, run, score, show, simulate
+from truthrange.cli import (
+    check,
+    demo,
+    gate,
+    listing,
+    new,
+    replay,
+    reproduce,
+    results,
+    run,
+    score,
+    show,
+    simulate,
+)
 from truthrange.errors import InputError
 
 app = typer.Typer(
     name="truthrange",
     help="Simulate scenes with known truth, run algorithms on them, and see which is better.",
-    epilog="Exit status: 0 done, 1 failed trials, 2 bad input.",
+    epilog="Exit status: 0 done, 1 a regression, a failed check or failed trials, 2 bad input.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -25,7 +38,14 @@ app.command()(simulate.simulate)
 app.command()(run.run)
 app.command()(results.results)
 app.command()(results.report)
+app.command()(replay.replay)
 app.command()(score.score)
+app.command()(replay.rescore)
+app.command()(gate.compare)
+app.command()(gate.baseline)
+app.command()(gate.history)
+app.command()(check.check)
+app.command()(new.new)
 app.command()(reproduce.reproduce)
 
 

@@ -20,7 +20,7 @@ from truthrange.evaluation.tournament.provenance import provenance
 from truthrange.evaluation.tournament.records import COSTS, Contest, Outcome, Trial
 from truthrange.evaluation.tournament.results import Results, read_results
 from truthrange.evaluation.tournament.revival import Revival, differing, recipe_of, reviving
-from truthrange.evaluation.tournament.runner import _alone_in
+from truthrange.evaluation.tournament.runner import alone_in
 from truthrange.evaluation.tournament.store import REPORT_NAME, Store, open_store
 from truthrange.evaluation.tournament.study import MetricEntry
 from truthrange.evaluation.tournament.trial import AnyEpisode, Fixture, Lessons, generate, scored
@@ -35,7 +35,7 @@ def rescore(folder: Path, metrics: Sequence[Any], classes: Sequence[Any] = ()) -
     """`metrics` are entries as in a study, from the working folder. Costs stay as they were."""
     entries, here = [check(MetricEntry, entry) for entry in metrics], Path.cwd()
     folder = read_results(folder).folder
-    with _alone_in(folder), open_store(folder) as store:
+    with alone_in(folder), open_store(folder) as store:
         results = read_results(folder)
         _check_kept(results, store)
         layout = results.layout

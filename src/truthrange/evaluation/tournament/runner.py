@@ -54,7 +54,7 @@ class Options:
 def run_plan(plan: Plan, out: Path, options: Options, origin: Path, progress: Progress) -> None:
     """`origin` is the study's folder."""
     layout = plan.layout
-    with _alone_in(out), open_store(out, create=True) as store, ExitStack() as stack:
+    with alone_in(out), open_store(out, create=True) as store, ExitStack() as stack:
         store.drop_outdated(key for contest in layout.contests for key in contest.entrants)
         stored = _stored(store, layout, options)
         total = layout.trial_count - sum(map(len, stored.values()))
@@ -110,7 +110,7 @@ def _commit_as_they_end(
 
 
 @contextmanager
-def _alone_in(out: Path) -> Iterator[None]:
+def alone_in(out: Path) -> Iterator[None]:
     try:
         out.mkdir(parents=True, exist_ok=True)
         lock = FileLock(out / ".lock", timeout=0).acquire()
