@@ -81,8 +81,7 @@ class Oracle:
 
         Fewer come back when the site or the budget runs out. Only those are charged.
         """
-        if not 0 <= site < self._site_count or (count is not None and count < 0):
-            raise ValueError(f"cannot examine {count} tracks of site {site} of {self._site_count}")
+        self._check_request(site, count)
         examined = np.frombuffer(self._examined, dtype=bool)
         rows = self._rows[self._starts[site] : self._starts[site + 1]]
         most = min(self.remaining, len(rows), math.inf if count is None else count)
@@ -90,6 +89,10 @@ class Oracle:
         examined[rows] = True
         self._log += rows.tolist()
         return self._trips.take(rows)
+
+    def _check_request(self, site: int, count: float | None) -> None:
+        if not 0 <= site < self._site_count or (count is not None and count < 0):
+            raise ValueError(f"cannot examine {count} tracks of site {site} of {self._site_count}")
 
 
 @dataclass(frozen=True)

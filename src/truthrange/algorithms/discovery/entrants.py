@@ -75,12 +75,11 @@ class ExploreDetect:
                 f"This episode's oracle has already charged for {spent:,} tracks, which would "
                 "count as this algorithm's. Generate the episode again for each algorithm."
             )
-        self._explore(observation)
-        if observation.oracle.budget is None:
-            explorers.read_the_rest(observation)
-        return self._detect(observation)
+        self.explore(observation)
+        return self.detect(observation)
 
-    def _explore(self, observation: Observation) -> None:
+    def explore(self, observation: Observation) -> None:
+        """Spend the budget. What is found is in the oracle's log."""
         choices: dict[str, Callable[[Observation, np.random.Generator], None]] = {
             "random-walk": explorers.random_walk,
             "bfs": explorers.bfs,
@@ -88,8 +87,11 @@ class ExploreDetect:
             "adaptive": partial(adaptive, group_sites=self.group_sites, window_s=self.window_s),
         }
         choices[self.explorer](observation, self.rng)
+        if observation.oracle.budget is None:
+            explorers.read_the_rest(observation)
 
-    def _detect(self, observation: Observation) -> Floats:
+    def detect(self, observation: Observation) -> Floats:
+        """(n,) scores from the tracks in the oracle's log."""
         trips, cues, degree = observation.oracle.log, observation.cues, observation.stop_counts
         graph = adjacency_of(trips, len(degree))
         basis = {"candidates": self.candidates, "kept": self.kept}

@@ -1,0 +1,191 @@
+"""A simulated analyst, who turns imperfect tracks into a discovery oracle by repairing them."""
+
+import copy
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from truthrange.arrays import Bools, Floats, Ints
+from truthrange.errors import InputError
+from truthrange.randomness import Streams
+from truthrange.tasks import discovery
+from truthrange.tasks.destinations import NO_SITE
+from truthrange.tasks.discovery import Oracle, Trips
+from truthrange.tasks.pipeline.matching import (
+    ARRIVING,
+    LEAVING,
+    NO_TRIP,
+    REACH_M,
+    Footage,
+    label_nearest,
+)
+from truthrange.tasks.pipeline.records import Survey
+from truthrange.tasks.pipeline.survey_checks import check_survey
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the analyst's work costs, and how often it goes wrong."""
+
+    budget: int | None
+    repair_cost: float
+    """on top of one unit, for a track that is wrong"""
+    error_probability: float
+    """of following another vehicle, on any track"""
+
+
+@dataclass(frozen=True)
+class Leads:
+    """The track ends that lie at a site, (e,) each. Only the analyst and the judge know these."""
+
+    site: Ints
+    side: Ints
+    """LEAVING or ARRIVING"""
+    trip: Ints
+    """the real trip that began or ended there, or NO_TRIP"""
+    right: Bools
+    """the track reaches that trip's other end, at a site"""
+    mistaken: Bools
+    """the analyst will follow another vehicle"""
+    followed: Ints
+    """the trip whose far end the analyst will reach"""
+    far_site: Ints
+    """the survey's site there, or NO_SITE"""
+
+
+class Analyst:
+    """Takes one survey, and then answers for its graph. The judge reads both from here."""
+
+    def __init__(self, footage: Footage, cues_m: Floats, terms: Terms, seed: int) -> None:
+        self.terms = terms
+        self._footage, self._cues_m, self._seed = footage, cues_m, seed
+        self.survey = Survey.empty()
+        self.graph: discovery.Observation | None = None
+
+    def open(self, survey: Survey) -> discovery.Observation:
+        """The survey's graph. Each cue is the site nearest to it; a survey needs one or more."""
+        if self.graph is not None:
+            raise InputError(
+                "This episode's analyst already has a survey, and a budget is spent on one alone. "
+                "Generate the episode again for each algorithm."
+            )
+        survey = check_survey(copy.deepcopy(survey))
+        count = len(survey.sites_m)
+        leads = _leads(survey, self._footage, self.terms.error_probability, Streams(self._seed))
+        cues = label_nearest(self._cues_m, survey.sites_m, np.arange(count), math.inf)
+        oracle = Repairs(leads, self._footage.trips, count, self.terms)
+        self.survey = survey
+        self.graph = discovery.Observation(
+            cues[cues != NO_SITE], np.bincount(leads.site, minlength=count), oracle
+        )
+        return self.graph
+
+
+class Repairs(Oracle):
+    """Follows the real vehicle from the end that was asked about, to where it really went.
+
+    A track is charged but not reported if no trip began or ended there, if the vehicle went to
+    no known site, or if the budget ends during its repair. A trip is reported once.
+    """
+
+    def __init__(self, leads: Leads, trips: Trips, site_count: int, terms: Terms) -> None:
+        self.budget, self._repair_cost = terms.budget, terms.repair_cost
+        self._leads, self._trips, self._site_count = leads, trips, site_count
+        self._rows = np.argsort(leads.site, kind="stable")
+        self._starts = leads.site[self._rows].searchsorted(np.arange(site_count + 1))
+        # Both ends of a trip are closed at once; an end that is no trip's is closed alone.
+        own = len(trips) + np.arange(len(leads.trip))
+        self._case = np.where(leads.trip == NO_TRIP, own, leads.trip)
+        self._closed = bytearray(len(trips) + len(own))
+        self._log: list[int] = []
+        self._asked: list[int] = []
+        self._spent = [0.0]
+
+    @property
+    def remaining(self) -> float:
+        return math.inf if self.budget is None else math.floor(self.budget - self._spent[-1])
+
+    @property
+    def log(self) -> Trips:
+        return self._reports(self._log)
+
+    def examine(self, site: int, count: float | None = 1) -> Trips:
+        self._check_request(site, count)
+        start, most = len(self._log), math.inf if count is None else count
+        rows = self._rows[self._starts[site] : self._starts[site + 1]]
+        for lead in rows[~np.frombuffer(self._closed, dtype=bool)[self._case[rows]]].tolist():
+            if len(self._log) - start + 1 > most or not self.remaining:
+                break
+            self._follow(lead)
+        return self._reports(self._log[start:])
+
+    def _follow(self, lead: int) -> None:
+        if self._closed[self._case[lead]] or not self.remaining:
+            return
+        self._closed[self._case[lead]] = True
+        spent = self._spent[-1] + 1 + (0 if self._leads.right[lead] else self._repair_cost)
+        limit = math.inf if self.budget is None else self.budget
+        self._asked.append(lead)
+        self._spent.append(min(spent, limit))
+        if spent <= limit and self._leads.far_site[lead] != NO_SITE:
+            self._log.append(lead)
+
+    def _reports(self, rows: list[int]) -> Trips:
+        leads, at = self._leads, np.array(rows, dtype=np.int64)
+        leaving, site, far = leads.side[at] == LEAVING, leads.site[at], leads.far_site[at]
+        near_trip, far_trip = leads.trip[at], leads.followed[at]
+        return Trips(
+            np.where(leaving, site, far),
+            np.where(leaving, far, site),
+            self._trips.depart_s[np.where(leaving, near_trip, far_trip)],
+            self._trips.arrive_s[np.where(leaving, far_trip, near_trip)],
+        )
+
+
+class Casebook:
+    """An analyst's work seen from behind the oracle: for the judge and the perfect explorer."""
+
+    def __init__(self, oracle: Oracle) -> None:
+        assert isinstance(oracle, Repairs)
+        self.leads, self.follow = oracle._leads, oracle._follow
+        self.asked = np.array(oracle._asked, dtype=np.int64)
+        """(a,) the leads that were charged for, in order"""
+        self.spent = np.array(oracle._spent[1:])
+        """(a,) the units spent after each"""
+        self.reported = np.isin(self.asked, oracle._log)
+        """(a,) which of them are in the log"""
+
+
+def _leads(survey: Survey, footage: Footage, error_probability: float, streams: Streams) -> Leads:
+    """Each track is cut into legs at its sites. Leads come in the order of the shuffled trips."""
+    first, last = survey.halts.edges()
+    cuts = np.flatnonzero(first | last | (survey.site != NO_SITE))
+    legs = np.column_stack([cuts[:-1], cuts[1:]])[~last[cuts[:-1]]]
+    trips = footage.trips_at(survey.halts)[legs, [LEAVING, ARRIVING]]
+    sites = survey.site[legs]
+    right = (trips[:, 0] == trips[:, 1]) & (trips[:, 0] != NO_TRIP) & (sites != NO_SITE).all(axis=1)
+    leg, side = np.nonzero(sites != NO_SITE)
+    count, trip = len(footage.trips), trips[leg, side]
+    place = np.where(trip == NO_TRIP, count * streams("analyst's order").random(len(leg)), trip)
+    order = np.argsort(place, kind="stable")
+    leg, side, trip = leg[order], side[order], trip[order]
+
+    # Errors belong to trips, so that every algorithm meets the same ones.
+    errs = np.append(streams("analyst's errors").random(count) < error_probability, False)
+    by_departure, other = np.argsort(footage.trips.depart_s), np.full(count + 1, NO_TRIP)
+    other[by_departure] = np.roll(by_departure, -1)
+    followed = np.where(errs[trip], other[trip], trip)
+    reached = _sites_of_ends(survey, footage)
+    reached[trip, side] = sites[leg, side]
+    reached[NO_TRIP] = NO_SITE
+    far_site = np.where(right[leg] & ~errs[trip], sites[leg, 1 - side], reached[followed, 1 - side])
+    return Leads(sites[leg, side], side, trip, right[leg], errs[trip], followed, far_site)
+
+
+def _sites_of_ends(survey: Survey, footage: Footage) -> Ints:
+    """(m + 1, 2) the site of the nearest placed halt to each trip's ends, and a row for NO_TRIP."""
+    placed = survey.site != NO_SITE
+    ends_m, halts_m = footage.ends_m.reshape(-1, 2), survey.halts.stops.xy_m[placed]
+    sites = label_nearest(ends_m, halts_m, survey.site[placed], REACH_M)
+    return np.append(sites, [NO_SITE, NO_SITE]).reshape(-1, 2)

@@ -1,0 +1,101 @@
+"""Which real trip an estimated halt belongs to, and which real site an estimated one stands for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from truthrange.arrays import Bools, Floats, Ints
+from truthrange.tasks.destinations import NO_SITE
+from truthrange.tasks.discovery import Trips
+from truthrange.tasks.pipeline.records import Halts, Survey, Truth
+
+REACH_M, REACH_S = 40.0, 40.0
+"""A halt is a real one if (distance / REACH_M)² + (time apart / REACH_S)² is below 1."""
+NO_TRIP = -1
+LEAVING, ARRIVING = 0, 1
+
+
+@dataclass(frozen=True)
+class Footage:
+    """What anyone could see who watched every vehicle. It does not tell who is in the group."""
+
+    trips: Trips
+    ends_m: Floats
+    """(m, 2, 2)"""
+    halts: Halts
+    at_destination: Bools
+
+    @classmethod
+    def of(cls, truth: Truth) -> "Footage":
+        """That part of the truth."""
+        return cls(truth.graph.trips, truth.ends_m, truth.halts, truth.at_destination)
+
+    def trips_at(self, halts: Halts) -> Ints:
+        """(n, 2) the trip that really began, and the one that ended, at each halt; or NO_TRIP.
+
+        A halt is taken for the nearest real one, so a wait beside a driveway is still a wait.
+        """
+        found = np.full((len(halts), 2), NO_TRIP)
+        for side in (LEAVING, ARRIVING):
+            (rows, points), (real, real_points) = _moments(halts, side), _moments(self.halts, side)
+            trip = np.where(self.at_destination[real], self.halts.track[real], NO_TRIP)
+            found[rows, side] = label_nearest(points, real_points, trip, 1.0)
+        return found
+
+    def sites_at(self, halts: Halts) -> Ints:
+        """(n,) the real site of each halt, or NO_SITE where no trip began or ended."""
+        began, ended = self.trips_at(halts).T
+        origin = np.append(self.trips.origin, NO_SITE)[began]
+        return np.where(ended == NO_TRIP, origin, np.append(self.trips.destination, NO_SITE)[ended])
+
+
+@dataclass(frozen=True)
+class SiteMatch:
+    """Estimated sites against real ones."""
+
+    holder: Ints
+    """(s,) for each real site, the estimated one with most of its halts; or NO_SITE"""
+    stands_for: Ints
+    """(k,) for each estimated site, the real one with most halts of those it holds; or NO_SITE"""
+
+    def found(self) -> Bools:
+        """(s,) the real sites that an estimated one stands for."""
+        return np.isin(np.arange(len(self.holder)), self.stands_for)
+
+
+def match_sites(survey: Survey, real_site: Ints, sites_m: Floats) -> SiteMatch:
+    """`real_site` is (n,) for the survey's halts, and `sites_m` (s, 2) are the real sites.
+
+    An estimated site without halts, as from a map, can hold a real one in reach that no other does.
+    """
+    count, both = len(survey.sites_m), (survey.site != NO_SITE) & (real_site != NO_SITE)
+    pairs, votes = np.unique(real_site[both] * count + survey.site[both], return_counts=True)
+    real, estimated = np.divmod(pairs, max(count, 1))
+    unused = np.setdiff1d(np.arange(count), survey.site)
+    near = label_nearest(survey.sites_m[unused], sites_m, np.arange(len(sites_m)), REACH_M)
+    unused, near = unused[near != NO_SITE], near[near != NO_SITE]
+    real, estimated = np.append(real, near), np.append(estimated, unused)
+    order = np.argsort(-np.append(votes, np.zeros(len(near))), kind="stable")
+    holder, stands_for = np.full(len(sites_m), NO_SITE), np.full(count, NO_SITE)
+    held = order[np.sort(np.unique(real[order], return_index=True)[1])]
+    holder[real[held]] = estimated[held]
+    best = held[np.unique(estimated[held], return_index=True)[1]]
+    stands_for[estimated[best]] = real[best]
+    return SiteMatch(holder, stands_for)
+
+
+def label_nearest(points: Floats, others: Floats, labels: Ints, reach: float) -> Ints:
+    """(n,) the label of the nearest of `others` to each point, or −1 if none is within reach."""
+    from scipy.spatial import KDTree
+
+    nearest = KDTree(others).query(points, distance_upper_bound=reach)[1]
+    return np.asarray(np.append(labels, -1)[nearest], dtype=np.int64)
+
+
+def _moments(halts: Halts, side: int) -> tuple[Ints, Floats]:
+    """The rows at which a track sets off, or comes to rest, and (r, 3) their scaled x, y and t."""
+    stops, (first, last) = halts.stops, halts.edges()
+    assert stops.time_s is not None and stops.duration_s is not None
+    rows = np.flatnonzero(~last | first if side == LEAVING else ~first | last)
+    time_s = stops.time_s + np.nan_to_num(stops.duration_s) * (side == LEAVING)
+    return rows, np.column_stack([stops.xy_m / REACH_M, time_s / REACH_S])[rows]

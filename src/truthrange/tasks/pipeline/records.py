@@ -1,0 +1,97 @@
+"""What the stages of the chain hand on, and what really happened."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from truthrange.arrays import Bools, Floats, Ints
+from truthrange.tasks import discovery, tracking
+from truthrange.tasks.destinations import NO_SITE, Stops
+from truthrange.tasks.episode import Stream
+
+Stage = Literal["tracker", "stop_test", "clustering", "explorer", "detector"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+DECLARED = 0.5
+"""A halt of this probability or more has passed the stop test."""
+
+
+@dataclass(frozen=True)
+class Halts:
+    """Where tracks begin, stand still and end. A track's rows stand together, in order of time."""
+
+    stops: Stops
+    """with `time_s` and `duration_s`"""
+    track: Ints
+    """(n,)"""
+
+    def __len__(self) -> int:
+        return len(self.track)
+
+    def edges(self) -> tuple[Bools, Bools]:
+        """(n,) which rows are a track's first, and (n,) which its last."""
+        change = np.ones(len(self) + 1, dtype=bool)
+        change[1:-1] = self.track[1:] != self.track[:-1]
+        return change[:-1], change[1:]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the first three stages make of a city. Its tracks and sites are the estimated graph."""
+
+    halts: Halts
+    probability: Floats
+    """(n,) that each halt is at a destination"""
+    site: Ints
+    """(n,) each halt's row of `sites_m`, or NO_SITE"""
+    sites_m: Floats
+    """(k, 2)"""
+
+    @classmethod
+    def of_labels(cls, halts: Halts, probability: Floats, labels: Ints) -> "Survey":
+        """From any labels (n,), of which a negative one is no site. Sites lie at their means."""
+        site, placed = np.full(len(halts), NO_SITE), labels >= 0
+        _, site[placed], sizes = np.unique(labels[placed], return_inverse=True, return_counts=True)
+        sums_m = [np.bincount(site[placed], axis) for axis in halts.stops.xy_m[placed].T]
+        return cls(halts, probability, site, np.column_stack(sums_m) / sizes[:, None])
+
+    @classmethod
+    def empty(cls) -> "Survey":
+        """No halt and no site."""
+        none, nowhere, whole = np.zeros(0), np.zeros((0, 2)), np.zeros(0, dtype=np.int64)
+        return cls(Halts(Stops(nowhere, none, none), whole), none, whole, nowhere)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """An estimate. The survey that is scored with it is the one that the analyst was given."""
+
+    scores: Floats
+    """(k,) for each of the survey's sites, higher for the group's"""
+    tracks: tracking.Tracks | None = None
+    """the tracker's rows within the observation's `sample_s`"""
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What happened on the roads, and the graph that it amounts to."""
+
+    graph: discovery.Truth
+    """with `xy_m`; its trips are in the shuffled order in which an oracle gives them"""
+    cues: Ints
+    """(c,) the sites that the tips name"""
+    ends_m: Floats
+    """(m, 2, 2) where each of those trips began and ended: a parking place, not a site's middle"""
+    tracks: Stream[tracking.Truth]
+    """window by window, as the scans are. A track is one trip, and its id is the trip's row."""
+    halts: Halts
+    """both ends of each trip, and its waits on the way"""
+    at_destination: Bools
+    """(n,) for each halt"""
+    scenery: tuple[tracking.Shape, ...] = ()
+
+    @property
+    def sites_m(self) -> Floats:
+        """(s, 2)"""
+        assert self.graph.xy_m is not None
+        return self.graph.xy_m
