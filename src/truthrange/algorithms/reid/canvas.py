@@ -24,7 +24,7 @@ _CENTRE = np.exp(-0.5 * ((np.arange(WIDTH, dtype=np.float32) + 0.5) / WIDTH * 4 
 def colours(sighting: Sighting) -> Singles:
     """Red, green and blue."""
     pixels = np.asarray(_stretched(Image.fromarray(sighting.pixels)))
-    return np.ascontiguousarray(pixels.transpose(2, 0, 1), np.float32) / 255
+    return np.asarray(np.divide(pixels.transpose(2, 0, 1), 255, dtype=np.float32, order="C"))
 
 
 def attention(sighting: Sighting, background: float) -> Singles:

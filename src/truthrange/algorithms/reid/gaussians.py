@@ -83,7 +83,7 @@ def _patch_means(planes: Singles) -> Singles:
     """(planes, patches) over patches of 4 × 4 pixels, 2 apart."""
     pairs = planes[:, ::2] + planes[:, 1::2]
     fours = pairs[:, :-1] + pairs[:, 1:]
-    return (fours.reshape(-1, WIDTH) @ _ACROSS).reshape(len(planes), -1)
+    return np.asarray(fours.reshape(-1, WIDTH) @ _ACROSS, np.float32).reshape(len(planes), -1)
 
 
 def _flattened(moments: Singles, ridge: float) -> Singles:

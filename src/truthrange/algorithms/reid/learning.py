@@ -27,7 +27,7 @@ def xqda(features: Floats | Singles, people: Ints, ridge: float = 1e-4) -> Float
     check_learnable(people)
     gram = rows @ rows.T
     basis = orthonormaliser(gram)
-    return rows.T @ (basis @ xqda(gram @ basis, people, ridge))
+    return np.asarray(rows.T @ (basis @ xqda(gram @ basis, people, ridge)))
 
 
 def kissme(
