@@ -15,6 +15,7 @@ from truthrange.sim.vehicles import Vehicle
 
 DRIVEWAY_MPS = 5.0
 CORNER_RADIUS_M = 10.0
+_CUT_M = 0.75
 _SHORTEST_LEG_M = 4.0  # a car does not steer for less, and would crawl round its corners
 
 
@@ -59,7 +60,7 @@ def way_along(path: Paths) -> Way:
     corners, roads = path.corners(), path.roads
     points = corners.points_m
     kept = _thinned(points)
-    route = through(pairs(points[kept]), CORNER_RADIUS_M)
+    route = through(pairs(points[kept]), _radii_m(points[kept]))  # type: ignore[arg-type]
     # Rounding shortens the line. A corner becomes the middle of its arc.
     line_m = np.concatenate([[0], np.abs(np.diff(points)).cumsum()])
     arcs_m = route.knots_m[1:-1].reshape(-1, 2).mean(axis=1)
@@ -77,6 +78,13 @@ def way_along(path: Paths) -> Way:
     lit[-2:] = False
     signs = from_m[changes], limits_mps[changes], along_m[lit] - STOP_LINE_M, corners.link[lit]
     return Way(route.knots_m, route.starts_m, route.headings_rad, route.curvatures_per_m, *signs)
+
+
+def _radii_m(points: Complexes) -> Floats:
+    """A gentle bend is taken wide, and so at speed: a turn by φ is cut by about r · φ² / 8."""
+    legs = np.diff(points)
+    turns_rad = np.angle(legs[1:] * legs[:-1].conj())
+    return np.maximum(8 * _CUT_M / np.maximum(turns_rad**2, 0.01), CORNER_RADIUS_M)
 
 
 def _thinned(points: Complexes) -> list[int]:
