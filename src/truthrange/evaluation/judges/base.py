@@ -31,6 +31,8 @@ class Metric:
     meaning: str
     headline: bool = False
     """Shown in leaderboards. The first headline metric with values ranks the algorithms."""
+    diagnostic: bool = False
+    """It can move the wrong way because an algorithm got better, as precision does with recall."""
 
     def __post_init__(self) -> None:
         if self.better not in ("lower", "higher") and type(self.better) not in (int, float):

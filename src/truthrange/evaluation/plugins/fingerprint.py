@@ -5,7 +5,7 @@ import hashlib
 import importlib
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -18,6 +18,7 @@ from truthrange.evaluation.plugins.component import Component, find
 from truthrange.evaluation.plugins.folders import FOLDERS
 from truthrange.evaluation.plugins.imports import PACKAGE, along, dependencies, is_users, locate
 from truthrange.evaluation.plugins.own_code import open_to_plug_ins, reached_from
+from truthrange.evaluation.plugins.settings import leaves
 from truthrange.files.disk import content_digest
 
 NUMERICAL_LIBRARIES = ("numba", "numpy", "scikit-learn", "scipy", "simpy")
@@ -52,6 +53,14 @@ class Fingerprints:
         parameters = spell(component.parameters)
         code = [self._code[component.target], *map(self._code_of_module, component.named_modules)]
         return digest(versions(), _own_code(component), code, parameters, spell(files))
+
+    def of_data(self, scenario: Component, files: Sequence[Path]) -> str:
+        """Of a scenario's recordings alone, wherever they lie; empty if it has none."""
+        named = [path for _, path in leaves(scenario.parameters) if isinstance(path, Path)]
+        # A user's folder may hold anything else too; the episodes themselves tell of a change.
+        whole = scenario.is_built_in and not files
+        read = [path for path in (*named, *files) if whole or not path.is_dir()]
+        return digest(*map(self._content, read)) if read else ""
 
     def of_judge(self, scenario: Component) -> str:
         """That of a scenario's judge. One that it brings along is part of its own code."""

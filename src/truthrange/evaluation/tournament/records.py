@@ -47,6 +47,8 @@ class Source:
     base: str
     settings: dict[str, Any]
     fingerprint: str
+    data: str = ""
+    """a digest of a scenario's recordings, which is the same wherever they lie"""
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,10 @@ class Contest:
     stopped: str = ""
     """with `seeds: auto`, the sentence that says why no more were added"""
     recipe: Recipe | None = field(default=None, compare=False, repr=False)
+    data: str = ""
+    """a digest of the scenario's recordings when it was planned; empty if it has none"""
+    chosen: list[str] = field(default_factory=list)
+    """the dotted keys of the scenario's parameters that are not at their defaults"""
 
     @property
     def seeds(self) -> range:

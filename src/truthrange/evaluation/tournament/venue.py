@@ -6,6 +6,7 @@ from functools import cached_property
 
 from truthrange.evaluation.plugins.component import Component
 from truthrange.evaluation.plugins.fingerprint import Fingerprints, digest
+from truthrange.evaluation.plugins.settings import leaves
 from truthrange.evaluation.tournament.records import Contest, Recipe, Source, Variant
 from truthrange.evaluation.tournament.trial import Fixture, Lessons, declared_files
 from truthrange.parameters import as_json
@@ -46,6 +47,8 @@ class Venue:
             {"use": lessons.scenario.use, "episodes": lessons.episodes, "parameters": parameters},
             getattr(cls, "ranked_by", None),
             recipe=self.recipe.entered({key: entrant.source for key, entrant in keyed.items()}),
+            data=self.recipe.scenario.data,
+            chosen=[key for key, _ in leaves(self.scenario.parameters, defaults=False)],
         )
         algorithms = {key: entrant.component for key, entrant in keyed.items()}
         return contest, Fixture(self.scenario, lessons, algorithms, self.metrics)
@@ -68,6 +71,7 @@ def source_of(component: Component, fingerprint: Fingerprints) -> Source:
     files = declared_files(component) if component.kind == "scenario" else ()
     target = component.target if isinstance(component.target, str) else ""
     settings = as_json(dict(component.settings))
+    data = fingerprint.of_data(component, files) if component.kind == "scenario" else ""
     return Source(
-        component.use, target, str(component.base), settings, fingerprint(component, files)
+        component.use, target, str(component.base), settings, fingerprint(component, files), data
     )

@@ -18,6 +18,7 @@ COVERAGE = (
         "higher",
         "The share of the true sites' information that the clusters hold. Merging lowers it.",
         headline=True,
+        diagnostic=True,
     ),
     Metric(
         "false_information",
@@ -25,6 +26,7 @@ COVERAGE = (
         "lower",
         "What the clusters add, over the true sites' information. Splitting raises it.",
         headline=True,
+        diagnostic=True,
     ),
 )
 STOP_TEST = (
@@ -47,13 +49,23 @@ STOP_TEST = (
         "higher",
         "The share of the stops declared for pd_at_1pct that are at a destination.",
         headline=True,
+        diagnostic=True,
     ),
     Metric(
-        "false_stops", "", "lower", "The transient stops declared for pd_at_1pct.", headline=True
+        "false_stops",
+        "",
+        "lower",
+        "The transient stops declared for pd_at_1pct.",
+        headline=True,
+        diagnostic=True,
     ),
 )
 FALSE_SITES = Metric(
-    "false_sites", "", "lower", "Clusters in which most stops are transient, such as a queue."
+    "false_sites",
+    "",
+    "lower",
+    "Clusters in which most stops are transient, such as a queue.",
+    diagnostic=True,
 )
 METRICS = (*COVERAGE, *STOP_TEST, FALSE_SITES)
 

@@ -1,5 +1,7 @@
 """The metrics of discovery: how well sites are ranked, and how soon the group is reached."""
 
+from functools import partial
+
 import numpy as np
 
 from truthrange.arrays import Bools, Floats, Ints
@@ -18,11 +20,11 @@ POINTS = {
 def _point_metrics(pfa: float) -> list[Metric]:
     pd, precision, false = POINTS[pfa]
     allowed = f"when up to {100 * pfa:g}% of all background sites may be declared"
-    first = pfa == max(POINTS)
+    diagnostic = partial(Metric, headline=pfa == max(POINTS), diagnostic=True)
     return [
         Metric(pd, "", "higher", f"Share of the group's sites found {allowed}", True),
-        Metric(precision, "", "higher", f"Share of declared sites that are true, at {pd}", first),
-        Metric(false, "sites", "lower", f"Background sites declared to reach {pd}", first),
+        diagnostic(precision, "", "higher", f"Share of declared sites that are true, at {pd}"),
+        diagnostic(false, "sites", "lower", f"Background sites declared to reach {pd}"),
     ]
 
 
@@ -43,7 +45,8 @@ EFFORT = (
         "",
         "lower",
         "1 if 80% was never seen, so that tracks_to_80pct is only a lower bound",
-        True,
+        headline=True,
+        diagnostic=True,
     ),
     Metric("foreground_seen", "", "higher", "Share of the group's sites on an examined track"),
     Metric("tracks_examined", "tracks", "lower", "Tracks that the oracle charged for"),
