@@ -17,6 +17,7 @@ CATALOGUE = {
         "recorded/graph": "truthrange.scenarios.recorded.graph:RecordedGraph",
         "recorded/trips": "truthrange.scenarios.recorded.trips:RecordedTrips",
     },
+    "pipeline": {"city/end-to-end": "truthrange.scenarios.city.end_to_end:EndToEnd"},
     "sequences": {
         "textures/flame": "truthrange.scenarios.textures.fires:Flames",
         "textures/smoke": "truthrange.scenarios.textures.fires:Smokes",

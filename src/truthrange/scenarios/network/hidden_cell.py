@@ -1,5 +1,6 @@
 """A city's life as a discovery episode: cues, stop counts and an oracle over its tracks."""
 
+from collections.abc import Sequence
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -10,11 +11,11 @@ from truthrange.parameters import Parameters
 from truthrange.randomness import Streams
 from truthrange.scenarios.base import Simulated
 from truthrange.scenarios.network.track_faults import TrackFaults
-from truthrange.sim.city import City, Decoys, Group, Life
+from truthrange.sim.city import City, Decoys, Group, Journeys, Life
 from truthrange.sim.city.crowd import Habits
 from truthrange.sim.engine import Simulation
 from truthrange.tasks.discovery import DiscoveryEpisode, Observation, Oracle, Trips, Truth
-from truthrange.tasks.episode import Episode
+from truthrange.tasks.episode import Episode, Event
 
 
 class Cues(Parameters):
@@ -35,19 +36,13 @@ class Cues(Parameters):
         return rng.permutation(np.append(right, rng.choice(innocent, self.wrong, replace=False)))
 
 
-class Paper(City, Simulated):
-    """Two days of a city's trips, with 22 people and 31 sites of a hidden cell among them."""
-
-    task: ClassVar[str] = "discovery"
-    entrants: ClassVar[tuple[str, ...]] = ("spectral", "threat")
-    ranked_by: ClassVar[str | None] = "pd_at_1.5pct"
+class HiddenCell(City, Simulated):
+    """A city in which an analyst looks for the cell."""
 
     budget: int | None = Field(600, ge=1, le=10**9)
     """How many tracks the analyst may examine; null for all."""
     cues: Cues = Cues()
     """The tips."""
-    faults: TrackFaults = TrackFaults()
-    """Broken and swapped tracks."""
 
     @model_validator(mode="after")
     def _refuse_impossible_cues(self) -> Self:
@@ -62,12 +57,11 @@ class Paper(City, Simulated):
             raise ValueError(f"cues.wrong is {cues.wrong}, but {innocent} sites could be named")
         return self
 
-    def simulate(self, streams: Streams) -> DiscoveryEpisode:
-        simulation = Simulation(streams)
-        life = self.live(simulation)
-        tracks = self.faults.spoil(life.journeys, life.town.xy_m, streams)
-        order = streams("order").permutation(len(tracks))
-        trips = Trips.take(tracks, order)
+    def _discovery(
+        self, life: Life, tracks: Journeys, streams: Streams, events: Sequence[Event]
+    ) -> DiscoveryEpisode:
+        """The episode whose graph is `tracks`, which must have been shuffled."""
+        trips = Trips(tracks.origin, tracks.destination, tracks.depart_s, tracks.arrive_s)
         foreground = np.zeros(self.sites, dtype=bool)
         foreground[life.cell_homes] = foreground[life.cell_meeting_sites] = True
         observation = Observation(
@@ -75,8 +69,26 @@ class Paper(City, Simulated):
             trips.stop_counts(self.sites),
             Oracle(trips, self.sites, self.budget),
         )
-        truth = Truth(foreground, trips, tracks.covert[order], life.town.xy_m)
-        return Episode(self.task, observation, truth, simulation.events)
+        truth = Truth(foreground, trips, tracks.covert, life.town.xy_m)
+        return Episode("discovery", observation, truth, events)
+
+
+class Paper(HiddenCell):
+    """Two days of a city's trips, with 22 people and 31 sites of a hidden cell among them."""
+
+    task: ClassVar[str] = "discovery"
+    entrants: ClassVar[tuple[str, ...]] = ("spectral", "threat")
+    ranked_by: ClassVar[str | None] = "pd_at_1.5pct"
+
+    faults: TrackFaults = TrackFaults()
+    """Broken and swapped tracks."""
+
+    def simulate(self, streams: Streams) -> DiscoveryEpisode:
+        simulation = Simulation(streams)
+        life = self.live(simulation)
+        tracks = self.faults.spoil(life.journeys, life.town.xy_m, streams)
+        order = streams("order").permutation(len(tracks))
+        return self._discovery(life, tracks.take(order), streams, simulation.events)
 
 
 class Hard(Paper):

@@ -1,18 +1,19 @@
 """A city's life for a span of time: the crowd, a hidden cell and innocent groups like it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from truthrange.arrays import Ints
+from truthrange.arrays import Floats, Ints
 from truthrange.parameters import Parameters
 from truthrange.sim.city.crowd import DAY_S, HOUR_S, Crowd, Habits
 from truthrange.sim.city.groups import Group, Meeting
 from truthrange.sim.city.journeys import Journeys
-from truthrange.sim.city.meetings import SHORTEST_STAY_S, Plan, Surroundings, hold
+from truthrange.sim.city.meetings import SHORTEST_STAY_S, Held, Plan, Surroundings, hold
 from truthrange.sim.city.town import PARKING_S, Town
 from truthrange.sim.engine import Simulation
 
@@ -45,6 +46,7 @@ class Life:
     """(members,)"""
     cell_meeting_sites: Ints
     """(meeting_sites,)"""
+    meetings: list[Held]
 
 
 class City(Parameters):
@@ -57,7 +59,9 @@ class City(Parameters):
     tracks: int = Field(116_720, ge=100, le=6_000_000)
     """Ordinary trips. Meetings add a few, and displace a few."""
     duration_h: float = Field(48.0, ge=12, le=24 * 31)
-    """How long the scene lasts, from midnight."""
+    """How long the scene lasts."""
+    start_h: float = Field(0.0, ge=0, lt=24)
+    """The hour of the day at which it begins, with everyone at home."""
     side_m: float = Field(6000.0, ge=100, le=1e5)
     """The side of the square that the sites lie in."""
     speed_mps: float = Field(11.0, ge=1, le=50)
@@ -136,26 +140,30 @@ class City(Parameters):
         """The duration."""
         return self.duration_h * HOUR_S
 
-    def live(self, simulation: Simulation) -> Life:
-        """Run the city. Meetings go into the simulation's log."""
+    def live(self, simulation: Simulation, place: Callable[[Ints], Floats] | None = None) -> Life:
+        """Run the city. Meetings go into the simulation's log.
+
+        `place` is told the public sites and says where all sites are, (n, 2), if not at random.
+        """
         streams, members = simulation.streams, self._member_count
         rng = streams("town")
         houses, venues, public = np.split(
             rng.permutation(self.sites), [self._home_count, self.sites - self.public_count]
         )
-        town = Town(rng.uniform(0, self.side_m, (self.sites, 2)), public, self.speed_mps)
+        xy_m = place(public) if place else rng.uniform(0, self.side_m, (self.sites, 2))
+        town = Town(xy_m, public, self.speed_mps)
         homes = np.append(houses, rng.choice(houses, self.actors - len(houses)))
         calls = venues.repeat(streams("visitors").poisson(self.visitors, len(venues)))
         outsiders = np.arange(self.actors) >= members
-        ordinary = Crowd(town, self.habits, homes).live(
+        ordinary = Crowd(town, self.habits, homes, self.start_h * HOUR_S).live(
             streams("crowd"), self.tracks, self.span_s, calls, outsiders
         )
         surroundings = Surroundings(0.0, self.span_s, town.trip_s, ordinary, town.public)
         agenda = self._agenda(simulation, venues, surroundings)
-        scripted = hold(simulation, agenda, homes, _plans(ordinary, members), surroundings)
+        scripted, held = hold(simulation, agenda, homes, _plans(ordinary, members), surroundings)
         journeys = Journeys.join([scripted, ordinary.take(outsiders[ordinary.actor])])
-        cell = self.cell
-        return Life(town, journeys, homes, homes[: cell.members], venues[: cell.meeting_sites])
+        cell_sites = homes[: self.cell.members], venues[: self.cell.meeting_sites]
+        return Life(town, journeys, homes, *cell_sites, held)
 
     def _agenda(
         self, simulation: Simulation, venues: Ints, surroundings: Surroundings

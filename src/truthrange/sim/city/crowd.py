@@ -53,15 +53,17 @@ class Crowd:
     habits: Habits
     homes: Ints
     """(actors,)"""
+    start_s: float = 0.0
+    """The time of day at which the scene's clock reads zero, and each of its days begins."""
 
     def live(
         self, rng: np.random.Generator, trips: int, span_s: float, calls: Ints, callers: Bools
     ) -> Journeys:
-        """About `trips` trips from midnight on, sorted by actor and time.
+        """About `trips` trips, sorted by actor and time.
 
         Each of the sites `calls` (c,) replaces one errand of the `callers` (actors,).
         """
-        edges = _rhythm_at(np.append(np.arange(0, span_s, DAY_S), span_s))
+        edges = _rhythm_at(self.start_s + np.append(np.arange(0, span_s, DAY_S), span_s))
         share = np.outer(rng.gamma(6.0, size=len(self.homes)), np.diff(edges)).ravel()
         counts = rng.multinomial(trips, share / share.sum())
         actor, day = np.divmod(np.flatnonzero(counts), len(edges) - 1)
@@ -77,7 +79,8 @@ class Crowd:
         destination[rng.choice(errands, len(calls), replace=False)] = calls
         origin = self._chain(rng, days, actors, destination)
         travel_s = self.town.travel_s(origin, destination)
-        depart_s = _queue(_wishes_s(rng, days, working, span_s), travel_s, actors)
+        wishes_s = _wishes_s(rng, days, working, self.start_s + span_s) - self.start_s
+        depart_s = _queue(wishes_s, travel_s, actors)
         arrive_s = depart_s + travel_s
         journeys = Journeys(origin, destination, depart_s, arrive_s, actors, np.zeros(trips, bool))
         return journeys.take(arrive_s <= span_s)

@@ -15,6 +15,7 @@ from truthrange.sim.city.groups import LATEST_START, Group, Meeting
 from truthrange.sim.city.journeys import Journeys
 from truthrange.sim.engine import Behaviour, Simulation
 from truthrange.tasks.discovery import Trips
+from truthrange.tasks.episode import Event
 
 SHORTEST_STAY_S = 60.0
 CALL_S = (120.0, 600.0)
@@ -52,6 +53,24 @@ class Surroundings:
         return times_s
 
 
+@dataclass(frozen=True)
+class Held:
+    """A meeting that took place."""
+
+    meeting: Meeting
+    start_s: float
+
+    def events(self) -> tuple[Event, Event]:
+        """Its two lines of the log."""
+        meeting = self.meeting
+        name, site = "cell" if meeting.covert else "decoy", f"site {meeting.site}"
+        actors = ", ".join(map(str, sorted(meeting.attendees)))
+        return (
+            Event(self.start_s, name, "meets", f"{site}: actors {actors}"),
+            Event(self.start_s + meeting.duration_s, name, "parts", site),
+        )
+
+
 def plant(
     simulation: Simulation, group: Group, sites: Ints, surroundings: Surroundings
 ) -> Journeys:
@@ -63,7 +82,7 @@ def plant(
     homes, venues = np.split(sites, [group.members])
     times_s = surroundings.meeting_times_s(rng, group.meetings)
     agenda = group.agenda(rng, np.arange(group.members), venues, times_s, covert=True)
-    return hold(simulation, agenda, homes, {}, surroundings)
+    return hold(simulation, agenda, homes, {}, surroundings)[0]
 
 
 def hold(
@@ -72,8 +91,8 @@ def hold(
     homes: Ints,
     plans: Mapping[int, Iterable[Plan]],
     surroundings: Surroundings,
-) -> Journeys:
-    """Run the lives of all who are on `agenda`; return their trips that end within the span.
+) -> tuple[Journeys, list[Held]]:
+    """Run the lives of all on `agenda`; return their trips that end in the span, and the meetings.
 
     `homes` (actors,) and `plans`, their ordinary trips, go by the actor's number.
     """
@@ -81,7 +100,7 @@ def hold(
     diaries: dict[int, list[_Gathering]] = {}
     # Everyone keeps appointments in one order, so no two can wait for each other in two places.
     for meeting in sorted(agenda, key=attrgetter("time_s")):
-        gathering = _Gathering(simulation, meeting)
+        gathering = _Gathering(world, meeting)
         for actor in meeting.attendees:
             diaries.setdefault(actor, []).append(gathering)
     for actor, diary in diaries.items():
@@ -89,7 +108,7 @@ def hold(
         simulation.process(member.live(diary))
     simulation.run()
     journeys = Journeys(*map(np.array, zip(*world.trips, strict=True)))
-    return journeys.take(journeys.arrive_s <= surroundings.end_s)
+    return journeys.take(journeys.arrive_s <= surroundings.end_s), world.held
 
 
 class _World:
@@ -102,24 +121,25 @@ class _World:
         visited = surroundings.traffic.destination
         self.cover = visited[surroundings.public[visited]]
         self.trips: list[tuple[int, int, float, float, int, bool]] = []
+        self.held: list[Held] = []
 
 
 class _Gathering:
     """A meeting as it happens."""
 
-    def __init__(self, simulation: Simulation, meeting: Meeting) -> None:
+    def __init__(self, world: _World, meeting: Meeting) -> None:
         self.meeting = meeting
-        self.arrivals = {actor: simulation.event() for actor in meeting.attendees}
-        self.over = simulation.process(self._run(simulation))
+        self.arrivals = {actor: world.simulation.event() for actor in meeting.attendees}
+        self.over = world.simulation.process(self._run(world))
 
-    def _run(self, simulation: Simulation) -> Behaviour:
-        meeting = self.meeting
-        name = "cell" if meeting.covert else "decoy"
+    def _run(self, world: _World) -> Behaviour:
+        simulation = world.simulation
         yield simulation.all_of(self.arrivals.values())
-        actors = ", ".join(map(str, sorted(meeting.attendees)))
-        simulation.log(name, "meets", f"site {meeting.site}: actors {actors}")
-        yield simulation.timeout(meeting.duration_s)
-        simulation.log(name, "parts", f"site {meeting.site}")
+        world.held.append(held := Held(self.meeting, float(simulation.now)))
+        meets, parts = held.events()
+        simulation.events.append(meets)
+        yield simulation.timeout(self.meeting.duration_s)
+        simulation.events.append(parts)
 
 
 class _Member:
