@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -16,13 +17,15 @@ from truthrange.files.documents import format_yaml, read_document
 from truthrange.files.tables import write_table
 from truthrange.parameters import as_json
 from truthrange.randomness import Streams
-from truthrange.tasks.episode import Event
+from truthrange.tasks.episode import Episode, Event
 
 MANIFEST = "episode.yaml"
 FORMAT_VERSION = 1
 
 
-def export_episode(use: str, settings: Mapping[str, Any], seed: int, out: Path) -> list[str]:
+def export_episode(
+    use: str, settings: Mapping[str, Any], seed: int, out: Path, animation: bool = False
+) -> list[str]:
     """Write the episode of `seed`; return the names written. Replaces an earlier export alone."""
     Streams(seed)
     scenario = find("scenario", use)
@@ -40,8 +43,10 @@ def export_episode(use: str, settings: Mapping[str, Any], seed: int, out: Path) 
         training = partial(Lessons(scenario, None, False).draw, seed, episode)
         judge_of(episode.task).export_split(episode, draft, training)
         if episode.events:
-            log = {f.name: [getattr(e, f.name) for e in episode.events] for f in fields(Event)}
-            write_table(log, draft / "events.csv")
+            _write_log(episode, draft)
+        if animation:
+            with suppress(InputError):  # a plug-in's task need not have pictures
+                judge_of(episode.task).animate(episode, None, draft / "scene.gif")
         names = sorted([MANIFEST, *(path.name for path in draft.iterdir())])
         manifest = {
             "truthrange_format": FORMAT_VERSION,
@@ -56,6 +61,15 @@ def export_episode(use: str, settings: Mapping[str, Any], seed: int, out: Path) 
         for name in sorted(names, key=lambda name: name != MANIFEST):
             (draft / name).replace(out / name)
     return names
+
+
+def _write_log(episode: Episode[Any, Any], folder: Path) -> None:
+    from truthrange.evaluation.timeline.chart import draw_timeline
+    from truthrange.evaluation.timeline.spells import timeline_of
+
+    log = {f.name: [getattr(e, f.name) for e in episode.events] for f in fields(Event)}
+    write_table(log, folder / "events.csv")
+    draw_timeline(timeline_of(episode)).savefig(folder / "timeline.png", dpi=110)
 
 
 def _make_room(out: Path, names: list[str]) -> None:

@@ -1,0 +1,30 @@
+"""Times in pictures: seconds in a short scene, and the time of day in a long one."""
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MultipleLocator
+
+LONG_S = 1800.0
+DAY_MIN = 1440
+_STEPS_MIN = (5, 10, 15, 30, 60, 120, 180, 360, 720)
+_MOST_TICKS = 10
+
+
+def clock(time_s: float, with_day: bool) -> str:
+    """Such as "10:30" or "day 2, 10:30". Time zero is the midnight that starts day 1."""
+    day, minute = divmod(int((time_s + 1e-6) // 60), DAY_MIN)
+    return f"{f'day {day + 1}, ' if with_day else ''}{minute // 60:02}:{minute % 60:02}"
+
+
+def set_time_axis(axes: Axes, start_s: float, end_s: float) -> None:
+    """The range, ticks and label of the horizontal axis."""
+    axes.set(xlim=(start_s, end_s), xlabel="time (s)")
+    if end_s - start_s >= LONG_S:
+        least_min = (end_s - start_s) / 60 / _MOST_TICKS
+        days_min = DAY_MIN * (least_min // DAY_MIN + 1)
+        step_min = next((step for step in _STEPS_MIN if step >= least_min), days_min)
+        with_day = end_s > 60 * DAY_MIN
+        axes.xaxis.set_major_locator(MultipleLocator(60 * step_min))
+        axes.xaxis.set_major_formatter(
+            FuncFormatter(lambda time_s, _: clock(time_s, with_day).replace(", ", "\n"))
+        )
+        axes.set_xlabel("time of day")
