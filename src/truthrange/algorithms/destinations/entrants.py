@@ -25,7 +25,7 @@ _Length = Annotated[float, Field(ge=1e-6, le=1e7)]
 
 
 @dataclass(kw_only=True)
-class _Entrant(ABC):
+class Entrant(ABC):
     """Clusters the stops that are probably at destinations; doubtful ones nearby then join."""
 
     task: ClassVar[str] = "destinations"
@@ -43,7 +43,7 @@ class _Entrant(ABC):
 
     def predict(self, observation: Observation) -> Destinations:
         """Each stop's probability of being at a destination, and its site."""
-        xy_m, probability = observation.stops.xy_m, self._test(observation)
+        xy_m, probability = observation.stops.xy_m, self.test(observation)
         site, declared = np.full(len(xy_m), NO_SITE), probability >= _DECLARED
         if declared.any():
             site[declared] = self._cluster(xy_m[declared])
@@ -54,7 +54,8 @@ class _Entrant(ABC):
     def _cluster(self, xy_m: Floats) -> Ints:
         """(n,) labels for one stop or more."""
 
-    def _test(self, observation: Observation) -> Floats:
+    def test(self, observation: Observation) -> Floats:
+        """(n,) the stop test alone."""
         if self.stop_test == "none" or not len(observation.stops):
             return np.ones(len(observation.stops))
         if self.stop_test == "paper":
@@ -73,7 +74,7 @@ def _join_nearest(xy_m: Floats, site: Ints, doubtful: Bools) -> None:
 
 
 @dataclass(kw_only=True)
-class DPMixture(_Entrant):
+class DPMixture(Entrant):
     """The paper's Dirichlet-process mixture of Gaussian sites, after a stop test.
 
     After `predict`, `mixture_` is the fitted `SiteMixture`, or None if no stop was declared. A
@@ -106,7 +107,7 @@ class DPMixture(_Entrant):
 
 
 @dataclass(kw_only=True)
-class DBSCAN(_Entrant):
+class DBSCAN(Entrant):
     """scikit-learn's DBSCAN, with a radius from the data, after a stop test."""
 
     eps_m: Annotated[
@@ -126,7 +127,7 @@ class DBSCAN(_Entrant):
 
 
 @dataclass(kw_only=True)
-class HDBSCAN(_Entrant):
+class HDBSCAN(Entrant):
     """scikit-learn's HDBSCAN, after a stop test."""
 
     min_cluster_size: Annotated[
@@ -148,7 +149,7 @@ def _checked(clusterer: Any) -> Any:
 
 
 @dataclass(kw_only=True)
-class Clusterer(_Entrant):
+class Clusterer(Entrant):
     """Any scikit-learn clusterer, after a stop test."""
 
     estimator: Annotated[

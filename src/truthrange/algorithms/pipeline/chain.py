@@ -1,0 +1,139 @@
+"""The catalogue's entrant of the pipeline task: five stages, each another task's algorithm."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from truthrange.algorithms.destinations.entrants import Entrant
+from truthrange.algorithms.discovery.entrants import ExploreDetect
+from truthrange.algorithms.pipeline import parts
+from truthrange.algorithms.pipeline.following import follow
+from truthrange.algorithms.pipeline.halts import find_halts
+from truthrange.arrays import Floats
+from truthrange.errors import InputError
+from truthrange.tasks import destinations, discovery
+from truthrange.tasks.destinations import NO_SITE, Traffic
+from truthrange.tasks.pipeline import Findings, Halts, Observation, Survey, joined
+from truthrange.tasks.pipeline.records import DECLARED
+from truthrange.tasks.tracking import Tracks
+
+_OWN = "or an algorithm of the task {}, as module:Class, file.py:Class or {{use: ..., set: ...}}"
+
+
+def _described(slot: parts.Slot) -> Any:
+    return Field(description=f"{', '.join(slot.names)}; {_OWN.format(slot.task)}")
+
+
+@dataclass
+class Chain:
+    """Any tracker, stop test, clustering, explorer and detector, from detections to a network."""
+
+    task: ClassVar[str] = "pipeline"
+
+    tracker: Annotated[Any, AfterValidator(parts.TRACKER.read), _described(parts.TRACKER)] = (
+        parts.TRACKER.default
+    )
+    stop_test: Annotated[Any, AfterValidator(parts.STOP_TEST.read), _described(parts.STOP_TEST)] = (
+        parts.STOP_TEST.default
+    )
+    clustering: Annotated[
+        Any, AfterValidator(parts.CLUSTERING.read), _described(parts.CLUSTERING)
+    ] = parts.CLUSTERING.default
+    explorer: Annotated[Any, AfterValidator(parts.EXPLORER.read), _described(parts.EXPLORER)] = (
+        parts.EXPLORER.default
+    )
+    detector: Annotated[Any, AfterValidator(parts.DETECTOR.read), _described(parts.DETECTOR)] = (
+        parts.DETECTOR.default
+    )
+    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+
+    def predict(self, observation: Observation) -> Findings:
+        """A score for each site that was found, and a sample of the tracks."""
+        # All are looked up first, so that a misspelt detector does not wait for the tracker.
+        early, perfect = self.rng.spawn(1)[0], observation.perfect
+        tracker = _maker(parts.TRACKER, self.tracker, early)
+        stop_test = _maker(parts.STOP_TEST, self.stop_test, early)()
+        clustering = _maker(parts.CLUSTERING, self.clustering, early)()
+        explorer = _maker(parts.EXPLORER, self.explorer, self.rng)()
+        detector = _maker(parts.DETECTOR, self.detector, self.rng)()
+
+        halts, traffic, tracks = _track(tracker, observation)
+        probability = (perfect.stop_test or partial(_test_stops, stop_test, traffic))(halts)
+        survey = (perfect.clustering or partial(_cluster, clustering))(halts, probability)
+        graph = observation.analyst.open(survey)
+        if not len(survey.sites_m):
+            return Findings(np.zeros(0), tracks)
+        (perfect.explorer or partial(_explore, explorer))(graph)
+        if perfect.detector:
+            return Findings(perfect.detector(survey, graph), tracks)
+        return Findings(_detect(detector, graph), tracks)
+
+
+def _maker(slot: parts.Slot, given: Any, rng: np.random.Generator) -> partial[Any]:
+    make = slot.maker(given, rng)
+    parts.refuse_untrained(make)
+    return make
+
+
+def _track(
+    make: partial[Any], observation: Observation
+) -> tuple[Halts, Traffic | None, Tracks | None]:
+    if true := observation.perfect.tracker:
+        traffic = None if observation.perfect.stop_test else find_halts(true.tracks)[1]
+        return true.halts, traffic, None
+    sample = []
+
+    def sampling(windows: Iterable[Tracks]) -> Iterator[Tracks]:
+        for window in windows:
+            sample.append(observation.sampled(window))
+            yield window
+
+    return *find_halts(sampling(follow(make, observation.scans))), joined(sample)
+
+
+def _test_stops(algorithm: Any, traffic: Traffic | None, halts: Halts) -> Floats:
+    order, probability = halts.stops.blind_order(), np.zeros(len(halts))
+    if len(halts):
+        seen = destinations.Observation(halts.stops.take(order), traffic)
+        if isinstance(algorithm, Entrant):
+            probability[order] = algorithm.test(seen)
+        else:
+            probability[order] = _column(algorithm, seen, "probability")
+    return probability
+
+
+def _cluster(algorithm: Any, halts: Halts, probability: Floats) -> Survey:
+    """The clustering sees the declared halts alone."""
+    rows, labels = halts.stops.blind_order(), np.full(len(halts), NO_SITE)
+    if len(rows := rows[probability[rows] >= DECLARED]):
+        labels[rows] = _column(algorithm, destinations.Observation(halts.stops.take(rows)), "site")
+    return Survey.of_labels(halts, probability, labels)
+
+
+def _column(algorithm: Any, seen: destinations.Observation, name: str) -> Floats:
+    estimate = algorithm.predict(seen)
+    given = estimate.get(name) if isinstance(estimate, Mapping) else getattr(estimate, name, None)
+    values = np.asarray(given)
+    if values.shape != (len(seen.stops),) or values.dtype.kind not in "biuf":
+        raise InputError(
+            f"{type(algorithm).__name__} must return Destinations, a DataFrame or a dict whose "
+            f"'{name}' holds a number for each of the {len(seen.stops):,} stops."
+        )
+    return np.nan_to_num(values, nan=NO_SITE) if name == "site" else values
+
+
+def _explore(algorithm: Any, graph: discovery.Observation) -> None:
+    (algorithm.explore if isinstance(algorithm, ExploreDetect) else algorithm.predict)(graph)
+
+
+def _detect(algorithm: Any, graph: discovery.Observation) -> Any:
+    """A user's algorithm gets an oracle of its own, which holds the examined tracks alone."""
+    if isinstance(algorithm, ExploreDetect):
+        return algorithm.detect(graph)
+    log = graph.oracle.log
+    oracle = discovery.Oracle(log, len(graph.stop_counts), len(log))
+    return algorithm.predict(replace(graph, oracle=oracle))

@@ -1,0 +1,149 @@
+"""From what a user writes for a stage of the chain to a blank algorithm."""
+
+import copy
+import inspect
+import pkgutil
+import runpy
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+import numpy as np
+
+from truthrange.algorithms import CATALOGUE
+from truthrange.algorithms.destinations.entrants import DBSCAN, Clusterer
+from truthrange.algorithms.discovery.entrants import ExploreDetect
+from truthrange.errors import InputError, Skip, suggest
+from truthrange.files.disk import existing
+from truthrange.parameters import Parameters, check, model_of, validate
+
+if TYPE_CHECKING:  # a stored trial goes out of date with the modules that its code names
+    from truthrange.algorithms.tracking import (  # noqa: F401
+        frame_ml,
+        imm,
+        jmlf,
+        kalman,
+        particle,
+        raw_ir,
+        stone_soup,
+    )
+    from truthrange.algorithms.tracking.multi import causal, offline  # noqa: F401
+
+
+class Part(Parameters):
+    """A stage as a study gives it."""
+
+    use: Any
+    """A name, `package.module:Class` or `file.py:Class`; in Python also a class or an instance."""
+    set: dict[str, Any] = {}  # noqa: RUF012
+    """Its parameters."""
+    file: Path | None = None
+    """The file of `use`. As a path, it starts from the study's folder and counts as an input."""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A place in the chain, which takes an algorithm of `task`."""
+
+    task: str
+    default: str
+    names: Mapping[str, tuple[Any, Mapping[str, Any]]]
+    """each with its class, or where that is, and the settings that the name stands for"""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """for the named classes, under the user's settings"""
+
+    def read(self, given: Any) -> Part:
+        """From a name, a class, an instance or `{use: ..., set: {...}}`. Faults are refused now."""
+        if isinstance(given, Part):
+            return given
+        written = given if isinstance(given, Mapping) else {"use": given}
+        part = check(Part, {"use": self.default, **written})
+        source = part.use.rpartition(":")[0] if isinstance(part.use, str) else ""
+        if source.endswith(".py"):  # its folder is not known yet
+            return part.model_copy(update={"file": part.file or Path(source)})
+        self._recipe(part)
+        return part
+
+    def maker(self, given: Any, rng: np.random.Generator) -> partial[Any]:
+        """Each call gives a new algorithm, with `rng` if it asks for one."""
+        make = self._recipe(self.read(given))
+        if "rng" in inspect.signature(make.func).parameters:
+            return partial(make, rng=rng)
+        return make
+
+    def _recipe(self, part: Part) -> partial[Any]:
+        found, settings = self._find(part)
+        name = part.use if isinstance(part.use, str) else getattr(found, "__name__", repr(found))
+        if self.task == "destinations" and hasattr(found, "fit_predict"):
+            use = {"use": name, "set": settings} if isinstance(part.use, str) else found
+            found, settings = Clusterer, {"estimator": use, "stop_test": "none"}
+        if getattr(found, "task", None) != self.task or not hasattr(found, "predict"):
+            raise InputError(
+                f'{name}: expected a class with task = "{self.task}" and a `predict` method.'
+            )
+        if not inspect.isclass(found):
+            if settings:
+                raise InputError(f"{name} is an instance, so it takes no `set`.")
+            return partial(copy.deepcopy, found)
+        try:
+            checked = validate(model_of(found), settings)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        return partial(found, **{k: v for k, v in checked if k in checked.model_fields_set})
+
+    def _find(self, part: Part) -> tuple[Any, dict[str, Any]]:
+        use = part.use
+        if not isinstance(use, str):
+            return use, part.set
+        if ":" in use:
+            return _imported(use, part.file), part.set
+        if use not in self.names:
+            hint = f"Name the class too: {use}:ClassName." if use.endswith(".py") else ""
+            raise InputError(f"unknown name '{use}'. {hint or suggest(use, self.names)}")
+        found, meant = self.names[use]
+        found = pkgutil.resolve_name(found) if isinstance(found, str) else found
+        return found, {**self.defaults, **part.set, **meant}
+
+
+def refuse_untrained(make: partial[Any]) -> None:
+    """Raise Skip for a class that must learn first: an instance may have done so."""
+    if hasattr(make.func, "fit") and getattr(make.func, "needs_training", True):
+        raise Skip(f"{make.func.__name__} needs training, which no stage of the chain gets")
+
+
+def _imported(use: str, file: Path | None) -> Any:
+    name = use.rpartition(":")[2]
+    file = file and existing(file)
+    try:
+        if file is None:
+            return pkgutil.resolve_name(use)
+        sys.path.insert(0, str(file.parent))  # for the modules beside it
+        try:
+            found = runpy.run_path(str(file))
+        finally:
+            sys.path.remove(str(file.parent))
+    except Exception as error:
+        raise InputError(f"{use} cannot be imported: {type(error).__name__}: {error}.") from None
+    if name not in found:
+        classes = [key for key, value in found.items() if hasattr(value, "predict")]
+        raise InputError(f"{file}: has no class '{name}'. {suggest(name, classes)}")
+    return found[name]
+
+
+def _listed(task: str) -> dict[str, tuple[Any, Mapping[str, Any]]]:
+    return {name: (target, {}) for name, target in CATALOGUE[task].items()}
+
+
+def _choices(cls: type, key: str) -> dict[str, tuple[Any, Mapping[str, Any]]]:
+    names = get_args(model_of(cls).model_fields[key].annotation)
+    return {name: (cls, {key: name}) for name in names}
+
+
+TRACKER = Slot("tracking", "wide-area", _listed("tracking"))
+STOP_TEST = Slot("destinations", "traffic", _choices(DBSCAN, "stop_test"))
+CLUSTERING = Slot("destinations", "dp-mixture", _listed("destinations"), {"stop_test": "none"})
+EXPLORER = Slot("discovery", "adaptive", _choices(ExploreDetect, "explorer"))
+DETECTOR = Slot("discovery", "auto", _choices(ExploreDetect, "detector"))

@@ -1,0 +1,126 @@
+"""The final scores over the true sites, each stage's own, and the funnel."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from truthrange.arrays import Bools
+from truthrange.evaluation.judges.base import Metric, Scores
+from truthrange.evaluation.judges.destinations import scores as destinations_scores
+from truthrange.evaluation.judges.discovery.scores import (
+    EFFORT,
+    RANKING,
+    effort_scores,
+    ranking_scores,
+)
+from truthrange.evaluation.judges.pipeline.audit import Audit
+from truthrange.evaluation.judges.tracking import scores as tracking_scores
+from truthrange.evaluation.metrics.reasons import NotApplicable
+from truthrange.tasks import destinations, tracking
+from truthrange.tasks.pipeline import STAGES, Findings, Observation, PipelineEpisode, Stage, joined
+from truthrange.tasks.pipeline.analyst import Casebook
+from truthrange.tasks.pipeline.records import DECLARED
+
+_FINAL_HEADLINES = ("pd_at_1.5pct", "auc", "precision")
+_HEADLINES = ("tracker.hota", "stop_test.auc", "clustering.coverage_error")
+_UNSCORED = ("bound_ratio", "smoothing_bound_ratio")
+
+OWN: dict[Stage, Sequence[Metric]] = {
+    "tracker": (
+        *(metric for metric in tracking_scores.METRICS if metric.name not in _UNSCORED),
+        Metric("whole_trips", "", "higher", "Share of all trips of which one track has both ends"),
+    ),
+    "stop_test": destinations_scores.STOP_TEST,
+    "clustering": (*destinations_scores.COVERAGE, destinations_scores.FALSE_SITES),
+    "explorer": (*EFFORT, Metric("repairs", "tracks", "lower", "Examined tracks that were wrong")),
+    "detector": RANKING,
+}
+
+
+def _of_stage(stage: Stage) -> list[Metric]:
+    left = "that are left after this stage and all before it"
+    funnel = (
+        Metric("sites_left", "", "higher", f"Share of the group's sites {left}"),
+        Metric("trips_left", "", "higher", f"Share of the covert trips {left}"),
+    )
+    return [
+        replace(metric, name=(name := f"{stage}.{metric.name}"), headline=name in _HEADLINES)
+        for metric in (*OWN[stage], *funnel)
+    ]
+
+
+METRICS = (
+    *sorted(
+        (replace(metric, headline=metric.name in _FINAL_HEADLINES) for metric in RANKING),
+        key=lambda metric: metric.name != _FINAL_HEADLINES[0],
+    ),
+    *(metric for stage in STAGES for metric in _of_stage(stage)),
+)
+
+
+def score_chain(episode: PipelineEpisode, findings: Findings) -> Scores:
+    """Every metric, or the reason why it does not apply."""
+    audit, perfect = Audit(episode, findings.scores), episode.observation.perfect
+    real = destinations.Truth(audit.real_site)
+    estimated = destinations.Destinations(audit.survey.probability, audit.survey.site)
+    scorers = {
+        "tracker": lambda: _tracker(audit, episode.observation, findings.tracks),
+        "stop_test": lambda: destinations_scores.score_destinations(real, estimated),
+        "clustering": lambda: _clustering(real, estimated),
+        "explorer": lambda: _explorer(audit),
+        "detector": lambda: _detector(audit),
+    }
+    scores, (sites, trips) = ranking_scores(*audit.ranking), shares_left(audit)
+    for row, stage in enumerate(STAGES):
+        own = {} if getattr(perfect, stage) else scorers[stage]()
+        reason = NotApplicable("the truth stands in for this stage")
+        scores |= {f"{stage}.{metric.name}": own.get(metric.name, reason) for metric in OWN[stage]}
+        scores[f"{stage}.sites_left"] = _share(sites[row], "the group has no site beyond the cues")
+        scores[f"{stage}.trips_left"] = _share(trips[row], "no trip is known to be covert")
+    return scores
+
+
+def shares_left(audit: Audit) -> tuple[Bools, Bools]:
+    """The funnel of the group's sites beyond the cues, (5, g), and of the covert trips, (5, c)."""
+    funnel, covert = audit.funnel(), audit.truth.graph.covert
+    return funnel.sites[:, audit.group], funnel.trips[:, slice(0) if covert is None else covert]
+
+
+def _share(left: Bools, reason: str) -> float | NotApplicable:
+    return float(left.mean()) if len(left) else NotApplicable(reason)
+
+
+def _tracker(audit: Audit, observation: Observation, tracks: tracking.Tracks | None) -> Scores:
+    """On the sample alone, so that memory does not grow with the city."""
+    parts, times_s = [], [np.zeros(0)]
+    for window in audit.truth.tracks:
+        parts.append(observation.sampled(window.tracks))
+        times_s.append(window.times_s[observation.in_sample(window.times_s)])
+    truth = tracking.Truth(joined(parts), np.concatenate(times_s))
+    scores = tracking_scores.score_tracks(truth, joined([]) if tracks is None else tracks)
+    return scores | {"whole_trips": _share(audit.whole_trips(), "there is no trip")}
+
+
+def _clustering(real: destinations.Truth, estimated: destinations.Destinations) -> Scores:
+    """On the halts that it was given: the others are the stop test's loss."""
+    given = estimated.probability >= DECLARED
+    return destinations_scores.score_destinations(
+        destinations.Truth(real.site[given]),
+        destinations.Destinations(estimated.probability[given], estimated.site[given]),
+    )
+
+
+def _explorer(audit: Audit) -> Scores:
+    book = audit.analyst.graph and Casebook(audit.analyst.graph.oracle)
+    repairs = float(np.sum(~book.leads.right[book.asked])) if book else 0.0
+    return effort_scores(audit.search, audit.truth.graph) | {"repairs": repairs}
+
+
+def _detector(audit: Audit) -> Scores:
+    """On the sites that it was given, so that it is not charged for those lost before it."""
+    real, graph = audit.match.stands_for, audit.analyst.graph
+    scored = np.append(audit.scored, True)[real]
+    if graph is not None:
+        scored[graph.cues] = False
+    return ranking_scores(np.append(audit.group, False)[real][scored], audit.scores[scored])
