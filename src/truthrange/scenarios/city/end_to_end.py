@@ -106,7 +106,7 @@ class EndToEnd(HiddenCell):
     patch_m: float = Field(40.0, ge=20, le=2000)
     """The width of one patch of such cover."""
     rf_coverage: float = Field(0.5, ge=0, le=1)
-    """The share of the ground, from the middle outwards, that has receivers all round it."""
+    """The share of the ground, from the middle outwards, that three or more receivers hear."""
     ir: Camera = Camera()
     """The infrared camera."""
     doppler: Radio = Radio()

@@ -15,7 +15,7 @@ from truthrange.sim.routes import Complexes, pairs
 GATE_M = 7.0
 """From the middle of the road to where a site is entered."""
 CLEAR_OF_LIGHTS_M = 25.0
-_TRIES_PER_SITE, _SPARE_TRIES = 8, 1000
+_TRIES_PER_SITE, _SPARE_TRIES, _ROUNDS = 8, 1000, 10
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,9 @@ class Premises:
         middle_m, gate_m, size_m = np.empty((3, count), dtype=complex)
         taken = _Ground()
         for kind, sites in ((CAR_PARK, public), (DRIVEWAY, np.delete(np.arange(count), public))):
-            feet_m, outward = _frontages(roads, kind, len(sites), rng)
-            middles_m = feet_m + kind.setback_m * outward
-            # The last to be placed get the leftovers, which must not tell on a site's number.
-            chosen = rng.permutation(taken.claim(middles_m, kind, len(sites)))
-            middle_m[sites], size_m[sites] = middles_m[chosen], kind.size_m
-            gate_m[sites] = (feet_m + GATE_M * outward)[chosen]
+            feet_m, outward = _plots(roads, kind, len(sites), taken, rng)
+            middle_m[sites], size_m[sites] = feet_m + kind.setback_m * outward, kind.size_m
+            gate_m[sites] = feet_m + GATE_M * outward
         return Premises(middle_m, gate_m, size_m)
 
     def parking_m(self, sites: Ints, rng: np.random.Generator) -> Complexes:
@@ -65,6 +62,26 @@ class Premises:
         size_m, outward = self.size_m[sites], (self.middle_m - self.gate_m)[sites]
         offset_m = (deep * size_m.real + 1j * along * size_m.imag) * outward / np.abs(outward)
         return np.asarray(self.middle_m[sites] + offset_m)
+
+
+def _plots(
+    roads: RoadMap, kind: _Kind, count: int, taken: "_Ground", rng: np.random.Generator
+) -> Complexes:
+    """(2, count) frontages that keep clear of each other, drawn until there are enough."""
+    plots = np.empty((2, 0), dtype=complex)
+    for _ in range(_ROUNDS):
+        tried = np.array(_frontages(roads, kind, count, rng))
+        chosen = taken.claim(tried[0] + kind.setback_m * tried[1], kind, count - plots.shape[1])
+        plots = np.c_[plots, tried[:, chosen]]
+        if plots.shape[1] == count:
+            # The last to be placed get the leftovers, which must not tell on a site's number.
+            return plots[:, rng.permutation(count)]
+        if plots.shape[1] + _ROUNDS * len(chosen) < count:
+            break
+    raise InputError(
+        f"sites: the roads have room for about {plots.shape[1]:,} {kind.name}, not {count:,}; "
+        "have fewer sites, actors and tracks, or a larger map."
+    )
 
 
 def _frontages(
@@ -91,7 +108,7 @@ class _Ground:
         self._near: dict[tuple[int, int], list[tuple[complex, float]]] = defaultdict(list)
 
     def claim(self, middles_m: Complexes, kind: _Kind, count: int) -> list[int]:
-        """The first `count` of these places that keep clear of all before them."""
+        """Up to `count` of these places that keep clear of all before them."""
         chosen: list[int] = []
         for row, here in enumerate(middles_m.tolist()):
             i, j = math.floor(here.real / _CELL_M), math.floor(here.imag / _CELL_M)
@@ -100,8 +117,5 @@ class _Ground:
                     self._near[square].append((here, kind.clearance_m))
                 chosen.append(row)
                 if len(chosen) == count:
-                    return chosen
-        raise InputError(
-            f"sites: the roads have room for {len(chosen):,} {kind.name}, not {count:,}; "
-            "have fewer sites and actors, or a larger map."
-        )
+                    break
+        return chosen

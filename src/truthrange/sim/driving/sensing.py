@@ -5,7 +5,7 @@ more cover only takes rows away and more receivers only add them.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import Field
@@ -21,6 +21,7 @@ REACH_IN_SPACINGS = math.sqrt(5) / 2
 """No point of a square is further than this from three of its corners."""
 _AROUND = np.array([(i, j) for i in range(-1, 3) for j in range(-1, 3) if {i, j} & {0, 1}])
 """The corners of a square and the masts beyond them that may reach into it."""
+_SAMPLES = (np.arange(100) + 0.5) / 100
 
 
 class Camera(Parameters):
@@ -93,22 +94,27 @@ class Masts:
 
     @staticmethod
     def over(low_m: complex, high_m: complex, radio: Radio, coverage: float) -> "Masts":
-        """Receivers at the corners of the squares nearest the middle, to `coverage` of the area."""
-        size = (high_m - low_m) / radio.spacing_m
-        sides = size.real, size.imag
-        edges = [np.arange(math.ceil(side) + 1) - math.ceil(side) / 2 for side in sides]
-        x, y = (edge[:-1] + 0.5 for edge in edges)
-        within = (np.diff(e.clip(-s / 2, s / 2)) for e, s in zip(edges, sides, strict=True))
-        order = np.hypot(x[:, None], y).argsort(axis=None, kind="stable")
-        areas = np.outer(*within).ravel()[order]
-        served = order[(areas.cumsum() - areas / 2) / areas.sum() < coverage]
-        number = np.full((len(x) + 3, len(y) + 3), -1)
-        column, row = np.divmod(served[:, None], len(y))
-        corners = ((column + [1, 1, 2, 2]) * number.shape[1] + row + [1, 2, 1, 2]).ravel()
-        built = list(dict.fromkeys(corners.tolist()))
-        number.flat[built] = np.arange(len(built))
-        corner = complex(edges[0][0] - 1, edges[1][0] - 1)
-        return Masts(radio, (low_m + high_m) / 2 + corner * radio.spacing_m, number)
+        """The receivers nearest the middle, until three hear that share of the ground."""
+        size_m = high_m - low_m
+        shape = [math.ceil(side_m / radio.spacing_m) + 3 for side_m in (size_m.real, size_m.imag)]
+        x, y = (np.arange(count) - (count - 1) / 2 for count in shape)
+        distances = np.full(shape, np.inf)
+        distances[1:-1, 1:-1] = np.hypot(x[1:-1, None], y[1:-1])
+        turn = distances.argsort(axis=None, kind="stable").argsort().reshape(shape)
+        every = Masts(radio, (low_m + high_m) / 2 + complex(x[0], y[0]) * radio.spacing_m, turn)
+        count = np.isfinite(distances).sum()
+        if coverage < 1:
+            ground_m = low_m + size_m.real * _SAMPLES[:, None] + 1j * size_m.imag * _SAMPLES
+            shares = np.bincount(every._needed(ground_m.ravel())).cumsum() / ground_m.size
+            count = min(count, np.abs(shares - coverage).argmin())
+        return replace(every, number=np.where(turn < count, turn, -1))
+
+    def _needed(self, at_m: Complexes) -> Ints:
+        """(n,) how many receivers must be built in their order for three to hear each point."""
+        row, place, _ = self._within_reach(at_m)
+        numbers = self.number.take(place)
+        third = row.searchsorted(np.arange(len(at_m))) + 2
+        return np.asarray(numbers[np.lexsort((numbers, row))[third]] + 1)
 
     def stated(self) -> list[Sensor]:
         """What a tracker is told, in the order of the receivers' numbers."""
