@@ -193,6 +193,10 @@ class Trial:
     reason: str = ""
     detail: str = ""
     """the traceback of a failure"""
+    pace_s: float | None = None
+    """the time of a fixed workload beside it, which shows how busy the machine was"""
+    signature: float | None = None
+    """of its episode, if that is from a user's scenario"""
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,8 @@ FILE_NAME = "results.sqlite"
 REPORT_NAME = "report.html"
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"trng")
+_BESIDE = ""
+"""Among a trial's stored scores, the key of the numbers that are no scores."""
 
 _SCHEMA = f"""
 BEGIN;
@@ -75,7 +77,7 @@ class Store:
             self._db.executemany(
                 "INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?)",
                 [
-                    (t.key, t.seed, run, t.status, json.dumps(t.scores), *_texts(t))
+                    (t.key, t.seed, run, t.status, _numbers(t), *_texts(t))
                     for t in (outcome.trial for outcome in outcomes)
                 ],
             )
@@ -134,7 +136,10 @@ class Store:
             (key, seeds.start, seeds.stop),
         ).fetchall()
         scores = json.loads(f"[{','.join(row[3] for row in rows)}]")
-        trials = [Trial(key, r[1], r[2], s, r[4], r[5]) for r, s in zip(rows, scores, strict=True)]
+        trials = [
+            Trial(key, row[1], row[2], own, row[4], row[5], *own.pop(_BESIDE, ()))
+            for row, own in zip(rows, scores, strict=True)
+        ]
         return trials, {row[0] for row in rows}
 
     def attached(self, key: str, kind: Attachment) -> list[int]:
@@ -146,6 +151,10 @@ class Store:
         """The content of one of those."""
         query = "SELECT content FROM attachments WHERE key = ? AND kind = ? AND seed = ?"
         return bytes(self._db.execute(query, (key, kind, seed)).fetchone()[0])
+
+
+def _numbers(trial: Trial) -> str:
+    return json.dumps(trial.scores | {_BESIDE: (trial.pace_s, trial.signature)})
 
 
 def _texts(trial: Trial) -> Iterator[str]:

@@ -21,6 +21,7 @@ from truthrange.evaluation.tournament.packing import packed
 from truthrange.evaluation.tournament.phases import Phase, Timer
 from truthrange.evaluation.tournament.records import MEMORY, SECONDS, Outcome, Trial
 from truthrange.evaluation.tournament.scoring import Stored, scores_of
+from truthrange.evaluation.tournament.signature import signature
 from truthrange.tasks.episode import Episode, Sealed
 
 AnyEpisode = Episode[Any, Any]
@@ -90,12 +91,13 @@ class Round:
             yield from (self._failed(key, "the scenario", error) for key in self._job.keys)
             return
         read = self._inputs.charge(self._fixture.scenario)
+        signed = None if self._fixture.scenario.is_built_in else signature(episode)
         for key in self._job.keys:
             outcome = self._trial(key, replace(episode, observation=sealed.view()))
             inputs = dict(read)
             for reader in (*self._fixture.metrics.values(), self._fixture.algorithms[key]):
                 inputs |= self._inputs.charge(reader)
-            yield replace(outcome, inputs=inputs)
+            yield replace(outcome, trial=replace(outcome.trial, signature=signed), inputs=inputs)
 
     def rehearse(self, key: str) -> tuple[AnyEpisode, Any, Stored]:
         """One trial with nothing caught: the episode as it leaves it, its estimate and scores."""

@@ -15,6 +15,7 @@ from multiprocessing.connection import Connection, wait
 
 from truthrange.errors import InputError
 from truthrange.evaluation.tournament.inputs import Inputs
+from truthrange.evaluation.tournament.pace import Pace
 from truthrange.evaluation.tournament.phases import Phase
 from truthrange.evaluation.tournament.trial import Fixture, Round
 
@@ -42,7 +43,7 @@ def serve(
 
     threadpool_limits(1)
     clock = Clock(shared, timeout_s)
-    inputs = Inputs()
+    inputs, pace = Inputs(), Pace()
     inputs.watch()
     known: list[Fixture] = pickle.loads(fixtures)
     home = os.getcwd()  # noqa: PTH109
@@ -55,6 +56,9 @@ def serve(
                 for outcome in Round(fixture, job, clock, inputs).play():
                     if not outcome.inputs:  # a scenario that failed has not been charged
                         outcome = replace(outcome, inputs=inputs.charge(fixture.scenario))
+                    if outcome.trial.status == "ok":
+                        paced = replace(outcome.trial, pace_s=round(pace.after_trial_s(), 7))
+                        outcome = replace(outcome, trial=paced)
                     inputs.end_trial()
                     clock.enter(Phase.IDLE)
                     sys.stdout.flush()

@@ -7,16 +7,15 @@ from typing import Any
 from truthrange.errors import Skip
 from truthrange.evaluation.plugins.component import Component, judge_of
 from truthrange.evaluation.plugins.conformance.contents import (
-    PLAIN,
     Contents,
     contents,
     difference,
-    parts,
     require_same,
 )
 from truthrange.evaluation.plugins.conformance.elsewhere import Elsewhere
 from truthrange.evaluation.plugins.conformance.findings import Breach, Finding, attempt
 from truthrange.evaluation.plugins.conformance.samples import SAMPLES, Samples
+from truthrange.evaluation.plugins.parts import PLAIN, parts
 from truthrange.evaluation.tournament.trial import AnyEpisode
 from truthrange.tasks.episode import Episode, Sealed
 

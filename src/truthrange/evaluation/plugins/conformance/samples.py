@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from truthrange.errors import Skip
-from truthrange.evaluation.plugins.conformance.contents import parts
+from truthrange.evaluation.plugins.parts import parts
 from truthrange.tasks import destinations, discovery, reid, sequences, tracking
 
 NEEDED = {"clusterer": {"estimator": "sklearn.cluster:OPTICS"}}

@@ -1,0 +1,43 @@
+"""One number that tells an episode from another, yet survives another processor's rounding."""
+
+import itertools
+import math
+import zlib
+from typing import Any
+
+import numpy as np
+
+from truthrange.evaluation.plugins.parts import PLAIN, parts
+from truthrange.tasks.episode import Episode
+
+TOLERANCE = 1e-8
+MAX_PARTS = 1000
+_WEIGHTS = np.cos(np.arange(1, 4097) ** 2)
+_SMALL = 1e-6
+"""Values far below this are taken for rounding."""
+
+
+def signature(episode: Episode[Any, Any]) -> float | None:
+    """Of the observation and the truth; None if they cannot be read. Streams are not opened."""
+    try:
+        found = itertools.islice(parts((episode.truth, episode.observation), ""), MAX_PARTS)
+        data = [np.asarray(part) for _, part in found if isinstance(part, (*PLAIN, np.ndarray))]
+        terms = [_term(array.ravel()) for array in data if array.size and array.dtype != object]
+    except Exception:  # a user's own type may raise anything, and its trials are none the worse
+        return None
+    return round(sum(term * (2 + math.cos(place)) for place, term in enumerate(terms)), 10)
+
+
+def _term(values: np.ndarray[Any, Any]) -> float:
+    """The logarithm of their size, plus a fixed projection of their shape."""
+    sample = values[:: -(-len(values) // len(_WEIGHTS))]
+    if sample.dtype.kind not in "biufc":
+        # A path counts by its last part, so that a checkout may lie anywhere.
+        text = "".join(item.rpartition("/")[2] for item in map(str, sample.tolist()))
+        return zlib.crc32(text.encode(errors="replace")) / 2**32
+    numbers = sample.real.astype(float) + sample.imag
+    numbers[~np.isfinite(numbers)] = -1.0
+    size = float(abs(numbers).max()) + _SMALL
+    shape = float(numbers / size @ _WEIGHTS[: len(numbers)]) / math.sqrt(len(numbers))
+    coarse = sample.dtype in (np.float16, np.float32, np.complex64)
+    return (math.log(size * len(values)) + shape) * (1e-4 if coarse else 1.0)
