@@ -44,9 +44,8 @@ def export_episode(
         judge_of(episode.task).export_split(episode, draft, training)
         if episode.events:
             _write_log(episode, draft)
-        if animation:
-            with suppress(InputError):  # a plug-in's task need not have pictures
-                judge_of(episode.task).animate(episode, None, draft / "scene.gif")
+        if animation and not any(draft.glob("*.gif")):
+            _animate(episode, draft / "scene.gif")
         names = sorted([MANIFEST, *(path.name for path in draft.iterdir())])
         manifest = {
             "truthrange_format": FORMAT_VERSION,
@@ -70,6 +69,14 @@ def _write_log(episode: Episode[Any, Any], folder: Path) -> None:
     log = {f.name: [getattr(e, f.name) for e in episode.events] for f in fields(Event)}
     write_table(log, folder / "events.csv")
     draw_timeline(timeline_of(episode)).savefig(folder / "timeline.png", dpi=110)
+
+
+def _animate(episode: Episode[Any, Any], path: Path) -> None:
+    from truthrange.evaluation.timeline.films import FILMS
+
+    if not (episode.task in FILMS and FILMS[episode.task](episode, path)):
+        with suppress(InputError):  # a plug-in's task need not have pictures
+            judge_of(episode.task).animate(episode, None, path)
 
 
 def _make_room(out: Path, names: list[str]) -> None:

@@ -1,1 +1,1 @@
-"""The event log as a picture."""
+"""A scene over time: its event log as a picture, and films of it."""
