@@ -14,6 +14,7 @@ CATALOGUE = {
         "gnn": "truthrange.algorithms.tracking.multi.causal:GNN",
         "jpda": "truthrange.algorithms.tracking.multi.causal:JPDA",
         "multi-smoother": "truthrange.algorithms.tracking.multi.offline:MultiSmoother",
+        "wide-area": "truthrange.algorithms.tracking.wide.entrant:WideArea",
     },
     "destinations": {
         "dp-mixture": "truthrange.algorithms.destinations.entrants:DPMixture",
@@ -26,6 +27,7 @@ CATALOGUE = {
         "threat": "truthrange.algorithms.discovery.entrants:Threat",
         "explore-detect": "truthrange.algorithms.discovery.entrants:ExploreDetect",
     },
+    "pipeline": {"chain": "truthrange.algorithms.pipeline.chain:Chain"},
     "sequences": {
         "grassmann": "truthrange.algorithms.sequences.grassmann:Grassmann",
         "dtw": "truthrange.algorithms.sequences.nearest:DTW",

@@ -50,9 +50,7 @@ def arrange(observation: Observation, *, causal: bool) -> Recording | None:
     scans = observation.scans
     if np.isnan(scans.values).all():
         return None
-    placing = np.array([_places(sensor) for sensor in observation.sensors])
-    if not placing.any():
-        raise Skip("no sensor can start a track: that takes x and y, or range and bearing")
+    placing = require_fixes(observation.sensors)
     time_s, sensor, counts, rows = _scan_table(scans, placing)
     if rows is not None:
         scans = Scans(*(column[rows] for column in vars(scans).values()))
@@ -65,6 +63,14 @@ def arrange(observation: Observation, *, causal: bool) -> Recording | None:
     np.maximum.at(widest_m2, scan, variance_m2)
     starts, by_x = np.append(0, np.cumsum(counts)), np.lexsort((xy_m[:, 0], scan))
     return Recording(m, time_s, sensor, starts, placing[sensor], xy_m, variance_m2, widest_m2, by_x)
+
+
+def require_fixes(sensors: tuple[Sensor, ...]) -> Bools:
+    """(sensors,) those that give fixes. Raises Skip if none does."""
+    placing = np.array([_places(sensor) for sensor in sensors])
+    if not placing.any():
+        raise Skip("no sensor can start a track: that takes x and y, or range and bearing")
+    return placing
 
 
 def _places(sensor: Sensor) -> bool:

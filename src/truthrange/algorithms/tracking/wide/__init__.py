@@ -1,0 +1,1 @@
+"""The `wide-area` tracker, whose time is linear in the detections."""
