@@ -17,8 +17,7 @@ class BearingFinder(Sensor):
     at: tuple[float, float, float]
 
     def measure(self, states: States) -> Floats:
-        offset_m = states.xy_m - self.at[:2]
-        return np.asarray(np.arctan2(offset_m[..., 1:], offset_m[..., :1]))
+        return self.sight(states).bearing_rad[..., None]
 
     def clutter(self, rng: np.random.Generator, count: int) -> Floats:
         return rng.uniform(-np.pi, np.pi, (count, 1))

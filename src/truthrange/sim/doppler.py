@@ -22,12 +22,8 @@ class DopplerReceiver(Sensor):
     """False alarms are uniform within this much of the carrier."""
 
     def measure(self, states: States) -> Floats:
-        """Δf = −(f / c) · v · (p − r) / |p − r|, with the range in three dimensions."""
-        east_m, north_m = states.xy_m[..., 0] - self.at[0], states.xy_m[..., 1] - self.at[1]
-        range_m = np.sqrt(east_m**2 + north_m**2 + self.at[2] ** 2)
-        opening = east_m * states.velocity_mps[..., 0] + north_m * states.velocity_mps[..., 1]
-        # Driving right over the receiver, the range rate changes sign: call it zero.
-        shift_hz = doppler_hz_per_mps(self.carrier_hz) * opening / np.maximum(range_m, 1e-12)
+        """Δf = −(f / c) · (v − u) · (p − r) / |p − r|, with the range in three dimensions."""
+        shift_hz = self.sight(states).rate(doppler_hz_per_mps(self.carrier_hz))
         heard = np.zeros(shift_hz.shape, dtype=bool)
         for i, vehicle in enumerate(states.world.vehicles):
             for emitter in vehicle.emitters:
@@ -37,6 +33,9 @@ class DopplerReceiver(Sensor):
 
     def clutter(self, rng: np.random.Generator, count: int) -> Floats:
         return rng.uniform(-self.band_hz, self.band_hz, (count, 1))
+
+    def rate_noise_mps(self) -> float:
+        return self.noise["doppler_hz"] / -doppler_hz_per_mps(self.carrier_hz)
 
     def stated(self) -> tracking.Sensor:
         return replace(super().stated(), carrier_hz=self.carrier_hz)

@@ -27,6 +27,10 @@ class Simulation(simpy.Environment):
         """Record that `actor` does `kind` now."""
         self.events.append(Event(float(self.now), actor, kind, detail))
 
+    def ordered(self, behaviour: Behaviour, actor: str) -> Behaviour:
+        """`behaviour`, which a script asks of `actor`. A scene checks that it gets started."""
+        return behaviour
+
 
 class Switch:
     """Something that is on unless a process holds it off: a sensor's power, an emitter.
@@ -43,10 +47,23 @@ class Switch:
     def off(self, duration_s: float, after_s: float = 0.0) -> Behaviour:
         """Wait `after_s`, then be off for `duration_s`. Spells that overlap count as one."""
         yield self._simulation.timeout(after_s)
+        spell = self._simulation.timeout(duration_s)
+        self.hold()
+        try:
+            yield spell
+        except simpy.Interrupt:
+            self.release()
+            raise
+        self.release()
+
+    def hold(self) -> None:
+        """Be off from now until a matching `release`."""
         self._holds += 1
         if self._holds == 1:
             self._flip(self._off)
-        yield self._simulation.timeout(duration_s)
+
+    def release(self) -> None:
+        """End one `hold`."""
         self._holds -= 1
         if self._holds == 0:
             self._flip(self._on)

@@ -26,7 +26,8 @@ class Infrared(Sensor):
     def sees(self, states: States) -> Bools:
         seen = ~np.isnan(states.xy_m[..., 0])
         for view in self.scenery():
-            seen &= Area(view.kind, view.outline_m).covers(states.xy_m, states.times_s)
+            xy_m = states.xy_m if self.on is None else states.xy_m - self.moved_m(states.times_s)
+            seen &= Area(view.kind, view.outline_m).covers(xy_m, states.times_s)
         for occluder in states.world.occluders:
             seen &= ~occluder.covers(states.xy_m, states.times_s)
         return seen

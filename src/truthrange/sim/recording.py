@@ -43,7 +43,8 @@ def record(
     if twice := [name for name, count in names.items() if count > 1]:
         raise InputError(f"two sensors are named '{twice[0]}'; each needs a name of its own.")
     until_s = float(times_s[-1])
-    simulation.run(math.nextafter(until_s, math.inf))
+    if simulation.now <= until_s:
+        simulation.run(math.nextafter(until_s, math.inf))
 
     due_s = [sensor.scan_times_s(until_s) for sensor in sensors]
     edges_s = [-math.inf, *(window_s * (k + 1) for k in range(int(until_s / window_s))), math.inf]
@@ -86,7 +87,7 @@ def _during(times_s: Floats, spell_s: tuple[float, float]) -> Floats:
 def _read(sensor: Sensor, states: States, due_s: Floats) -> Readings:
     if not np.array_equal(due_s, states.times_s):
         states = states.world.at(due_s, states.window)
-    if sensor.at is not None and sensor.reach_m < math.inf:
+    if sensor.on is None and sensor.at is not None and sensor.reach_m < math.inf:
         states = states.near(sensor.at[:2], sensor.reach_m)
     return sensor.read(states)
 
@@ -95,7 +96,7 @@ def _scenery(world: World, sensors: Sequence[Sensor]) -> tuple[Shape, ...]:
     return (
         *world.roads,
         *(shape for occluder in world.occluders for shape in occluder.shapes()),
-        *(shape for sensor in sensors for shape in sensor.scenery()),
+        *(shape for sensor in sensors if sensor.on is None for shape in sensor.scenery()),
     )
 
 
@@ -114,7 +115,11 @@ def _merged(sensors: Sequence[Sensor], readings: Sequence[tuple[int, Readings]])
         first += count
     stands_m = [sensor.at[:2] if sensor.at else (np.nan, np.nan) for sensor in sensors]
     sensor_xy_m = np.array(stands_m, dtype=float).reshape(-1, 2).take(index, axis=0)
-    return Scans(time_s[order], index, values, sensor_xy_m)
+    time_s = time_s[order]
+    for i, sensor in enumerate(sensors):
+        if sensor.on is not None:
+            sensor_xy_m[index == i] = sensor.on.at(time_s[index == i])[0]
+    return Scans(time_s, index, values, sensor_xy_m)
 
 
 def _hidden(states: States, sensors: Sequence[Sensor]) -> Mask:

@@ -4,16 +4,21 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from truthrange.arrays import Bools, Floats
 from truthrange.errors import InputError, suggest
-from truthrange.sim.engine import Simulation, Switch
+from truthrange.randomness import Streams
+from truthrange.sim.engine import Behaviour, Simulation, Switch
+from truthrange.sim.platforms import Platform, Sight, velocity_errors_mps
 from truthrange.sim.world import States
 from truthrange.tasks import tracking
 from truthrange.tasks.tracking import MEASURED, Shape
+
+LEAST_TOLERANCE_MPS = 0.05
 
 
 @dataclass(frozen=True)
@@ -39,12 +44,15 @@ class Sensor(ABC):
     noise: Mapping[str, float]
     """The standard deviation of each column."""
     at: tuple[float, float, float] | None = None
+    """Where it stands; for one that moves, where it starts. Its height never changes."""
+    on: Platform | None = None
+    """What carries it: an aircraft or a vehicle."""
     bias: Mapping[str, float] = field(default_factory=dict)
     miss_probability: float = 0.0
     false_alarms: float = 0.0
     """The mean of their Poisson number in a scan."""
     reach_m: float = math.inf
-    """It detects nothing further than this from `at`, over the ground."""
+    """It detects nothing further than this from itself, over the ground."""
     power: Switch = field(init=False)
     """`power.off` is the behaviour of an outage."""
 
@@ -64,12 +72,35 @@ class Sensor(ABC):
         """(n, t, c) the exact value for each vehicle at each time; NaN where there is none."""
 
     def clutter(self, rng: np.random.Generator, count: int) -> Floats:
-        """(count, c) the values of false alarms."""
+        """(count, c) the values of false alarms. Positions are those of a sensor at `at`."""
         raise InputError(f"{self.name}: false alarms need a `clutter` method to draw their values.")
 
     def sees(self, states: States) -> Bools | None:
         """(n, t) which vehicles are in plain view, for a sensor that makes images."""
         return None
+
+    def fail(self, duration_s: float = math.inf) -> Behaviour:
+        """Make no scan for that long."""
+        return self.simulation.ordered(self.power.off(duration_s), self.name)
+
+    def sight(self, states: States) -> Sight:
+        """The range, bearing and range rate of each vehicle, from wherever the sensor is."""
+        if self.at is None:
+            raise InputError(f"{self.name}: needs a place; give it `at` or `on`.")
+        if self.on is None:
+            return Sight(states.xy_m - self.at[:2], states.velocity_mps, self.at[2])
+        xy_m, velocity_mps = self.on.at(states.times_s)
+        return Sight(states.xy_m - xy_m, states.velocity_mps - velocity_mps, self.at[2])
+
+    def moved_m(self, times_s: Floats) -> Floats:
+        """(t, 2) from `at` to where it is at these rising times."""
+        if self.on is None or self.at is None:
+            return np.zeros((len(times_s), 2))
+        return np.asarray(self.on.at(times_s)[0] - self.at[:2])
+
+    def rate_noise_mps(self) -> float:
+        """The noise of the range rate that it measures; infinite if it measures none."""
+        return self.noise.get("range_rate_mps", math.inf)
 
     def scenery(self) -> tuple[Shape, ...]:
         """What to draw of it on a map."""
@@ -81,7 +112,8 @@ class Sensor(ABC):
 
     def scan_times_s(self, until_s: float) -> Floats:
         """(t,) when it is due to scan, up to and including `until_s`."""
-        return np.arange(math.floor(until_s * self.rate_hz + 1e-6) + 1) / self.rate_hz
+        times_s = np.arange(math.floor(until_s * self.rate_hz + 1e-6) + 1) / self.rate_hz
+        return times_s if self.on is None else times_s[~np.isnan(self.moved_m(times_s)[:, 0])]
 
     def read(self, states: States) -> Readings:
         """Its scans at the times of `states`.
@@ -92,16 +124,7 @@ class Sensor(ABC):
         streams = self.simulation.streams.within(f"sensor {self.name}")
         if states.window:
             streams = streams.within(f"window {states.window}")
-        exact = self.measure(states)
-        values = streams("noise").standard_normal(exact.shape)
-        for i, column in enumerate(self.columns):
-            values[..., i] = self.noise[column] * values[..., i] + self.bias.get(column, 0.0)
-        values += exact
-        if self.at is not None and self.reach_m < math.inf:
-            values[np.square(states.xy_m - self.at[:2]).sum(axis=2) > self.reach_m**2] = np.nan
-        if self.miss_probability:
-            values[streams("misses").random(exact.shape[:2]) < self.miss_probability] = np.nan
-
+        values = self._detections(states, streams)
         on = self.power.is_on(states.times_s)
         if len(values) == 1 and not self.false_alarms:  # one row a scan: nothing to sort
             return Readings(states.times_s[on], values[0].compress(on, axis=0))
@@ -111,10 +134,72 @@ class Sensor(ABC):
             rng = streams("false alarms")
             false = np.arange(len(on)).repeat(rng.poisson(self.false_alarms, len(on)))
             scans = np.concatenate([scans, false])
-            rows = np.concatenate([rows, self.clutter(rng, len(false))])
+            rows = np.concatenate([rows, self._false_rows(rng, states.times_s[false])])
         empty = np.flatnonzero(np.bincount(scans, minlength=len(on)) == 0)
         scans = np.concatenate([scans, empty])
         rows = np.concatenate([rows, np.full((len(empty), len(self.columns)), np.nan)])
         order = np.lexsort((*rows.T[::-1], scans))
         order = order[on[scans[order]]]
         return Readings(states.times_s[scans[order]], rows[order])
+
+    def _detections(self, states: States, streams: Streams) -> Floats:
+        """(n, t, c) with errors; NaN where there is none."""
+        exact, shape = self.measure(states), (*states.xy_m.shape[:2], len(self.columns))
+        if np.shape(exact) != shape:
+            raise InputError(
+                f"{self.name}: `measure` must give an array of vehicles × times × columns, here "
+                f"{shape}, but gave {np.shape(exact)}. np.stack([…], axis=-1) makes one."
+            )
+        values = _drawn(states, streams, "noise", "standard_normal", shape)
+        for i, column in enumerate(self.columns):
+            values[..., i] = self.noise[column] * values[..., i] + self.bias.get(column, 0.0)
+        values += exact
+        if self.at is not None and self.reach_m < math.inf:
+            values[np.square(self.sight(states).offset_m).sum(axis=2) > self.reach_m**2] = np.nan
+        if self.miss_probability:
+            chances = _drawn(states, streams, "misses", "random", shape[:2])
+            values[chances < self.miss_probability] = np.nan
+        if not states.world.pooled_noise:  # a user's `measure` may forget who is absent
+            values[np.isnan(states.xy_m[..., 0])] = np.nan
+        if self.on is not None:
+            unsteady = np.isin(states.times_s, self._unsteady_s)[:, None]
+            values[:, unsteady & np.isin(self.columns, ["doppler_hz", "range_rate_mps"])] = np.nan
+        return values
+
+    def _false_rows(self, rng: np.random.Generator, times_s: Floats) -> Floats:
+        rows = self.clutter(rng, len(times_s))
+        if self.on is not None:
+            shifts_m = dict(zip(("x_m", "y_m"), self.moved_m(times_s).T, strict=True))
+            still = np.zeros(len(times_s))
+            return rows + np.column_stack([shifts_m.get(name, still) for name in self.columns])
+        return rows
+
+    @cached_property
+    def _unsteady_s(self) -> Floats:
+        """The scans that report no rate, because it would mislead.
+
+        Trackers know a platform's velocity only from its positions at the scans. After an outage
+        or in a sharp turn, those do not give it to within the sensor's noise.
+        """
+        times_s = self.scan_times_s(self.simulation.now)
+        times_s = times_s[self.power.is_on(times_s)]
+        if self.on is None or self.rate_noise_mps() == math.inf or len(times_s) < 3:
+            return times_s
+        tolerance_mps = max(self.rate_noise_mps(), LEAST_TOLERANCE_MPS)
+        unsteady = velocity_errors_mps(self.on, times_s) > tolerance_mps
+        if unsteady.mean() > 0.5:
+            raise InputError(
+                f"{self.name}: at {self.rate_hz:g} scans a second, its positions do not give its "
+                f"velocity to within {tolerance_mps:.2g} m/s; raise rate_hz, or turn more gently."
+            )
+        return times_s[unsteady]
+
+
+def _drawn(states: States, streams: Streams, name: str, law: str, shape: tuple[int, ...]) -> Floats:
+    """Draws of that `shape`, whose first axis is the vehicles, by the generator's method `law`."""
+    if states.world.pooled_noise:
+        return np.asarray(getattr(streams(name), law)(shape))
+    draws = np.empty(shape)
+    for vehicle, row in zip(states.world.vehicles, draws, strict=True):
+        getattr(streams(f"{name} of {vehicle.name}"), law)(out=row)
+    return draws

@@ -1,12 +1,12 @@
 """How far along its route a vehicle is at each moment, within its limits of acceleration."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from truthrange.arrays import Floats
-from truthrange.sim.routes import Route
+from truthrange.sim.routes import Point, Route
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,62 @@ class Trip:
 
     def at(self, times_s: Floats) -> tuple[Floats, Floats]:
         """Exact positions (t, 2) and velocities (t, 2) at times from the departure."""
+        along_m, speeds_mps = self.along(times_s)
+        xy_m, tangents = self.route.at(along_m)
+        return xy_m, tangents * speeds_mps[:, None]
+
+    def along(self, times_s: Floats) -> tuple[Floats, Floats]:
+        """Distances along the route (t,) and speeds (t,)."""
         phase = np.searchsorted(self.starts_s[1:], times_s, side="right")
         elapsed_s = times_s - self.starts_s[phase]
         before_mps = self.speeds_mps[phase]
         now_mps = before_mps + self.accelerations_mps2[phase] * elapsed_s
         covered_m = 0.5 * (before_mps + now_mps) * elapsed_s
-        xy_m, tangents = self.route.at(self.distances_m[phase] + covered_m)
-        return xy_m, tangents * now_mps[:, None]
+        return self.distances_m[phase] + covered_m, now_mps
+
+    def halted(self, time_s: float, braking_mps2: float) -> "Trip":
+        """The same until `time_s`, and then braking to rest along the route."""
+        (at_m,), (speed_mps,) = self.along(np.array([time_s]))
+        braking_s, kept = max(speed_mps, 0) / braking_mps2, self.starts_s < time_s
+        return Trip(
+            self.route,
+            np.append(self.starts_s[kept], [time_s, time_s + braking_s]),
+            np.append(self.distances_m[kept], [at_m, at_m + speed_mps * braking_s / 2]),
+            np.append(self.speeds_mps[kept], [speed_mps, 0]),
+            np.append(self.accelerations_mps2[kept], [-braking_mps2, 0]),
+            tuple(reached for reached in self.marks if reached[0] < time_s),
+        )
+
+
+@dataclass(frozen=True)
+class Trailing:
+    """Newell's car-following model: the leader's trip, started later and a fixed gap behind.
+
+    When the leader has gone s, the follower has gone g = s − gap · (1 − exp(−s / gap)), so it
+    starts from rest. Its offset from the route fades as exp(−g / (2 · |offset|)).
+    """
+
+    lead: Trip
+    gap_m: float
+    offset_m: Point
+    """from the start of the route to where the follower stands"""
+
+    @property
+    def duration_s(self) -> float:
+        return self.lead.duration_s
+
+    def at(self, times_s: Floats) -> tuple[Floats, Floats]:
+        """Exact positions (t, 2) and velocities (t, 2) at times from its own departure."""
+        lead_m, lead_mps = self.lead.along(times_s)
+        opened = -np.expm1(-lead_m / self.gap_m)
+        along_m, fading_m = lead_m - self.gap_m * opened, 2 * np.hypot(*self.offset_m) + 1e-9
+        xy_m, tangents = self.lead.route.at(along_m)
+        aside_m = np.exp(-np.abs(along_m) / fading_m)[:, None] * self.offset_m
+        return xy_m + aside_m, (tangents - aside_m / fading_m) * (opened * lead_mps)[:, None]
+
+    def halted(self, time_s: float, braking_mps2: float) -> "Trailing":
+        """The same until `time_s`, and then braking to rest."""
+        return replace(self, lead=self.lead.halted(time_s, braking_mps2))
 
 
 @lru_cache(maxsize=2)  # most studies make one trip under many seeds

@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import simpy
 
 from truthrange.arrays import Floats
 from truthrange.errors import InputError
-from truthrange.sim.courses import Course, Motion
+from truthrange.sim.courses import Course, Curve, Motion
 from truthrange.sim.engine import Behaviour, Simulation, Switch
 from truthrange.sim.routes import Route
-from truthrange.sim.trips import Mark, plan
+from truthrange.sim.trips import Mark, Trailing, Trip, plan
 
 
 class Emitter(Switch):
@@ -36,7 +37,22 @@ class Vehicle:
         self.emitters = [Emitter(simulation, name, carrier_hz) for carrier_hz in carriers_hz]
         self.acceleration_mps2, self.cornering_mps2 = acceleration_mps2, cornering_mps2
         self._trips: list[tuple[float, Motion]] = []
-        self._left_s = math.inf
+        self.left_s = math.inf
+        self._change: simpy.Event | None = None
+
+    @property
+    def has_left(self) -> bool:
+        return self.left_s < math.inf
+
+    @property
+    def rests_s(self) -> float:
+        """When the motion that is planned so far ends."""
+        return self._trips[-1][0] + self._trips[-1][1].duration_s if self._trips else 0.0
+
+    def changes_plan(self) -> simpy.Event:
+        """The next time that it sets off, brakes out of turn or leaves."""
+        self._change = self._change or self.simulation.event()
+        return self._change
 
     def drive(
         self,
@@ -47,7 +63,7 @@ class Vehicle:
     ) -> Behaviour:
         """Follow `route` to rest at its end. With `rolling`, enter the scene already at speed.
 
-        The whole drive is planned as it starts: interrupting the process does not halt the vehicle.
+        If the process is interrupted, it gets the Interrupt at once, and the vehicle brakes.
         """
         if not isinstance(route, Route):
             if marks:
@@ -55,14 +71,20 @@ class Vehicle:
                     f"{self.name}: this kind of route has its own timing, so it takes no stops "
                     "or speed_changes."
                 )
-            yield from self.follow(route.motion(speed_mps))
+            yield from self.replay(route.motion(speed_mps))
             return
-        simulation, departure_s = self.simulation, self.simulation.now
         self._refuse_impossible(route, speed_mps, marks, rolling)
         limits_mps2 = self.acceleration_mps2, self.cornering_mps2
         trip = plan(route, speed_mps, tuple(marks), *limits_mps2, rolling)
-        self._trips.append((departure_s, trip))
-        simulation.log(self.name, "depart")
+        try:
+            yield from self._make(trip)
+        except simpy.Interrupt:
+            self._halt()
+            raise
+
+    def _make(self, trip: Trip) -> Behaviour:
+        simulation, departure_s = self.simulation, self.simulation.now
+        self._set_off(trip)
         for reached_s, mark in trip.marks:
             yield simulation.timeout(max(departure_s + reached_s - simulation.now, 0))
             if mark.stop_s is not None:
@@ -74,32 +96,56 @@ class Vehicle:
         yield simulation.timeout(max(departure_s + trip.duration_s - simulation.now, 0))
         simulation.log(self.name, "arrive")
 
-    def follow(self, motion: Motion) -> Behaviour:
+    def replay(self, motion: Motion) -> Behaviour:
         """Enter the scene on a motion that has its own timing, such as a recorded drive."""
         if self._trips:
-            raise InputError(f"{self.name}: only a vehicle's first drive can follow a motion.")
-        self._trips.append((self.simulation.now, motion))
-        self.simulation.log(self.name, "depart")
-        yield self.simulation.timeout(motion.duration_s)
+            raise InputError(f"{self.name}: only a vehicle's first drive can replay a motion.")
+        self._set_off(motion)
+        try:
+            yield self.simulation.timeout(motion.duration_s)
+        except simpy.Interrupt:
+            self._halt()
+            raise
         self.simulation.log(self.name, "arrive")
 
     def leave(self) -> None:
         """Go out of the scene now, for good."""
-        self._left_s = self.simulation.now
-        self.simulation.log(self.name, "leave")
+        self.left_s = self.simulation.now
+        self._announce("leave")
 
     def is_present(self, from_s: float, until_s: float) -> bool:
         """Whether it is in the scene at any time of that spell."""
-        return bool(self._trips) and self._trips[0][0] <= until_s and from_s < self._left_s
+        return bool(self._trips) and self._trips[0][0] <= until_s and from_s < self.left_s
 
     def at(self, times_s: Floats) -> tuple[Floats, Floats]:
         """Positions (t, 2) and velocities (t, 2) at rising times; NaN while not in the scene."""
         xy_m, velocity_mps = np.full((2, len(times_s), 2), np.nan)
-        edges = np.searchsorted(times_s, [*(start_s for start_s, _ in self._trips), self._left_s])
+        edges = np.searchsorted(times_s, [*(start_s for start_s, _ in self._trips), self.left_s])
         for (start_s, trip), first, last in zip(self._trips, edges, edges[1:], strict=False):
             if first < last:
                 xy_m[first:last], velocity_mps[first:last] = trip.at(times_s[first:last] - start_s)
         return xy_m, velocity_mps
+
+    def _set_off(self, motion: Motion) -> None:
+        self._trips.append((self.simulation.now, motion))
+        self._announce("depart")
+
+    def _halt(self) -> None:
+        now_s, (start_s, last) = self.simulation.now, self._trips[-1]
+        if self.has_left or now_s >= self.rests_s:
+            return
+        if isinstance(last, Trip | Trailing):
+            self._trips[-1] = start_s, last.halted(now_s - start_s, self.acceleration_mps2)
+        else:
+            point_m, velocity_mps = (pair @ [1, 1j] for pair in self.at(np.array([now_s])))
+            self._trips.append((now_s, Curve(np.zeros(1), point_m, velocity_mps).motion(0)))
+        self._announce("brake")
+
+    def _announce(self, kind: str) -> None:
+        self.simulation.log(self.name, kind)
+        if self._change is not None:
+            self._change.succeed()
+            self._change = None
 
     def _refuse_impossible(
         self, route: Route, speed_mps: float, marks: Sequence[Mark], rolling: bool
@@ -113,8 +159,8 @@ class Vehicle:
             raise InputError(f"{place}: a mark's at_m and stop_s must not be negative.")
         if not self._trips:
             return
-        start_s, last = self._trips[-1]
-        if now_s < start_s + last.duration_s - 1e-6:
+        last = self._trips[-1][1]
+        if now_s < self.rests_s - 1e-6:
             raise InputError(f"{place}: cannot start a drive before the last one has ended.")
         if rolling:
             raise InputError(f"{place}: is parked, so it cannot make a rolling start.")

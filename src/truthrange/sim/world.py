@@ -20,6 +20,9 @@ class World:
     vehicles: Sequence[Vehicle]
     occluders: Sequence[Cover] = ()
     roads: Sequence[Shape] = ()
+    pooled_noise: bool = True
+    """A sensor draws its errors for all vehicles at once, which is quicker. Otherwise it has a
+    stream for each name, so that one vehicle more changes no other's measurements."""
 
     def at(self, times_s: Floats, window: int = 0) -> "States":
         """The world at rising times, once the simulation has run past them."""

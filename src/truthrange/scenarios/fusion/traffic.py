@@ -66,7 +66,7 @@ class Journeys(Parameters):
         start_m = complex(*rng.uniform(-side_m / 2, side_m / 2, 2))
         stretch = stretch.placed(start_m, rng.uniform(0, 2 * math.pi))
         outside = np.abs(stretch.outline_m()).max(axis=1) > side_m / 2
-        return vehicle.follow(
+        return vehicle.replay(
             stretch.stretch(0, int(outside.argmax())) if outside.any() else stretch
         )
 

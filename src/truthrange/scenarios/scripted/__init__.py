@@ -1,0 +1,1 @@
+"""Scenes that users script themselves, in Python or in YAML."""

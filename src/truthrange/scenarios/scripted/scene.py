@@ -1,0 +1,109 @@
+"""A scene that a user scripts, as a scenario like any other."""
+
+from abc import abstractmethod
+from contextlib import suppress
+from typing import Any, ClassVar, Self
+from weakref import WeakKeyDictionary
+
+from pydantic import Field, model_validator
+
+from truthrange.errors import InputError, suggest
+from truthrange.randomness import Streams
+from truthrange.scenarios.base import Simulated
+from truthrange.sim.scene import Scene
+from truthrange.sim.scene.episodes import destinations_episode, discovery_episode
+from truthrange.sim.scene.watchdog import watchdog
+from truthrange.tasks.episode import Episode
+
+LONGEST_S = 14 * 86_400.0
+_EPISODES = {
+    "tracking": Scene.record,
+    "discovery": discovery_episode,
+    "destinations": destinations_episode,
+}
+_USUAL: dict[str, dict[str, Any]] = {
+    "one target": {"entrants": ("ekf", "imm", "smoother"), "ranked_by": None},
+    "tracking": {"entrants": ("gnn", "jpda", "multi-smoother"), "ranked_by": "gospa_m"},
+    "discovery": {"entrants": ("spectral", "threat"), "ranked_by": None},
+    "destinations": {"entrants": ("dp-mixture", "dbscan"), "ranked_by": None},
+}
+
+
+class _Usual:
+    """A class attribute that follows from the task, and from how many targets the script makes."""
+
+    _kinds: ClassVar[WeakKeyDictionary[type, str]] = WeakKeyDictionary()
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, scenario: "Scripted | None", cls: "type[Scripted]") -> Any:
+        if scenario is not None:
+            return _USUAL[scenario.kind()][self._name]
+        if cls not in self._kinds:
+            self._kinds[cls] = cls.task if cls.task in _USUAL else "tracking"
+            with suppress(ValueError, TypeError):  # it is abstract, or a field has no default
+                self._kinds[cls] = cls().kind()
+        return _USUAL[self._kinds[cls]][self._name]
+
+
+class Scripted(Simulated):
+    """Subclass it with fields for what may be set or swept, and one method, `script`."""
+
+    task: ClassVar[str] = "tracking"
+    """Or "discovery", or "destinations"."""
+    entrants: ClassVar[tuple[str, ...]] = _Usual("entrants")  # type: ignore[assignment]
+    ranked_by: ClassVar[str | None] = _Usual("ranked_by")  # type: ignore[assignment]
+    patience_s: ClassVar[float] = 3.0
+    """The CPU time that a behaviour may take between two yields. `script` has five times that."""
+
+    start: str = "08:00"
+    """The time of day at which it starts."""
+    duration_s: float = Field(600.0, gt=0, le=LONGEST_S)
+    """How long it lasts."""
+    rate_hz: float = Field(1.0, gt=0, le=1e4)
+    """Frames a second, at which tracks are scored and sensors scan unless they have a rate."""
+
+    @model_validator(mode="after")
+    def _refuse_impossible(self) -> Self:
+        if self.task not in _EPISODES:
+            raise ValueError(f"a script has no task '{self.task}'. {suggest(self.task, _EPISODES)}")
+        if self.duration_s > LONGEST_S:
+            raise ValueError(f"duration_s: the limit is {LONGEST_S:,.0f}, which is two weeks")
+        self._empty(Streams(0)).refuse_oversize()
+        return self
+
+    @abstractmethod
+    def script(self, scene: Scene) -> None:
+        """Put the parts into `scene`, and start their behaviours."""
+
+    def play(self, streams: Streams) -> Scene:
+        """The scene, scripted and run to its end."""
+        scene = self._scripted(streams)
+        with scene.blaming("the scene"), watchdog(lambda: scene.steps, self.patience_s):
+            scene.play()
+        return scene
+
+    def simulate(self, streams: Streams) -> Episode[Any, Any]:
+        scene = self.play(streams)
+        with scene.blaming(type(self).__name__):
+            return _EPISODES[self.task](scene)  # type: ignore[operator, no-any-return]
+
+    def kind(self) -> str:
+        """Its task, or "one target". A faulty script says so when it is asked for an episode."""
+        with suppress(InputError):
+            if self.task == "tracking" and len(self._scripted(Streams(0)).targets) <= 1:
+                return "one target" if len(self.play(Streams(0)).targets) == 1 else self.task
+        return self.task
+
+    def _empty(self, streams: Streams) -> Scene:
+        rate_hz = self.rate_hz if self.task == "tracking" else None
+        return Scene(streams, self.duration_s, rate_hz, self.start)
+
+    def _scripted(self, streams: Streams) -> Scene:
+        scene = self._empty(streams)
+        with scene.blaming(type(self).__name__), watchdog(lambda: 0, 5 * self.patience_s):
+            # A script with a yield of its own is the scene's first behaviour.
+            if (behaviour := self.script(scene)) is not None:  # type: ignore[func-returns-value]
+                scene.process(behaviour)
+        return scene

@@ -1,0 +1,154 @@
+"""The ground of a scene: its map, and its named sites, areas and occluders."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from truthrange.errors import InputError, suggest
+from truthrange.randomness import Streams
+from truthrange.sim.areas import Area, Cover, ellipse, rectangle
+from truthrange.sim.routes import Point
+from truthrange.sim.scene.clock import Clock
+from truthrange.sim.scene.guard import Guarded
+from truthrange.sim.scene.places import Place, Site, as_point
+from truthrange.tasks.tracking import Shape
+
+if TYPE_CHECKING:
+    from truthrange.sim.roads import Lights, RoadMap
+
+Part = TypeVar("Part")
+MOST_SITES = 100_000
+MOST_AREAS = 2_000
+SITE_SETBACK_M = 20.0
+
+
+class Ground(Guarded):
+    """Open ground, until it is given a map."""
+
+    def __init__(self, streams: Streams, clock: Clock) -> None:
+        super().__init__(streams, clock)
+        self.roads: RoadMap | None = None
+        self.lights: Lights | None = None
+        self.sites: dict[str, Site] = {}
+        self.areas: dict[str, Area] = {}
+        self.occluders: list[Cover] = []
+        self.scenery: list[Shape] = []
+        """What pictures draw besides: the roads."""
+        self._rngs: dict[str, np.random.Generator] = {}
+
+    def rng(self, name: str) -> np.random.Generator:
+        """The random stream of that name. What is drawn from it moves no other."""
+        if name not in self._rngs:
+            self._rngs[name] = self.streams.within("script")(name)
+        return self._rngs[name]
+
+    def map(self, roads: "RoadMap", cycle_s: float = 60.0) -> "RoadMap":
+        """Have actors drive on these roads, under lights of that cycle."""
+        from truthrange.sim.roads import Lights
+
+        if self.roads is not None or self.sites:
+            raise InputError("a scene has one map, which comes before its sites.")
+        self.roads, self.lights = roads, Lights.of(roads, self.streams("lights"), cycle_s)
+        self.scenery += roads.shapes()
+        return roads
+
+    def site(
+        self, name: str, at: Place | None = None, *, radius_m: float = 8.0, public: bool = False
+    ) -> Site:
+        """A named place; without `at`, a random one beside a road."""
+        refuse_name("site", name, self.sites, MOST_SITES)
+        if not 0 <= radius_m < math.inf:
+            raise InputError(f"site '{name}': radius_m must not be negative.")
+        if at is None:
+            if self.roads is None:
+                raise InputError(f"site '{name}': on open ground it needs a place, `at`.")
+            at = self.roads.roadside(self.rng(f"site {name}"), 1, SITE_SETBACK_M)[0]
+        self.sites[name] = Site(name, self.point(at), radius_m, public)
+        return self.sites[name]
+
+    def area(
+        self,
+        name: str,
+        at: Place | None = None,
+        size_m: float | Point | None = None,
+        *,
+        outline_m: ArrayLike | None = None,
+        oval: bool = False,
+        drift_mps: Point = (0.0, 0.0),
+        kind: str = "area",
+    ) -> Area:
+        """A rectangle or `oval` around `at`, or a polygon (k, 2). It hides nothing."""
+        refuse_name("area", name, self.areas, MOST_AREAS)
+        if outline_m is not None and at is None and size_m is None:
+            corners_m = np.array([as_point(corner) for corner in np.asarray(outline_m)])
+        elif outline_m is None and at is not None and size_m is not None:
+            sides_m = as_point(np.broadcast_to(size_m, 2))
+            corners_m = (ellipse if oval else rectangle)(self.point(at), sides_m)
+        else:
+            raise InputError(f"area '{name}': give `at` and size_m, or else outline_m.")
+        if len(corners_m) < 3 or not np.ptp(corners_m, axis=0).all():
+            raise InputError(f"area '{name}': needs three corners, a width and a length.")
+        self.areas[name] = Area(kind, corners_m, as_point(drift_mps))
+        return self.areas[name]
+
+    def occluder(
+        self,
+        name: str,
+        at: Place | None = None,
+        size_m: float | Point | None = None,
+        *,
+        kind: str = "canopy",
+        outline_m: ArrayLike | None = None,
+        drift_mps: Point = (0.0, 0.0),
+    ) -> Area:
+        """An area that hides vehicles from cameras: an oval canopy or cloud, or a building."""
+        if kind not in (kinds := ("canopy", "cloud", "building")):
+            raise InputError(f"occluder '{name}': no kind '{kind}'. {suggest(kind, kinds)}")
+        oval = kind != "building"
+        area = self.area(
+            name, at, size_m, outline_m=outline_m, oval=oval, drift_mps=drift_mps, kind=kind
+        )
+        self.occluders.append(area)
+        return area
+
+    def find(self, place: Place) -> Site | Point:
+        """The site that `place` is or names, or else its x and y."""
+        if isinstance(place, Site):
+            return place
+        if not isinstance(place, str):
+            return as_point(place)
+        if place not in self.sites and self.roads is not None and place in self.roads.names:
+            return as_point(self.roads.junction(place))
+        return named("site", place, self.sites)
+
+    def point(self, place: Place) -> Point:
+        """x and y of a place."""
+        return found.xy_m if isinstance(found := self.find(place), Site) else found
+
+    def find_area(self, area: Area | str) -> tuple[str, Area]:
+        """An area's name, and the area."""
+        if isinstance(area, Area):
+            return next((name for name, a in self.areas.items() if a is area), area.kind), area
+        return area, named("area", area, self.areas)
+
+
+def named(kind: str, name: str, parts: Mapping[str, Part]) -> Part:
+    """The part of that name."""
+    if name not in parts:
+        raise InputError(f"there is no {kind} {name!r}. {suggest(name, parts)}")
+    return parts[name]
+
+
+def refuse_name(kind: str, name: object, parts: Mapping[str, object], most: int) -> None:
+    """Raise unless there is room for one more, and its name is free."""
+    if not (isinstance(name, str) and name and name == name.strip()):
+        raise InputError(
+            f"every {kind} starts with a name, with no space at its ends; not {name!r}."
+        )
+    if name in parts:
+        raise InputError(f"two {kind}s are named '{name}'; each needs a name of its own.")
+    if len(parts) >= most:
+        raise InputError(f"{kind} '{name}': a scene may have at most {most:,} {kind}s.")
