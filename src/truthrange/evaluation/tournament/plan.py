@@ -127,11 +127,15 @@ class _Planner:
                     raise InputError(f"{scene.variant.name}: the task '{task}' has another judge.")
         for index, entry in enumerate(self.request.study.metrics):
             with self.request.at("metrics", index):
-                own = own_metric(entry, self.request.base("metrics"), judged)
-                refuse_twice(own.metric, [*judged[own.task], *COSTS])
-            judged[own.task].append(own.metric)
-            self.own_metrics.append(own)
+                self._add_metric(own_metric(entry, self.request.base("metrics"), judged), judged)
+        for entry in self.request.added_metrics:
+            self._add_metric(own_metric(entry, Path(), judged), judged)
         self.metrics = {task: [*metrics, *COSTS] for task, metrics in judged.items()}
+
+    def _add_metric(self, own: OwnMetric, judged: dict[str, list[Metric]]) -> None:
+        refuse_twice(own.metric, [*judged[own.task], *COSTS])
+        judged[own.task].append(own.metric)
+        self.own_metrics.append(own)
 
     def _source(self, component: Component) -> Source:
         if id(component) not in self.sources:

@@ -151,6 +151,8 @@ class Request:
     overridden: frozenset[str]
     declared: Sequence[Entry] = ()
     """the study's own algorithms, where the caller named others"""
+    added_metrics: Sequence[MetricEntry] = ()
+    """the caller's, which join the study's own"""
 
     def base(self, section: str) -> Path:
         """The folder that relative paths in this section start from."""
@@ -186,6 +188,7 @@ def read_request(source: Any, overrides: Mapping[str, Any]) -> Request:
         if source not in ready and (source.startswith("studies/") or f"studies/{source}" in ready):
             raise InputError(f"unknown study '{source}'. {suggest(source, ready)}")
         source = ready.get(source, source)
+    added = check(Study, {"scenarios": [""], "metrics": overrides.pop("metrics", [])}).metrics
     document, content = None, source
     if _names_a_study(source):
         document = read_document(Path(source))
@@ -203,7 +206,7 @@ def read_request(source: Any, overrides: Mapping[str, Any]) -> Request:
         if document is None or (key and key[0] in overrides):
             raise
         raise document.blame(error) from None
-    return Request(study, document, frozenset(overrides), declared or ())
+    return Request(study, document, frozenset(overrides), declared or (), added)
 
 
 def _check_budget(study: Study, overrides: Mapping[str, Any]) -> None:
