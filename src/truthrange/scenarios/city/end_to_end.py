@@ -13,7 +13,8 @@ from truthrange.errors import InputError
 from truthrange.parameters import Parameters
 from truthrange.randomness import Streams
 from truthrange.scenarios.network.hidden_cell import HiddenCell
-from truthrange.sim.city import Decoys, Group
+from truthrange.sim.city import Decoys, Group, Journeys
+from truthrange.sim.city.meetings import Held
 from truthrange.sim.driving.cover import Patches
 from truthrange.sim.driving.premises import Premises
 from truthrange.sim.driving.sensing import Camera, Masts, Radio
@@ -148,7 +149,7 @@ class EndToEnd(HiddenCell):
     def as_discovery(self, seed: int = 0) -> DiscoveryEpisode:
         """The `discovery` episode with that seed's trips, in the same order, cues and budget."""
         streams = Streams(seed)
-        return self._drive(self.roads.build(self.side_m, streams("map")), streams)[1]
+        return self._drive(self.roads.build(self.side_m, streams("map")), streams)[0]
 
     def _observe(self, streams: Streams) -> Observed:
         roads = self.roads.build(self.side_m, streams("map"))
@@ -156,7 +157,7 @@ class EndToEnd(HiddenCell):
         high_m = complex(*roads.xy_m.max(axis=0) + MARGIN_M)
         if self.roads.path is not None:
             self._check_sensors(np.ptp(roads.xy_m, axis=0).prod())
-        driven, graph = self._drive(roads, streams)
+        graph, driven, actor = self._drive(roads, streams)
         emitting = streams("emitters").random(self.actors) < self.doppler.emitting_fraction
         survey = Survey(
             driven,
@@ -164,7 +165,7 @@ class EndToEnd(HiddenCell):
             Patches.over(low_m, high_m, self.patch_m, self.occlusion, streams("cover")),
             self.ir,
             Masts.over(low_m, high_m, self.doppler, self.rf_coverage),
-            emitting[driven.journeys.actor],
+            emitting[actor],
             self.span_s,
             streams.within("sensors"),
         )
@@ -179,7 +180,8 @@ class EndToEnd(HiddenCell):
         )
         return Observed(Stream(survey.scans), truth, tuple(graph.events))
 
-    def _drive(self, roads: RoadMap, streams: Streams) -> tuple[Driven, DiscoveryEpisode]:
+    def _drive(self, roads: RoadMap, streams: Streams) -> tuple[DiscoveryEpisode, Driven, Ints]:
+        """The graph of the m trips, their motion and (m,) their actors."""
         built: list[Premises] = []
 
         def place(public: Ints) -> Floats:
@@ -188,8 +190,8 @@ class EndToEnd(HiddenCell):
 
         life = self.live(Simulation(streams), place)
         lights = Lights.of(roads, streams("lights"), self.roads.cycle_s)
-        driven = drive(life, roads, lights, built[0], streams)
-        return driven, self._discovery(life, driven.journeys, streams, _log(driven))
+        driven, trips, meetings = drive(life, roads, lights, built[0], streams)
+        return self._discovery(life, trips, streams, _log(trips, meetings)), driven, trips.actor
 
     def _check_sensors(self, area_m2: float) -> None:
         if (false := self.ir.false_alarms_per_km2 * area_m2 / 1e6) > MOST_FALSE_ALARMS:
@@ -204,10 +206,10 @@ class EndToEnd(HiddenCell):
             )
 
 
-def _log(driven: Driven) -> tuple[Event, ...]:
+def _log(journeys: Journeys, meetings: list[Held]) -> tuple[Event, ...]:
     """Every meeting, and the first trips on the cell's business, at the times that were driven."""
-    events = [event for held in driven.meetings for event in held.events()]
-    trips = driven.journeys.take(driven.journeys.covert)
+    events = [event for held in meetings for event in held.events()]
+    trips = journeys.take(journeys.covert)
     for i in trips.depart_s.argsort(kind="stable")[:LOGGED_TRIPS]:
         name = f"actor {trips.actor[i]}"
         events += [

@@ -82,10 +82,10 @@ class Survey:
 
     def halts(self) -> tuple[Halts, Bools]:
         """Both ends of each track and its waits, and (n,) which of these are the ends."""
-        journeys, waits, trips = self.driven.journeys, self.driven.waits, len(self.emits)
+        times_s, waits, trips = self.driven.times_s, self.driven.waits, len(self.emits)
         waited_s = waits["waited_s"] - 1.0
         track = np.r_[np.arange(trips), np.arange(trips), waits["trip"]]
-        time_s = np.r_[journeys.depart_s, journeys.arrive_s, waits["time_s"] - waited_s]
+        time_s = np.append(times_s.T, waits["time_s"] - waited_s)
         duration_s = np.r_[np.zeros(trips), self._warm_s(), waited_s]
         at_m = np.append(self.driven.ends_m.T, waits["at_m"])
         order = np.lexsort((time_s, track))
@@ -105,7 +105,7 @@ class Survey:
 
     def _windows(self) -> Iterator[tuple[Floats, Records, Records]]:
         """The times of each, and the ROW records of vehicles on a trip and of those cooling."""
-        parked_s = self.driven.journeys.arrive_s.astype(np.int64) + 1
+        parked_s = self.driven.times_s[:, 1] + 1
         faded_s = parked_s + self._warm_s()
         end_s = max(int(self.span_s), int(faded_s.max()))
         rows = chain(self.driven.traffic.windows(), repeat(np.empty(0, ROW)))

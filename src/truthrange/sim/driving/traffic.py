@@ -14,14 +14,23 @@ from truthrange.sim.city import Journeys, Life
 from truthrange.sim.city.meetings import SHORTEST_STAY_S, Held
 from truthrange.sim.driving.legs import lay
 from truthrange.sim.driving.premises import Premises
-from truthrange.sim.driving.stepping import CAR, NOT_YET, ROW, TRIP, WAIT, Records, advance
+from truthrange.sim.driving.stepping import (
+    CAR,
+    NOT_YET,
+    ROW,
+    SPACING_M,
+    TRIP,
+    WAIT,
+    Records,
+    advance,
+)
 from truthrange.sim.roads import Lights, RoadMap
 from truthrange.sim.roads.lights import GREEN_SHARE, STOP_LINE_M
 from truthrange.sim.routes import Complexes
 
 WINDOW_S = 600
-LATEST_S = 3 * 3600
-"""With a trip so far behind its plan, the scene is no longer the one that was asked for."""
+LATEST_S, FULLEST = 3 * 3600, 0.25
+"""With a trip so late, or that share of the lanes full, the scene is no longer the one that was asked for."""
 PACE, ACCELERATION_MPS2 = (0.85, 1.0), (1.2, 2.2)
 """The ranges of a driver's share of the speed limit and acceleration."""
 
@@ -55,31 +64,34 @@ class Traffic:
         rows = np.empty(self.actor_count * WINDOW_S, ROW)
         for start_s in count(0, WINDOW_S):
             span_s = start_s, start_s + WINDOW_S
-            yield rows[: advance(span_s, (legs, trips, waits), lights, state, rows)].copy()
+            written = advance(span_s, (legs, trips, waits), lights, state, rows)
+            yield rows[:written].view(np.uint8).copy().view(ROW)  # as bytes, not field by field
             if counts.tolist() == [len(trips), 0]:
                 return
 
 
 @dataclass(frozen=True)
 class Driven:
-    """What came of a city's plans."""
+    """What came of m planned trips. It does not tell whose they are, or why they were made."""
 
     traffic: Traffic
-    journeys: Journeys
-    """(m,) shuffled, with the times that were driven"""
+    times_s: Ints
+    """(m, 2) of departure and arrival"""
     ends_m: Complexes
     """(m, 2) the parking places that each trip left and reached"""
     parked_s: Ints
     """(m,) how long the vehicle then stayed; NOT_YET if for good"""
     waits: Records
     """the ROW of the last second of each wait on the way"""
-    meetings: list[Held]
 
 
 def drive(
     life: Life, roads: RoadMap, lights: Lights, premises: Premises, streams: Streams
-) -> Driven:
-    """Each trip starts as planned, unless its actor is late or a meeting is not yet over."""
+) -> tuple[Driven, Journeys, list[Held]]:
+    """The motion, and the trips, shuffled, and meetings with the times that came of it.
+
+    Each trip starts as planned, unless its actor is late or a meeting is not yet over.
+    """
     planned = life.journeys.take(streams("order").permutation(len(life.journeys)))
     diaries = _Diaries(planned, len(life.homes))
     rng = streams("parking")
@@ -99,25 +111,25 @@ def drive(
     trips["first_wait"], trips["end_wait"] = bounds[:-1], bounds[1:]
 
     traffic = Traffic(legs, trips, waits, lights.cycle_s, len(roads.links), len(life.homes))
-    times_s, stood = _rehearsed(traffic)
+    times_s, stood = _rehearsed(traffic, FULLEST * roads.length_m.sum() / SPACING_M)
     depart_s, arrive_s = times_s.T.astype(float, order="C")
     parked_s = np.full(len(trips), NOT_YET)
     parked_s[diaries.earlier] = times_s[diaries.later, 0] - times_s[diaries.earlier, 1]
     meetings = [Held(held.meeting, float(arrive_s[came].max())) for held, came in attended]
     journeys = replace(planned, depart_s=depart_s, arrive_s=arrive_s)
-    return Driven(traffic, journeys, ends_m, parked_s, stood, meetings)
+    return Driven(traffic, times_s, ends_m, parked_s, stood), journeys, meetings
 
 
-def _rehearsed(traffic: Traffic) -> tuple[Ints, Records]:
+def _rehearsed(traffic: Traffic, most_cars: float) -> tuple[Ints, Records]:
     """(m, 2) when each trip starts and ends, and the waits on the way."""
     times_s, stood = np.empty((len(traffic.trips), 2), dtype=np.int64), []
     for window, rows in enumerate(traffic.windows(times_s), 1):
         stood.append(rows[rows["waited_s"] > 0])
         overdue = traffic.trips["due_s"] < window * WINDOW_S - LATEST_S
-        if (overdue & (times_s[:, 1] == NOT_YET)).any():
+        if len(rows) > most_cars * WINDOW_S or (overdue & (times_s[:, 1] == NOT_YET)).any():
             raise InputError(
-                f"tracks: the roads cannot carry these trips, which fall {LATEST_S // 3600} hours "
-                "behind their plans; lower tracks or speed_mps, or choose another map."
+                f"tracks: the roads cannot carry these trips, and are jammed after "
+                f"{window * WINDOW_S / 3600:.1f} hours; lower tracks, or choose a larger map."
             )
     return times_s, np.concatenate(stood)
 
