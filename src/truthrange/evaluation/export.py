@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,8 @@ def export_episode(
         judge_of(episode.task).export_split(episode, draft, training)
         if episode.events:
             _write_log(episode, draft)
+            episode = _with_clock(episode, scenario.parameters)
+            _draw_timeline(episode, draft / "timeline.png")
         if animation and not any(draft.glob("*.gif")):
             _animate(episode, draft / "scene.gif")
         names = sorted([MANIFEST, *(path.name for path in draft.iterdir())])
@@ -63,12 +65,30 @@ def export_episode(
 
 
 def _write_log(episode: Episode[Any, Any], folder: Path) -> None:
+    log = {f.name: [getattr(e, f.name) for e in episode.events] for f in fields(Event)}
+    write_table(log, folder / "events.csv")
+
+
+def _with_clock(episode: Episode[Any, Any], scenario: object) -> Episode[Any, Any]:
+    """An episode counts seconds from zero. Its scenario may know what time of day that is."""
+    from truthrange.evaluation.judges.clock_face import CLOCK
+    from truthrange.scenarios.scripted.scene import Scripted
+    from truthrange.sim.scene.clock import Clock
+
+    if isinstance(scenario, Scripted):
+        zero_s = Clock.starting(scenario.start, scenario.duration_s).start_s
+    elif isinstance(start_h := getattr(scenario, "start_h", None), float):
+        zero_s = 3600 * start_h
+    else:
+        return episode
+    return replace(episode, events=[Event(0.0, "", CLOCK, f"{zero_s:.0f}"), *episode.events])
+
+
+def _draw_timeline(episode: Episode[Any, Any], path: Path) -> None:
     from truthrange.evaluation.timeline.chart import draw_timeline
     from truthrange.evaluation.timeline.spells import timeline_of
 
-    log = {f.name: [getattr(e, f.name) for e in episode.events] for f in fields(Event)}
-    write_table(log, folder / "events.csv")
-    draw_timeline(timeline_of(episode)).savefig(folder / "timeline.png", dpi=110)
+    draw_timeline(timeline_of(episode)).savefig(path, dpi=110)
 
 
 def _animate(episode: Episode[Any, Any], path: Path) -> None:

@@ -1,42 +1,58 @@
-"""Times in pictures: seconds in a short scene, and the time of day in a long one."""
+"""Times in pictures: seconds in a short scene, and hours and minutes in a long one."""
 
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MultipleLocator
 
-LONG_S = 1800.0
+from truthrange.tasks.episode import Event
+
+CLOCK = "clock"
+"""The kind of a log's first event if its detail is the time of day, in seconds after midnight."""
+LONG_S = 900.0
 DAY_MIN = 1440
-_STEPS_MIN = (5, 10, 15, 30, 60, 120, 180, 360, 720)
+_STEPS_MIN = (2, 5, 10, 15, 30, 60, 120, 180, 360, 720)
 _MOST_TICKS = 10
-_EPOCH_DAYS = (3650, 100_000)  # a recording with dates counts from 1970
 
 
-def clock(time_s: float, with_day: bool) -> str:
-    """Such as "10:30" or "day 2, 10:30". Time zero is the midnight that starts day 1."""
-    day, minute = divmod(int((time_s + 1e-6) // 60), DAY_MIN)
-    if _EPOCH_DAYS[0] < day < _EPOCH_DAYS[1]:
-        return f"{datetime.fromtimestamp(time_s, UTC):%Y-%m-%d, %H:%M}"
-    return f"{f'day {day + 1}, ' if with_day else ''}{minute // 60:02}:{minute % 60:02}"
+@dataclass(frozen=True)
+class ClockFace:
+    """For a scene from `start_s` to `end_s`."""
 
+    start_s: float
+    end_s: float
+    zero_s: float | None = None
+    """The time of day at time zero. Without it, times are shown as they have elapsed."""
 
-def moment(time_s: float, start_s: float, end_s: float) -> str:
-    """A time of a scene that lasts from `start_s` to `end_s`, for the corner of a film."""
-    if end_s - start_s < LONG_S:
-        return f"{time_s - start_s:,.1f} s"
-    return clock(time_s, end_s > 60 * DAY_MIN)
+    @staticmethod
+    def of(start_s: float, end_s: float, events: Sequence[Event]) -> "ClockFace":
+        told = [float(e.detail) for e in events[:1] if e.kind == CLOCK and e.detail.isdecimal()]
+        return ClockFace(start_s, end_s, *told)
 
+    def moment(self, time_s: float) -> str:
+        """Such as "12.5 s", "day 2, 10:30" or "+34:30", for the corner of a film."""
+        if self.end_s - self.start_s < LONG_S:
+            return f"{time_s - self.start_s:,.1f} s"
+        if self.zero_s is None:
+            return f"+{self._shown(time_s - self.start_s)}"
+        return self._shown(time_s + self.zero_s)
 
-def set_time_axis(axes: Axes, start_s: float, end_s: float) -> None:
-    """The range, ticks and label of the horizontal axis."""
-    axes.set(xlim=(start_s, end_s), xlabel="time (s)")
-    if end_s - start_s >= LONG_S:
-        least_min = (end_s - start_s) / 60 / _MOST_TICKS
-        days_min = DAY_MIN * (least_min // DAY_MIN + 1)
-        step_min = next((step for step in _STEPS_MIN if step >= least_min), days_min)
-        with_day = end_s > 60 * DAY_MIN
-        axes.xaxis.set_major_locator(MultipleLocator(60 * step_min))
-        axes.xaxis.set_major_formatter(
-            FuncFormatter(lambda time_s, _: clock(time_s, with_day).replace(", ", "\n"))
-        )
-        axes.set_xlabel("time of day")
+    def set_axis(self, axes: Axes) -> None:
+        """The range, ticks and label of the horizontal axis."""
+        span_s, label = self.end_s - self.start_s, "time (s)"
+        if span_s >= LONG_S:
+            least_min, zero_s = span_s / 60 / _MOST_TICKS, self.zero_s or 0.0
+            days_min = DAY_MIN * (least_min // DAY_MIN + 1)
+            step_s = 60 * next((step for step in _STEPS_MIN if step >= least_min), days_min)
+            first_s = np.ceil((self.start_s + zero_s) / step_s) * step_s
+            ticks_s = np.arange(first_s, self.end_s + zero_s + span_s / 200, step_s)
+            axes.set_xticks(ticks_s - zero_s, [self._shown(t).replace(", ", "\n") for t in ticks_s])
+            label = "time (hours:minutes)" if self.zero_s is None else "time of day"
+        axes.set(xlim=(self.start_s - span_s / 200, self.end_s + span_s / 200), xlabel=label)
+
+    def _shown(self, time_s: float) -> str:
+        minute, day = int((time_s + 1e-6) // 60), ""
+        if self.zero_s is not None and self.zero_s + self.end_s > 60 * DAY_MIN:
+            day, minute = f"day {minute // DAY_MIN + 1}, ", minute % DAY_MIN
+        return f"{day}{minute // 60:02}:{minute % 60:02}"

@@ -16,7 +16,6 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from truthrange.arrays import Floats, Ints
-from truthrange.evaluation.judges.clock_face import set_time_axis
 from truthrange.evaluation.judges.look import INK, add_legend, shortened, styled_figure
 from truthrange.evaluation.timeline.spells import SENSING, Timeline
 
@@ -38,7 +37,8 @@ class _Bar:
 _BARS = {
     SENSING: _Bar("#cfd5dc"),
     "drive": _Bar("#56b4e9"),
-    "visit": _Bar("#56b4e9"),
+    "in view": _Bar("#56b4e9"),
+    "at a site": _Bar("#cfd5dc", -0.12, 0.12),
     "clip": _Bar("#cfd5dc"),
     "wait": _Bar("#e69f00"),
     "meeting": _Bar("#882255"),
@@ -67,8 +67,7 @@ def draw_timeline(timeline: Timeline) -> Figure:
         marks = _draw_lanes(panels[0], timeline, named, bars)
         if len(crowd):
             _draw_crowd(panels[1], panels[2], timeline, crowd, bars)
-        margin_s = 0.005 * (timeline.end_s - timeline.start_s)
-        set_time_axis(panels[-1], timeline.start_s - margin_s, timeline.end_s + margin_s)
+        timeline.clock.set_axis(panels[-1])
         add_legend(figure, [*((kind, Patch(color=b.colour)) for kind, b in bars.items()), *marks])
     return figure
 
@@ -97,7 +96,7 @@ def _within(rows: Floats, lanes: Ints) -> Floats:
 def _draw_lanes(
     axes: Axes, timeline: Timeline, lanes: Ints, bars: dict[str, _Bar]
 ) -> list[tuple[str, Artist]]:
-    thinnest_s = (timeline.end_s - timeline.start_s) / COLUMNS
+    thinnest_s = (timeline.clock.end_s - timeline.clock.start_s) / COLUMNS
     for kind, bar in bars.items():
         lane, start_s, end_s = _within(timeline.spells[kind], lanes).T
         # A day's many short waits, each widened to be seen, would paint over their drives.
@@ -128,7 +127,7 @@ def _draw_crowd(
     """Where a row of pixels holds several lanes, a colour's strength is their share."""
     rows = min(len(lanes), BAND_ROWS)
     row_of = np.arange(len(lanes)) * rows // len(lanes)
-    times_s = np.linspace(timeline.start_s, timeline.end_s, COLUMNS + 1)
+    times_s = np.linspace(timeline.clock.start_s, timeline.clock.end_s, COLUMNS + 1)
     image = np.ones((rows, COLUMNS, 3))
     for kind, bar in bars.items():
         spells = _within(timeline.spells[kind], lanes)
@@ -137,7 +136,7 @@ def _draw_crowd(
             share = np.sqrt((busy / np.bincount(row_of)[:, None]).clip(0, 1))
             image += share[..., None] * (to_rgb(bar.colour) - image)
             counts.plot((times_s[1:] + times_s[:-1]) / 2, busy.sum(axis=0), color=bar.colour)
-    extent = (timeline.start_s, timeline.end_s, len(lanes), 0)
+    extent = (timeline.clock.start_s, timeline.clock.end_s, len(lanes), 0)
     band.imshow(image, aspect="auto", extent=extent, interpolation="nearest")
     ticks = np.linspace(0, len(lanes) - 1, 5).astype(int)
     band.set_yticks(ticks + 0.5, [shortened(timeline.lanes[i], 24) for i in lanes[ticks]], size=8)

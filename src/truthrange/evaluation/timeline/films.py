@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from PIL import Image, ImageDraw
 
 from truthrange.arrays import Floats
-from truthrange.evaluation.judges.clock_face import moment
+from truthrange.evaluation.judges.clock_face import ClockFace
 from truthrange.evaluation.judges.film import write_film, write_gif
 from truthrange.evaluation.judges.look import INK, PALETTE, add_legend, styled_figure
 from truthrange.evaluation.judges.reid.tiles import sheet, tile
@@ -39,7 +39,7 @@ def film_stops(episode: DestinationsEpisode, path: Path) -> bool:
         (name, dot | {"color": colour}, stops.time_s[rows], stops.xy_m[rows, None])
         for name, colour, rows in kinds
     ]
-    return _film_map("all stops", stops.xy_m, layers, path)
+    return _film_map(episode, "all stops", stops.xy_m, layers, path)
 
 
 def film_trips(episode: DiscoveryEpisode, path: Path) -> bool:
@@ -55,7 +55,7 @@ def film_trips(episode: DiscoveryEpisode, path: Path) -> bool:
         ("trip within the group", {"color": PALETTE[4], "lw": 2.0}, within),
     ]
     layers = [(name, style, trips.depart_s[rows], lines_m[rows]) for name, style, rows in kinds]
-    return _film_map("sites", truth.xy_m, layers, path)
+    return _film_map(episode, "sites", truth.xy_m, layers, path)
 
 
 def film_probes(episode: ReidEpisode, path: Path) -> bool:
@@ -85,11 +85,14 @@ FILMS: dict[str, Callable[[Episode[Any, Any], Path], bool]] = {
 """By task. Each says whether the episode had what it takes."""
 
 
-def _film_map(ground: str, ground_m: Floats, layers: list[Layer], path: Path) -> bool:
+def _film_map(
+    episode: Episode[Any, Any], ground: str, ground_m: Floats, layers: list[Layer], path: Path
+) -> bool:
     times_s = np.concatenate([layer[2] for layer in layers])
     if not np.isfinite(times_s).any():
         return False
     edges_s = np.linspace(np.nanmin(times_s), np.nanmax(times_s), FRAMES + 1)
+    face = ClockFace.of(edges_s[0], edges_s[-1], episode.events)
     frame_of = [edges_s[1:].searchsorted(layer[2]) for layer in layers]
     with styled_figure(5.8) as figure:
         figure.set_figwidth(6.2)
@@ -108,7 +111,7 @@ def _film_map(ground: str, ground_m: Floats, layers: list[Layer], path: Path) ->
                 marks_m = layer[3][frames == frame][::stride]
                 apart_m = np.pad(marks_m, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
                 pen.set_data(*apart_m.reshape(-1, 2).T)
-            clock.set_text(moment(edges_s[frame], edges_s[0], edges_s[-1]))
+            clock.set_text(face.moment(edges_s[frame]))
             return [*pens, clock]
 
         write_film(figure, FRAMES, draw, path)

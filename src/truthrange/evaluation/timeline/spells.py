@@ -10,16 +10,19 @@ from typing import Any
 import numpy as np
 
 from truthrange.arrays import Floats
+from truthrange.evaluation.judges.clock_face import CLOCK, ClockFace
 from truthrange.tasks.episode import Episode, Event
+from truthrange.tasks.tracking import Observation
 
 SPELLS = {
-    "drive": (("depart",), ("arrive", "leave")),
-    "wait": (("stop",), ("go", "arrive", "leave")),
-    "meeting": (("meets",), ("parts", "leave")),
+    "drive": (("depart",), ("arrive", "brake", "leave")),
+    "wait": (("stop",), ("go", "arrive", "brake", "leave")),
+    "at a site": (("visit",), ("depart", "leave")),
+    "meeting": (("meet", "meets"), ("part", "parts", "leave")),
     "hidden": (("hidden", "is occluded"), ("seen", "reappears", "leave")),
     "silent": (("silent",), ("emit", "leave")),
     "outage": (("outage",), ("restored",)),
-    "visit": (("enters", "returns"), ("leaves",)),
+    "in view": (("enters", "returns"), ("leaves",)),
 }
 """The kinds of event that start each spell, and those that end it."""
 SENSING = "sensing"
@@ -40,8 +43,7 @@ class Timeline:
     """for each kind, (k, 3): the lane, the start and the end"""
     moments: dict[str, Floats]
     """for each other kind of event, (k, 2): the lane and the time"""
-    start_s: float
-    end_s: float
+    clock: ClockFace
 
 
 def timeline_of(episode: Episode[Any, Any]) -> Timeline:
@@ -50,6 +52,7 @@ def timeline_of(episode: Episode[Any, Any]) -> Timeline:
     sensors, scanned_s = _sensing(episode.observation)
     times_s = [*scanned_s, *(event.time_s for event in (*events[:1], *events[-1:]))]
     start_s, end_s = min(times_s), max(times_s)
+    events = [event for event in events if event.kind != CLOCK]
     actors = sorted({event.actor for event in events} - set(sensors), key=_natural)
     lane = {name: row for row, name in enumerate([*sensors, *actors])}
     spells, moments = _paired(events, lane, end_s)
@@ -61,8 +64,7 @@ def timeline_of(episode: Episode[Any, Any]) -> Timeline:
         len(sensors),
         {kind: np.array(rows, dtype=float) for kind, rows in spells.items() if rows},
         {kind: np.array(rows, dtype=float) for kind, rows in moments.items()},
-        start_s,
-        end_s if end_s > start_s else start_s + 1,
+        ClockFace.of(start_s, end_s if end_s > start_s else start_s + 1, episode.events),
     )
 
 
@@ -80,7 +82,7 @@ def _paired(events: Sequence[Event], lane: dict[str, int], end_s: float) -> tupl
         for spell in closed:
             spells[spell].append((row, running[spell, row].pop(0), event.time_s))
         # Who only ever enters is not known to stay.
-        if starts and (starts != "visit" or starts in ended):
+        if starts and (starts != "in view" or starts in ended):
             running[starts, row].append(event.time_s)
         elif closed:
             continue
@@ -117,8 +119,6 @@ def _with_attendees(events: Iterable[Event]) -> Iterator[Event]:
 
 def _sensing(observation: Any) -> tuple[list[str], list[float]]:
     """The sensors' names, and the first and last time of their scans, if the task has them."""
-    from truthrange.tasks.tracking import Observation
-
     if not isinstance(observation, Observation) or not len(observation.times_s):
         return [], []
     names = dict.fromkeys(sensor.name for sensor in observation.sensors)
