@@ -1,11 +1,11 @@
 """Scenario 1 of the joint manifold learning fusion paper."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Literal, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from truthrange.randomness import Streams
@@ -22,14 +22,12 @@ from truthrange.scenarios.fusion.signals import (
     refuse_unused_errors,
 )
 from truthrange.sim.doppler import DopplerReceiver
-from truthrange.sim.engine import Simulation
-from truthrange.sim.recording import record
+from truthrange.sim.scene import Scene
 from truthrange.sim.sensors import Sensor
 from truthrange.sim.signals.extracted import Extracting
 from truthrange.sim.signals.radio import SamplingReceiver
 from truthrange.sim.signals.video import VideoCamera
 from truthrange.sim.vehicles import Vehicle
-from truthrange.sim.world import World
 from truthrange.tasks.tracking import Shape, TrackingEpisode, doppler_hz_per_mps
 
 MOST_ROWS = 5_000_000
@@ -54,21 +52,18 @@ class Drive:
         speed_mps = self.top_speed_mps
         return speed_mps * duration_s + speed_mps**2 / self.car.acceleration_mps2
 
-    def start(
-        self, simulation: Simulation, streams: Streams, duration_s: float
-    ) -> tuple[Vehicle, Shape]:
-        """The vehicle, under way on a route drawn from `streams`, and that route's outline."""
-        car = self.car
+    def start(self, scene: Scene, streams: Streams) -> None:
+        """Put the vehicle into the scene, under way on a route drawn from `streams`."""
+        car, duration_s = self.car, scene.duration_s
         route, pace = self.road.draw(self.length_m(duration_s), streams)
         vehicle = Vehicle(
-            simulation, self.name, [car.carrier_hz], car.acceleration_mps2, car.cornering_mps2
+            scene, self.name, [car.carrier_hz], car.acceleration_mps2, car.cornering_mps2
         )
-        simulation.process(
-            vehicle.drive(route, pace * car.speed_mps, car.marks(pace), rolling=True)
-        )
+        scene.add(vehicle)
+        scene.process(vehicle.drive(route, pace * car.speed_mps, car.marks(pace), rolling=True))
         for silence in car.silences:
-            simulation.process(vehicle.emitters[0].off(silence.duration_s, silence.start_s))
-        return vehicle, Shape("road", route.outline_m(pace * car.top_speed_mps * duration_s))
+            scene.process(vehicle.emitters[0].off(silence.duration_s, silence.start_s))
+        scene.scenery.append(Shape("road", route.outline_m(pace * car.top_speed_mps * duration_s)))
 
 
 class OneVehicle(Simulated):
@@ -140,28 +135,26 @@ class OneVehicle(Simulated):
         return (Drive("vehicle", self.route, self.vehicle),)
 
     def simulate(self, streams: Streams) -> TrackingEpisode:
-        simulation = Simulation(streams)
-        started = [
-            drive.start(simulation, streams.within(drive.name) if i else streams, self._duration_s)
-            for i, drive in enumerate(self.drives)
-        ]
-        vehicles, roads = zip(*started, strict=True)
-        world = World(vehicles, [occluder.build() for occluder in self.occluders], roads)
-        sensors = [self._camera(simulation), *self._receivers(simulation)]
-        episode = record(simulation, world, sensors, np.arange(self.frames) / self.rate_hz)
+        scene = Scene(streams, self._duration_s, self.rate_hz)
+        for i, drive in enumerate(self.drives):
+            drive.start(scene, streams.within(drive.name) if i else streams)
+        scene.occluders += [occluder.build() for occluder in self.occluders]
+        sensors = [self._camera(scene), *self._receivers(scene)]
+        scene.add(*sensors)
+        episode = scene.record(window_s=math.inf, pooled_noise=True)
         raw = {sensor.name: sensor.raw for sensor in sensors if isinstance(sensor, Extracting)}
         return replace(episode, observation=replace(episode.observation, raw=raw))
 
-    def _camera(self, simulation: Simulation) -> Sensor:
+    def _camera(self, scene: Scene) -> Sensor:
         if self.level == "measurement":
-            return self.ir.build(simulation, self.rate_hz)
+            return self.ir.build(scene, self.rate_hz)
         framed = self.ir.model_copy(update={"view_m": self.ir.view_m or DEFAULT_VIEW_M})
-        return framed.build(simulation, self.rate_hz, partial(VideoCamera, **dict(self.video)))
+        return framed.build(scene, self.rate_hz, partial(VideoCamera, **dict(self.video)))
 
-    def _receivers(self, simulation: Simulation) -> Iterable[Sensor]:
+    def _receivers(self, scene: Scene) -> Iterable[Sensor]:
         sampling = partial(SamplingReceiver, **dict(self.iq))
         kind = sampling if self.level == "signal" else DopplerReceiver
-        return self.doppler.build(simulation, self.rate_hz, self.vehicle.carrier_hz, kind)
+        return self.doppler.build(scene, self.rate_hz, self.vehicle.carrier_hz, kind)
 
     @property
     def _duration_s(self) -> float:

@@ -13,12 +13,11 @@ from truthrange.scenarios.base import Simulated
 from truthrange.scenarios.fusion.quantities import Probability, Rate
 from truthrange.scenarios.fusion.traffic_sensing import BearingMasts, DopplerMasts, WideCamera
 from truthrange.sim.courses import Curve
-from truthrange.sim.engine import Behaviour, Simulation
-from truthrange.sim.recording import record
+from truthrange.sim.engine import Behaviour
+from truthrange.sim.scene import Scene
 from truthrange.sim.streets import Streets
 from truthrange.sim.trips import Mark
 from truthrange.sim.vehicles import Vehicle
-from truthrange.sim.world import World
 from truthrange.tasks.tracking import TrackingEpisode
 
 MOST_ROWS = 10_000_000
@@ -131,40 +130,32 @@ class Traffic(Simulated):
         return self
 
     def simulate(self, streams: Streams) -> TrackingEpisode:
-        simulation, streets = Simulation(streams), self._streets
-        vehicles: list[Vehicle] = []
+        scene, streets = Scene(streams, self.duration_s, self.rate_hz), self._streets
+        scene.most_steps = math.inf  # its own limits have bounded it
         real = self.journeys.real_drive()
         for place in range(self.vehicles):
             rng = streams(f"place {place}")
-            simulation.process(self._succession(simulation, vehicles, real, rng))
-        canopies = streets.canopies(streams("canopies"), self.canopy_probability)
-        sensors = [
-            self.ir.build(simulation, self.rate_hz, self._view_m),
-            *self.doppler.build(simulation, self.rate_hz, streets.side_m),
-            *self.bearings.build(simulation, self.rate_hz, streets.side_m),
-        ]
-        world = World(vehicles, [canopies], streets.shapes())
-        times_s = np.arange(self._frames) / self.rate_hz
-        window_s = min(WINDOW_FRAMES / self.rate_hz, 120.0)
-        return record(simulation, world, sensors, times_s, window_s)
+            scene.process(self._succession(scene, real, rng))
+        scene.scenery += streets.shapes()
+        scene.occluders.append(streets.canopies(streams("canopies"), self.canopy_probability))
+        scene.add(
+            self.ir.build(scene, self.rate_hz, self._view_m),
+            *self.doppler.build(scene, self.rate_hz, streets.side_m),
+            *self.bearings.build(scene, self.rate_hz, streets.side_m),
+        )
+        return scene.record(window_s=min(WINDOW_FRAMES / self.rate_hz, 120.0), pooled_noise=True)
 
-    def _succession(
-        self,
-        simulation: Simulation,
-        vehicles: list[Vehicle],
-        real: Curve | None,
-        rng: np.random.Generator,
-    ) -> Behaviour:
+    def _succession(self, scene: Scene, real: Curve | None, rng: np.random.Generator) -> Behaviour:
         """One vehicle after another: as each leaves, the next appears somewhere else."""
         streets, journeys = self._streets, self.journeys
         while True:
             carriers_hz = [] if rng.random() < self.silent_fraction else [self.doppler.carrier_hz]
-            vehicle = Vehicle(simulation, f"vehicle {len(vehicles)}", carriers_hz)
-            vehicles.append(vehicle)
+            vehicle = Vehicle(scene, f"vehicle {len(scene.vehicles)}", carriers_hz)
+            scene.add(vehicle)
             if real is not None and rng.random() < journeys.real_fraction:
                 yield from journeys.replay(vehicle, real, streets.side_m, rng)
             else:
-                yield from journeys.drive(vehicle, streets, rng, rolling=simulation.now == 0)
+                yield from journeys.drive(vehicle, streets, rng, rolling=scene.now == 0)
             vehicle.leave()
 
     @property

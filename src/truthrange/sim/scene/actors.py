@@ -11,13 +11,11 @@ from simpy.resources.resource import Preempted
 
 from truthrange.errors import InputError
 from truthrange.sim.areas import Area
-from truthrange.sim.courses import Curve
 from truthrange.sim.engine import Behaviour
 from truthrange.sim.routes import Point, through
 from truthrange.sim.scene.clock import Time
-from truthrange.sim.scene.places import Journey, Place, Site, until_side
+from truthrange.sim.scene.places import Journey, Place, Resident, Site, until_side
 from truthrange.sim.trips import Trailing, Trip
-from truthrange.sim.vehicles import Vehicle
 
 if TYPE_CHECKING:
     from truthrange.sim.scene.meetings import Meeting
@@ -29,7 +27,7 @@ JOINING_M = 60.0
 """A follower falls in behind a leader that sets off within this much more than its gap."""
 
 
-class Actor(Vehicle):
+class Actor(Resident):
     """Made by `Scene.actor`. Orders to move take turns, and a meeting goes before them all."""
 
     def __init__(
@@ -42,10 +40,8 @@ class Actor(Vehicle):
         covert: bool,
         appears_s: float,
     ) -> None:
-        super().__init__(scene, name, carriers_hz)
-        self.scene, self.home, self.speed_mps, self.covert = scene, home, speed_mps, covert
-        self.appears_s = appears_s
-        self.journeys: list[Journey] = []
+        super().__init__(scene, name, carriers_hz, home, appears_s)
+        self.scene, self.speed_mps, self.covert = scene, speed_mps, covert
         self.wheel = simpy.PreemptiveResource(scene)
         """Held by the order that moves it."""
         self.routines: set[simpy.Process | None] = set()
@@ -53,8 +49,6 @@ class Actor(Vehicle):
         self._origin = self._goal = home if isinstance(home, Site) else None
         self._depart_s: float | None = None
         self._is_silent = False
-        start_m = np.array([complex(*self.spot(home))])
-        self._trips.append((appears_s, Curve(np.zeros(1), start_m, np.zeros(1, dtype=complex))))
 
     def __repr__(self) -> str:
         return f"<actor {self.name}>"
@@ -69,11 +63,6 @@ class Actor(Vehicle):
         """Where it is now, or will appear."""
         return self._place(max(self.scene.now, self._trips[-1][0]))
 
-    def spot(self, place: Place) -> Point:
-        """Where it would stand at that place."""
-        found = self.scene.find(place)
-        return found.spot(self.scene.streams, self.name) if isinstance(found, Site) else found
-
     def drive_to(self, place: Place, speed_mps: float | None = None) -> Behaviour:
         """Take the quickest way, stopping at red lights; on open ground, go straight."""
         goal = self.scene.find(place)
@@ -83,7 +72,7 @@ class Actor(Vehicle):
         """Go across country by way of these places, and stop at the last."""
         if not (goals := [self.scene.find(place) for place in places]):
             raise InputError(f"{self.name}: drive_through needs at least one place.")
-        via_m = [self.spot(goal) for goal in goals[:-1]]
+        via_m = [self.spot_at(goal) for goal in goals[:-1]]
         return self._order("drive_through", lambda: self.travel(goals[-1], speed_mps, via_m))
 
     def patrol(
@@ -193,7 +182,7 @@ class Actor(Vehicle):
         """One drive, for an order that holds the `wheel`. It first comes to rest."""
         scene, speed_mps = self.scene, self.speed_mps if speed_mps is None else speed_mps
         yield scene.timeout(max(self.rests_s - scene.now, 0))
-        start_m, end_m = self.xy_m, self.spot(goal)
+        start_m, end_m = self.xy_m, self.spot_at(goal)
         self._goal = goal if isinstance(goal, Site) else None
         if via_m or math.dist(start_m, end_m) > THERE_M:
             self._depart_s = scene.now if self._depart_s is None else self._depart_s

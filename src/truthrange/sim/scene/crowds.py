@@ -1,23 +1,36 @@
-"""Background vehicles, which interact with nobody."""
+"""Background vehicles, which take no orders and so need no processes."""
 
+import math
 from collections.abc import Sequence
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from truthrange.arrays import Floats, Ints
 from truthrange.errors import InputError
-from truthrange.sim.engine import Behaviour
-from truthrange.sim.scene.actors import Actor
-from truthrange.sim.scene.places import Place
+from truthrange.sim.courses import Curve
+from truthrange.sim.routes import Complexes, Point, pairs, through
+from truthrange.sim.scene.actors import OPEN_GROUND_MPS
+from truthrange.sim.scene.ground import Ground
+from truthrange.sim.scene.places import Journey, Place, Resident, Site
+from truthrange.sim.trips import plan
+from truthrange.tasks.episode import Event
 
 if TYPE_CHECKING:
-    from truthrange.sim.scene.scene import Scene
+    from truthrange.sim.driving.stepping import Records
+    from truthrange.sim.roads import Lights, RoadMap
+
+MOST_TRIPS = 100_000
+ACCELERATION_MPS2, CORNERING_MPS2 = 2.0, 3.0
 
 
 class Crowd:
-    """Made by `Scene.crowd`."""
+    """Made by `Scene.crowd`. On roads its members queue behind each other, and no one else."""
 
     def __init__(
         self,
-        scene: "Scene",
+        scene: Ground,
         name: str,
         count: int,
         sites: int | Sequence[Place] | None,
@@ -25,20 +38,137 @@ class Crowd:
         emitting: float,
         carrier_hz: float,
     ) -> None:
-        if sites is None or isinstance(sites, int):
-            sites = [scene.site(f"{name} site {i + 1}") for i in range(sites or max(count, 2))]
-        self.sites = [scene.find(site) for site in sites]
-        if len(self.sites) < 2:
-            raise InputError(f"crowd '{name}': needs at least two sites.")
-        self.members = []
-        for i in range(count):
-            rng = scene.rng(f"actor {name} {i + 1}")
-            home = self.sites[rng.integers(len(self.sites))]
-            carriers_hz = [carrier_hz] * (rng.random() < emitting)
-            self.members.append(Actor(scene, f"{name} {i + 1}", home, carriers_hz, None, False, 0))
-            scene.process(self._roam(self.members[-1], stay_s))
+        if not (1 <= stay_s < math.inf and 0 <= emitting <= 1):
+            raise InputError(f"crowd '{name}': stay_s must be at least 1, and emitting 0 to 1.")
+        self._scene, self.name = scene, name
+        self.sites = _sites(scene, name, max(count, 2) if sites is None else sites)
+        self._points_m = np.array([complex(*site.xy_m) for site in self.sites])
+        self._refuse_cut_off_sites()
+        rng = scene.streams(f"crowd {name}")
+        homes, emits = rng.integers(len(self.sites), size=count), rng.random(count) < emitting
+        self.members = [
+            Resident(scene, f"{name} {i + 1}", [carrier_hz] * emit, self.sites[home], scene.now)
+            for i, (home, emit) in enumerate(zip(homes.tolist(), emits.tolist(), strict=True))
+        ]
+        self._plans = self._planned(rng, homes, stay_s)
+        """(5, m) member, origin, goal, the earliest start and the stay before; by member"""
 
-    def _roam(self, actor: Actor, stay_s: float) -> Behaviour:
-        while True:
-            yield from actor.wait(actor.rng.exponential(stay_s))
-            yield from actor.drive_to(self.sites[actor.rng.integers(len(self.sites))])
+    def drive(self) -> None:
+        """Give the members their motion, once."""
+        plans, self._plans = self._plans, self._plans[:, :0]
+        if not plans.size:
+            return
+        (member, origin, goal), (due_s, stay_s) = plans[:3].astype(np.int64), plans[3:]
+        ends_m = np.array(
+            [
+                [complex(*self.members[who].spot_at(self.sites[site])) for site in ends]
+                for who, *ends in zip(member.tolist(), origin.tolist(), goal.tolist(), strict=True)
+            ]
+        )
+        later = np.flatnonzero(np.diff(member) == 0) + 1
+        roads, lights = self._scene.roads, self._scene.lights
+        if roads is None or lights is None:
+            self._cross_country(plans, ends_m, set(later.tolist()))
+            return
+        rows, times_s = self._on_roads(roads, lights, plans, ends_m, later)
+        rows = rows[rows["trip"].argsort(kind="stable")]
+        bounds = rows["trip"].searchsorted(np.arange(len(member) + 1)).tolist()
+        columns = rows["time_s"].astype(float), rows["at_m"].copy(), rows["velocity_mps"].copy()
+        for trip, (first, last) in enumerate(pairwise(bounds)):
+            if first < last:
+                time_s, at_m, velocity_mps = (column[first:last] for column in columns)
+                motion = Curve(time_s - time_s[0], at_m, velocity_mps)
+                self.members[member[trip]].schedule(float(time_s[0]), motion)
+                self._note(plans[:, trip], *map(float, times_s[trip]))
+
+    def _planned(self, rng: np.random.Generator, here: Ints, stay_s: float) -> Floats:
+        """Round after round of trips, until even the quickest would start after the end."""
+        scene, count = self._scene, len(here)
+        top_mps = OPEN_GROUND_MPS if scene.roads is None else scene.roads.speed_mps.max()
+        rounds, due_s, trips = [np.empty((5, 0))], np.full(count, float(scene.now)), 0
+        while (due_s <= scene.clock.duration_s).any():
+            stays_s = np.ceil(rng.exponential(stay_s, count))
+            goal = (here + rng.integers(1, len(self.sites), count)) % len(self.sites)
+            due_s = np.ceil(due_s) + stays_s
+            planned = np.array([np.arange(count), here, goal, due_s, stays_s])
+            rounds.append(planned[:, due_s <= scene.clock.duration_s])
+            if (trips := trips + rounds[-1].shape[1]) > MOST_TRIPS:
+                raise InputError(
+                    f"crowd '{self.name}': would make over {MOST_TRIPS:,} trips, the limit; "
+                    "raise stay_s, or lower its count or duration_s."
+                )
+            due_s = due_s + np.abs(self._points_m[goal] - self._points_m[here]) / top_mps
+            here = goal
+        plans = np.hstack(rounds)
+        return plans[:, plans[0].argsort(kind="stable")]
+
+    def _on_roads(
+        self, roads: "RoadMap", lights: "Lights", plans: Floats, ends_m: Complexes, later: Ints
+    ) -> tuple["Records", Ints]:
+        """A row for each second of driving, and (m, 2) when each trip starts and ends."""
+        from truthrange.sim.city import Journeys
+        from truthrange.sim.driving.legs import lay
+        from truthrange.sim.driving.stepping import TRIP, WAIT
+        from truthrange.sim.driving.traffic import WINDOW_S, Traffic
+
+        member, origin, goal = plans[:3].astype(np.int64)
+        journeys = Journeys(origin, goal, plans[3], plans[3], member, member < 0)
+        legs, rows = lay(roads, lights, self._points_m, journeys, ends_m)
+        trips, waits = np.zeros(len(origin), TRIP), np.zeros(len(later), WAIT)
+        trips["first"], trips["last"], trips["due_s"] = *rows.T, plans[3]
+        trips["pace"], trips["acceleration_mps2"] = 1, ACCELERATION_MPS2
+        waits["trip"], waits["gap_s"] = later - 1, plans[4, later]
+        trips["first_wait"][later] = np.arange(len(later))
+        trips["end_wait"][later] = np.arange(len(later)) + 1
+        traffic = Traffic(legs, trips, waits, lights.cycle_s, len(roads.links), len(self.members))
+        times_s = np.empty((len(trips), 2), dtype=np.int64)
+        windows = int((self._scene.clock.duration_s + 1) // WINDOW_S) + 1
+        return np.concatenate(list(islice(traffic.windows(times_s), windows))), times_s
+
+    def _cross_country(self, plans: Floats, ends_m: Complexes, later: set[int]) -> None:
+        for trip, (who, _, _, due_s, stay_s) in enumerate(plans.T.tolist()):
+            member, route = self.members[int(who)], through(pairs(ends_m[trip]))
+            start_s = member.rests_s + stay_s if trip in later else due_s
+            motion = plan(route, OPEN_GROUND_MPS, (), ACCELERATION_MPS2, CORNERING_MPS2, False)
+            member.schedule(start_s, motion)
+            self._note(plans[:, trip], start_s, member.rests_s)
+
+    def _note(self, planned: Floats, depart_s: float, arrive_s: float) -> None:
+        who, origin, goal = planned[:3].astype(int).tolist()
+        member, scene = self.members[who], self._scene
+        if depart_s <= scene.clock.duration_s:
+            scene.events.append(Event(depart_s, member.name, "depart"))
+        if arrive_s <= scene.clock.duration_s:
+            scene.events.append(Event(arrive_s, member.name, "arrive", self.sites[goal].name))
+            member.journeys.append(
+                Journey(self.sites[origin], self.sites[goal], depart_s, arrive_s)
+            )
+
+    def _refuse_cut_off_sites(self) -> None:
+        """If each site leads to the next, and the last to the first, all lead to all."""
+        if len(set(self._points_m.tolist())) < len(self.sites) or len(self.sites) < 2:
+            raise InputError(f"crowd '{self.name}': needs two or more sites, at different places.")
+        if (roads := self._scene.roads) is not None:
+            ring = np.arange(len(self.sites))
+            time_s = roads.paths(pairs(self._points_m), np.roll(ring, 1), ring).time_s
+            for i in np.flatnonzero(time_s == np.inf):
+                raise InputError(
+                    f"crowd '{self.name}': no road leads from '{self.sites[i - 1].name}' to "
+                    f"'{self.sites[i].name}'. roads.connected() is a map without such places."
+                )
+
+
+def _sites(scene: Ground, name: str, given: int | Sequence[Place]) -> list[Site]:
+    places: Sequence[Site | Point | None]
+    if isinstance(given, int):
+        if scene.roads is None or given > MOST_TRIPS:
+            raise InputError(
+                f"crowd '{name}': list its sites. Only with a map can up to {MOST_TRIPS:,} be drawn."
+            )
+        places = [None] * given
+    else:
+        places = [scene.find(place) for place in given]
+    return [
+        place if isinstance(place, Site) else scene.site(f"{name} site {i + 1}", place)
+        for i, place in enumerate(places)
+    ]

@@ -4,8 +4,7 @@ import numpy as np
 
 from truthrange.arrays import Floats, Ints
 from truthrange.errors import InputError
-from truthrange.sim.scene.actors import Actor
-from truthrange.sim.scene.places import Site
+from truthrange.sim.scene.places import Resident, Site
 from truthrange.sim.scene.scene import Scene
 from truthrange.tasks import destinations, discovery
 from truthrange.tasks.destinations import NO_SITE, Stops, Traffic
@@ -28,7 +27,7 @@ def discovery_episode(scene: Scene) -> discovery.DiscoveryEpisode:
         if j.origin is not None
     ]
     foreground = np.zeros(len(sites), dtype=bool)
-    for actor in (actor for actor in scene.actors.values() if actor.covert):
+    for actor in (actor for actor in _actors(scene) if actor.covert):
         for site in (actor.home, *(journey.destination for journey in actor.journeys)):
             if isinstance(site, Site) and not site.public:
                 foreground[numbers[site]] = True
@@ -64,8 +63,9 @@ def destinations_episode(scene: Scene) -> destinations.DestinationsEpisode:
     )
 
 
-def _actors(scene: Scene) -> list[Actor]:
-    return [vehicle for vehicle in scene.targets if isinstance(vehicle, Actor)]
+def _actors(scene: Scene) -> list[Resident]:
+    scene.settle()
+    return [vehicle for vehicle in scene.targets if isinstance(vehicle, Resident)]
 
 
 def _numbered(scene: Scene) -> tuple[list[Site], dict[Site, int]]:
@@ -75,7 +75,7 @@ def _numbered(scene: Scene) -> tuple[list[Site], dict[Site, int]]:
     return sites, {site: number for number, site in enumerate(sites)}
 
 
-def _halts(scene: Scene, actor: Actor, numbers: dict[Site, int]) -> tuple[Floats, Ints, Floats]:
+def _halts(scene: Scene, actor: Resident, numbers: dict[Site, int]) -> tuple[Floats, Ints, Floats]:
     """Halts (h, 4) as x, y, start and length; their sites (h,); traffic (m, 3) as x, y, speed."""
     times_s = np.arange(np.floor(min(scene.duration_s, actor.rests_s + 2)) + 1)
     xy_m, velocity_mps = actor.at(times_s)

@@ -135,7 +135,7 @@ class Meeting:
 
     def _longest_s(self, actor: Actor) -> float:
         """The time to brake, and then to get there with every light red."""
-        scene, start_m, end_m = self.scene, actor.xy_m, actor.spot(self.place)
+        scene, start_m, end_m = self.scene, actor.xy_m, actor.spot_at(self.place)
         limits_mps2 = actor.acceleration_mps2, actor.cornering_mps2
         if (distance_m := math.dist(start_m, end_m)) <= THERE_M:
             return 0.0

@@ -1,4 +1,4 @@
-"""Named sites, and the exact times at which a vehicle crosses the edge of an area."""
+"""Named sites, those who visit them, and the exact times of crossing into an area."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,7 +10,8 @@ from truthrange.arrays import Bools, Floats
 from truthrange.errors import InputError
 from truthrange.randomness import Streams
 from truthrange.sim.areas import Area
-from truthrange.sim.engine import Behaviour
+from truthrange.sim.courses import Curve, Motion
+from truthrange.sim.engine import Behaviour, Simulation
 from truthrange.sim.routes import Point
 from truthrange.sim.vehicles import Vehicle
 
@@ -53,6 +54,34 @@ class Journey:
     destination: Site
     depart_s: float
     arrive_s: float
+
+
+class Resident(Vehicle):
+    """A vehicle that starts parked at home, and remembers its journeys between sites."""
+
+    covert = False
+
+    def __init__(
+        self,
+        simulation: Simulation,
+        name: str,
+        carriers_hz: Sequence[float],
+        home: Site | Point,
+        appears_s: float,
+    ) -> None:
+        super().__init__(simulation, name, carriers_hz)
+        self.home, self.appears_s = home, appears_s
+        self.journeys: list[Journey] = []
+        start_m = np.array([complex(*self.spot_at(home))])
+        self.schedule(appears_s, Curve(np.zeros(1), start_m, np.zeros(1, dtype=complex)))
+
+    def spot_at(self, place: Site | Point) -> Point:
+        """Where it would stand at that place."""
+        return place.spot(self.simulation.streams, self.name) if isinstance(place, Site) else place
+
+    def schedule(self, start_s: float, motion: Motion) -> None:
+        """Add a motion that starts where and after the last one ends, with no process."""
+        self._trips.append((start_s, motion))
 
 
 def as_point(given: object) -> Point:

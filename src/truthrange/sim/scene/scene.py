@@ -12,7 +12,6 @@ from truthrange.sim.scene.actors import Actor
 from truthrange.sim.scene.clock import Clock, Time
 from truthrange.sim.scene.crowds import Crowd
 from truthrange.sim.scene.ground import named, refuse_name
-from truthrange.sim.scene.guard import STEPS_TO_START
 from truthrange.sim.scene.meetings import Meeting
 from truthrange.sim.scene.places import Place, Site
 from truthrange.sim.scene.sensing import CARRIER_HZ, Sensed
@@ -71,7 +70,6 @@ class Scene(Sensed):
         appears_s = max(self.clock.seconds(appears), self.now)
         actor = Actor(self, name, self.find(at), carriers_hz, speed_mps, covert, appears_s)
         self.actors[name] = actor
-        self._allowance += STEPS_TO_START
         self.add(actor)
         return actor
 
@@ -176,6 +174,10 @@ class Scene(Sensed):
     def find_actor(self, actor: Actor | str) -> Actor:
         """The actor that this is or names."""
         return actor if isinstance(actor, Actor) else named("actor", actor, self.actors)
+
+    def settle(self) -> None:
+        for crowd in self.crowds.values():
+            crowd.drive()
 
     def play(self) -> None:
         """Run to the end. A script that is at fault raises an InputError."""

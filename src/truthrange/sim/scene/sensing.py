@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from truthrange.arrays import Floats
 from truthrange.errors import InputError
 from truthrange.randomness import Streams
 from truthrange.sim.bearings import BearingFinder
@@ -17,6 +16,7 @@ from truthrange.sim.radar import Radar
 from truthrange.sim.recording import record
 from truthrange.sim.scene.clock import Clock
 from truthrange.sim.scene.ground import Ground, refuse_name
+from truthrange.sim.scene.guard import STEPS_TO_START
 from truthrange.sim.scene.places import Place
 from truthrange.sim.sensors import Sensor
 from truthrange.sim.vehicles import Vehicle
@@ -52,6 +52,7 @@ class Sensed(Ground):
         for part in parts:
             if isinstance(part, Vehicle):
                 self.vehicles.append(part)
+                self._allowance += STEPS_TO_START
             elif self.sensors.setdefault(part.name, part) is not part:
                 refuse_name("sensor", part.name, self.sensors, MOST_SENSORS)
 
@@ -142,25 +143,23 @@ class Sensed(Ground):
                     "lower duration_s or rate_hz, or have fewer actors or sensors."
                 )
 
-    def record(
-        self,
-        times_s: Floats | None = None,
-        window_s: float | None = None,
-        pooled_noise: bool = False,
-    ) -> TrackingEpisode:
-        """Run to the last of `times_s` (t,), by default the frames, and give the tracking episode.
+    def settle(self) -> None:
+        """After the run, work out the motion that no process had a part in."""
+
+    def record(self, window_s: float | None = None, pooled_noise: bool = False) -> TrackingEpisode:
+        """Run to the last frame, and give the tracking episode.
 
         See `sim.recording.record` for `window_s`, and `World` for `pooled_noise`.
         """
         rate_hz = self.rate_hz or 1.0
-        if times_s is None:
-            times_s = np.arange(max(math.ceil(self.duration_s * rate_hz - 1e-6), 1)) / rate_hz
+        times_s = np.arange(max(math.ceil(self.duration_s * rate_hz - 1e-6), 1)) / rate_hz
         self.run_through(float(times_s[-1]))
-        if not (self.sensors and self.targets):
+        self.settle()
+        if not (self.sensors and (targets := self.targets)):
             raise InputError("a tracking scene needs a sensor, and an actor that carries none.")
         hiding = set(map(id, self.occluders))
         outlines = [s for a in self.areas.values() if id(a) not in hiding for s in a.shapes()]
-        world = World(self.targets, self.occluders, [*self.scenery, *outlines], pooled_noise)
+        world = World(targets, self.occluders, [*self.scenery, *outlines], pooled_noise)
         sensors = list(self.sensors.values())
         return record(self, world, sensors, times_s, window_s or WINDOW_FRAMES / rate_hz)
 
