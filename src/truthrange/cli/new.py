@@ -22,7 +22,7 @@ def new(
     kind = choice("kind", kind, tuple(starters.SUFFIXES))
     task = choice("task", task, starters.TASKS)
     file = starters.write_starter(kind, task, path)
-    use = shlex.quote(str(file) if kind == "study" else f"{file}:My{kind.capitalize()}")
+    use = shlex.quote(f"{file}:My{kind.capitalize()}" if file.suffix == ".py" else str(file))
     print(f"Wrote {file}. Next:")
     if kind != "study":
         print(f"  truthrange check {use}")

@@ -14,27 +14,32 @@ def show(
         str, typer.Argument(metavar="NAME", help="A scenario, algorithm, metric or ready study.")
     ],
     schema: Annotated[
-        bool, typer.Option("--schema", help="With the NAME study: the JSON Schema of study files.")
+        bool, typer.Option("--schema", help="With the NAME study or scene: its JSON Schema.")
     ] = False,
 ) -> None:
     """Print parameters, units and defaults, as YAML to copy into a study."""
-    if schema != (name == "study"):
-        raise InputError("The schema of study files is shown by `truthrange show study --schema`.")
+    if schema != (name in ("study", "scene")):
+        kind = "scene" if name == "scene" else "study"
+        raise InputError(
+            f"The schema of {kind} files is shown by `truthrange show {kind} --schema`."
+        )
     if schema:
-        from truthrange.evaluation.tournament.schema import study_schema
+        from truthrange.evaluation.tournament.schema import scene_schema, study_schema
 
-        print_json(study_schema())
+        print_json(study_schema() if name == "study" else scene_schema())
         return
 
     from truthrange.evaluation.plugins.catalogue import names, studies
-    from truthrange.evaluation.plugins.component import find
-    from truthrange.evaluation.plugins.describe import describe
+    from truthrange.evaluation.plugins.component import find, is_scene_file
+    from truthrange.evaluation.plugins.describe import describe, describe_scene
 
     scenarios, algorithms = names("scenario"), names("algorithm")
     if name in scenarios or name in algorithms:
         print(describe(find("scenario" if name in scenarios else "algorithm", name)))
     elif name in studies():
         print(studies()[name].read_text(encoding="utf-8"), end="")
+    elif is_scene_file(name):
+        print(describe_scene(find("scenario", name)))
     elif ":" in name or name.endswith(".py"):
         plug_in = find("algorithm", name)
         print(describe(find("scenario", name) if hasattr(plug_in.found, "generate") else plug_in))

@@ -20,7 +20,7 @@ Scorer = TypeVar("Scorer", bound=Callable[..., Any])
 
 
 def scenario(use: str | type, settings: Settings | None = None) -> Any:
-    """A scenario by name, `file.py:Class` or `module:Class`. Call its `generate(seed)`."""
+    """By name, scene file, `file.py:Class` or `module:Class`. Call its `generate(seed)`."""
     return _built("scenario", use, settings, 0)
 
 

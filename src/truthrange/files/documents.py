@@ -48,16 +48,16 @@ class Document:
         return line + 1
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path, max_bytes: int = MAX_BYTES, max_values: int = MAX_VALUES) -> Document:
     """The YAML file at `path`."""
-    text = read_text(path, MAX_BYTES)
-    return Document(path, text, parse_yaml(text, str(path)))
+    text = read_text(path, max_bytes)
+    return Document(path, text, parse_yaml(text, str(path), max_values))
 
 
-def parse_yaml(text: str, source: str) -> Any:
+def parse_yaml(text: str, source: str, max_values: int = MAX_VALUES) -> Any:
     """The value that `text` spells. `source` names it in messages."""
     try:
-        _check_size(text, source)
+        _check_size(text, source, max_values)
         return _yaml().load(text)
     except (YAMLError, ValueError, TypeError) as error:
         if isinstance(error, InputError):
@@ -89,7 +89,7 @@ def _yaml() -> YAML:
     return YAML(typ="safe", pure=True)
 
 
-def _check_size(text: str, source: str) -> None:
+def _check_size(text: str, source: str, max_values: int) -> None:
     """Count values as aliases would expand them, without building any."""
     count = 0
     sizes: dict[str | None, int] = {}
@@ -100,13 +100,13 @@ def _check_size(text: str, source: str) -> None:
             sizes[anchor] = count - before
         elif isinstance(event, events.AliasEvent):
             circular = any(anchor == event.anchor for anchor, _ in opened)
-            count += MAX_VALUES if circular else sizes.get(event.anchor, 1)
+            count += max_values if circular else sizes.get(event.anchor, 1)
         elif isinstance(event, events.NodeEvent):
             if isinstance(event, events.CollectionStartEvent):
                 opened.append((event.anchor, count))
             count += 1
-        if len(opened) > MAX_DEPTH or count > MAX_VALUES:
+        if len(opened) > MAX_DEPTH or count > max_values:
             raise InputError(
                 f"{source}, line {event.start_mark.line + 1}: too large: the limits are "
-                f"{MAX_DEPTH} levels and {MAX_VALUES:,} values, with aliases expanded."
+                f"{MAX_DEPTH} levels and {max_values:,} values, with aliases expanded."
             )

@@ -31,7 +31,8 @@ STUDIES = {
     ),
 }
 TASKS = tuple(STUDIES)
-SUFFIXES = {"algorithm": (".py",), "scenario": (".py",), "study": (".yaml", ".yml")}
+_YAML = (".yaml", ".yml")
+SUFFIXES = {"algorithm": (".py",), "scenario": (".py", *_YAML), "study": _YAML}
 
 
 def write_starter(kind: str, task: str, path: Path) -> Path:
@@ -41,7 +42,7 @@ def write_starter(kind: str, task: str, path: Path) -> Path:
     file = file if file.suffix else file.with_suffix(suffixes[0])
     if file.suffix not in suffixes:
         raise InputError(f"{file}: the name of a new {kind} must end in {suffixes[0]}.")
-    text = _text(kind, task)
+    text = _scene(task) if kind == "scenario" and file.suffix in _YAML else _text(kind, task)
     file.parent.mkdir(parents=True, exist_ok=True)
     try:
         with file.open("x", encoding="utf-8") as opened:
@@ -49,6 +50,14 @@ def write_starter(kind: str, task: str, path: Path) -> Path:
     except FileExistsError:
         raise InputError(f"{file}: is there already, and stays as it is. Name another.") from None
     return file
+
+
+def _scene(task: str) -> str:
+    starters = {file.stem: file for file in Path(__file__).with_name("scenes").glob("*.yaml")}
+    if task not in starters:
+        tasks = ", ".join(sorted(starters))
+        raise InputError(f"A scene in YAML is for {tasks}. For {task}, name a .py file.")
+    return starters[task].read_text(encoding="utf-8")
 
 
 def _text(kind: str, task: str) -> str:

@@ -9,7 +9,7 @@ from typing import Literal
 from truthrange import algorithms, scenarios
 from truthrange.evaluation import judges
 
-Kind = Literal["scenario", "algorithm", "task", "metric"]
+Kind = Literal["scenario", "algorithm", "task", "metric", "sensor"]
 
 _BY_TASK: dict[Kind, dict[str, dict[str, str]]] = {
     "scenario": scenarios.CATALOGUE,

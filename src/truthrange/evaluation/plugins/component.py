@@ -35,7 +35,9 @@ METHODS: dict[Kind, str] = {
     "algorithm": "predict",
     "task": "score",
     "metric": "score",
+    "sensor": "measure",
 }
+SCENE_SUFFIXES = (".yaml", ".yml", ".json")
 _BROUGHT: dict[str, Judge] = {}
 """The judges that scenarios have brought along, by task."""
 
@@ -53,13 +55,23 @@ class Component:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Component, (self.kind, self.use, self.target, self.base, self.settings)
+        return type(self), (self.kind, self.use, self.target, self.base, self.settings)
 
     @cached_property
     def file(self) -> Path | None:
         """The plug-in's file, if it was named by one."""
         source = self.target.rpartition(":")[0] if isinstance(self.target, str) else ""
         return (self.base / Path(source).expanduser()).resolve() if source[-3:] == ".py" else None
+
+    @property
+    def sources(self) -> list[Path]:
+        """The user's files of code that it names."""
+        return [self.file] if self.file else []
+
+    @property
+    def luggage(self) -> list[Path]:
+        """The files beside its code that travel with it to a cluster."""
+        return []
 
     @cached_property
     def folder(self) -> Path | None:
@@ -145,6 +157,10 @@ class Component:
         vars(changed)["found"] = self.found
         return changed
 
+    def moved(self, file: Path) -> "Component":
+        """The same, from a copy of its file."""
+        return replace(self, target=f"{file}:{str(self.target).rpartition(':')[2]}")
+
     def build(self, seed: int = 0) -> Any:
         """A new instance. If it takes `rng`, that stream is independent of every scene's."""
         if self.folder is not None:
@@ -210,6 +226,10 @@ def find(kind: Kind, use: Any, base: Path | None = None) -> Component:
         # Unpickling it here would tie the user's own class to a frozen copy of its globals.
         vars(component)["found"] = use
         return component
+    if kind == "scenario" and is_scene_file(use):
+        from truthrange.evaluation.plugins.scene_files import SceneFile
+
+        return SceneFile(kind, str(use), str((base / Path(use).expanduser()).resolve()), base)
     if isinstance(use, BaseModel):
         return find(kind, type(use), base).with_settings(dict(use))
     if not isinstance(use, str):
@@ -226,6 +246,11 @@ def find(kind: Kind, use: Any, base: Path | None = None) -> Component:
             hint += " A scenario of a new task names its Judge in the attribute `judge`."
         raise InputError(f"unknown {kind} '{use}'. {hint}")
     return Component(kind, use, target, base)
+
+
+def is_scene_file(use: Any) -> bool:
+    """As a scenario, does it name a scene in YAML?"""
+    return isinstance(use, str | Path) and str(use).lower().endswith(SCENE_SUFFIXES)
 
 
 def judge_of(task: str) -> Judge:

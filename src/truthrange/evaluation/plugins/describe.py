@@ -34,6 +34,19 @@ def describe(component: Component) -> str:
     return "\n".join([*lines, "set:" if live else "set: {}", *body])
 
 
+def describe_scene(component: Component) -> str:
+    """A scene file with all that it extends merged in, each key under its meaning."""
+    about = f"{component.summary} Task: {component.cls.task}."
+    lines = [*_comment(about, ""), f"use: {_inline(component.use)}", "set:"]
+    for name, value in component.parameters:
+        lines += _comment(component.model.model_fields[name].description or "", "  ")
+        if isinstance(value, dict) and value and name != "map":
+            lines += [f"  {name}:", *(x for item in value.items() for x in _value(*item, " " * 4))]
+        else:
+            lines += _value(name, value, "  ")
+    return "\n".join(lines)
+
+
 def _group(model: type[BaseModel], values: BaseModel | None, indent: str) -> Iterator[str]:
     for name, field in model.model_fields.items():
         yield from _comment(_about(name, field), indent)

@@ -14,7 +14,7 @@ from typing import Any
 import cloudpickle
 from pydantic import BaseModel
 
-from truthrange.evaluation.plugins.component import Component, find
+from truthrange.evaluation.plugins.component import Component, find, is_scene_file
 from truthrange.evaluation.plugins.folders import FOLDERS
 from truthrange.evaluation.plugins.imports import PACKAGE, along, dependencies, is_users, locate
 from truthrange.evaluation.plugins.own_code import open_to_plug_ins, reached_from
@@ -29,7 +29,7 @@ class Fingerprints:
 
     def __init__(self, out: Path) -> None:
         self._out = out.resolve()
-        self._code: dict[str | bytes, str] = {}
+        self._code: dict[object, str] = {}
         self._judges: dict[str, str] = {}
         self._contents: dict[Path, str] = {}
 
@@ -48,10 +48,11 @@ class Fingerprints:
                 return value
             return _pickle_digest(cloudpickle.dumps(value))
 
-        if component.target not in self._code:
-            self._code[component.target] = self._code_of(component)
+        origin = (component.target, *component.sources)
+        if origin not in self._code:
+            self._code[origin] = self._code_of(component)
         parameters = spell(component.parameters)
-        code = [self._code[component.target], *map(self._code_of_module, component.named_modules)]
+        code = [self._code[origin], *map(self._code_of_module, component.named_modules)]
         return digest(versions(), _own_code(component), code, parameters, spell(files))
 
     def of_data(self, scenario: Component, files: Sequence[Path]) -> str:
@@ -88,6 +89,9 @@ class Fingerprints:
             loaded = [getattr(m, "__dict__", {}).get("__file__") for m in modules.values()]
             start = [Path(file) for file in loaded if file and is_users(Path(file))]
             roots = []
+        elif is_scene_file(component.target):  # its own files are among those that it declares
+            FOLDERS.enter(component.folder)
+            identity, start, roots = "scene", component.sources, []
         else:
             source, _, identity = component.target.rpartition(":")
             if component.is_built_in:

@@ -3,11 +3,12 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from truthrange.errors import InputError
 from truthrange.evaluation.plugins.catalogue import Kind
-from truthrange.evaluation.plugins.component import Component, find, judge_of
+from truthrange.evaluation.plugins.component import Component, find, is_scene_file, judge_of
 from truthrange.evaluation.tournament.overrides import Overrides
 from truthrange.evaluation.tournament.records import Variant
 from truthrange.evaluation.tournament.space import Tune
@@ -53,7 +54,7 @@ class Chooser:
         with self.request.at(*place, "use"):
             found = find(kind, entry.use, base)
             _ = found.judge if kind == "scenario" else judge_of(found.cls.task)
-        name = entry.name or found.name
+        name = entry.name or self._name(found, base)
         forced = self.overrides.take(name, found)
         sweep = {key: values for key, values in entry.sweep.items() if key not in forced}
         tune: Tune | None = getattr(entry, "tune", None)
@@ -63,6 +64,13 @@ class Chooser:
             swept = dict(zip(sweep, values, strict=True))
             first, *rest = (self._point(found, name, place, swept, p, forced) for p in points)
             yield replace(first, tune=tune, candidates=[first, *rest]) if points[0] else first
+
+    def _name(self, found: Component, base: Path) -> str:
+        """Scene files that share a name are called by their paths."""
+        uses = (entry.use for entry in self.request.study.scenarios if is_scene_file(entry.use))
+        others = (find("scenario", use, base) for use in uses) if found.kind == "scenario" else ()
+        shared = any(o.name == found.name and o.target != found.target for o in others)
+        return Path(found.use).with_suffix("").as_posix() if shared else found.name
 
     def _point(
         self,

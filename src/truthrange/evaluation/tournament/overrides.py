@@ -48,6 +48,8 @@ def _keys(model: type[BaseModel]) -> Iterator[str]:
 
 def from_here(model: type[BaseModel], key: str, value: Any) -> Any:
     """`value`, or if `key` takes a path, that path from the working folder."""
+    if hasattr(model, "from_here"):
+        return model.from_here(key, value)
     head, _, rest = key.partition(".")
     declared = model.model_fields[head].annotation if head in model.model_fields else None
     for option in (declared, *get_args(declared)):

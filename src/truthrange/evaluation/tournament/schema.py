@@ -1,4 +1,4 @@
-"""The JSON Schema of study files, for editors."""
+"""The JSON Schema of study files and scene files, for editors."""
 
 from typing import Any
 
@@ -17,6 +17,55 @@ def study_schema() -> dict[str, Any]:
         entries["items"] = {"anyOf": [{"type": "string"}, entries["items"]]}
         schema["properties"][section] = about | {"anyOf": [entries, {"type": "string"}, *others]}
     return {"$schema": _Untitled.schema_dialect, **schema, "title": "A truthrange study"}
+
+
+def scene_schema() -> dict[str, Any]:
+    """That of `Description`, in which any value may be a distribution, or null to remove it.
+
+    Nothing is required, as a file may be laid over another.
+    """
+    from truthrange.scenarios.scripted.cast import WORDS
+    from truthrange.scenarios.scripted.description import Description
+    from truthrange.scenarios.scripted.distributions import KINDS, LAWS
+
+    schema = Description.model_json_schema(schema_generator=_Untitled)
+    parts, text = schema["$defs"], {"type": "string"}
+    short = {"Map": text, "Site": {"type": ["array", "string", "integer"]}, "Step": {"enum": WORDS}}
+    for part in (schema, *parts.values()):
+        part.pop("required", None)
+        part["patternProperties"] = {r"\.": {"description": "A dotted key."}}
+        for name, field in part["properties"].items():
+            about = {"description": field.pop("description")}
+            field.pop("default", None)
+            part["properties"][name] = about | _drawable(field)
+    for name, form in short.items():
+        parts[name] = {"anyOf": [parts[name], form]}
+    amount = {"type": ["number", "string"]}
+    laws = {
+        kind: {"description": f"[{', '.join(law.parameters)}]", "type": ["array", *amount["type"]]}
+        for kind, law in LAWS.items()
+    }
+    lists = {key: {"type": "array"} for key in ("choice", "weights")}
+    parts["Distribution"] = {
+        "type": ["object", "null"],
+        "properties": laws | lists | {"min": amount, "max": amount},
+        "additionalProperties": False,
+        "oneOf": [{"type": "null"}, *({"type": "object", "required": [kind]} for kind in KINDS)],
+    }
+    return {"$schema": _Untitled.schema_dialect, **schema, "title": "A truthrange scene"}
+
+
+def _drawable(field: dict[str, Any]) -> dict[str, Any]:
+    options = [o for o in field.get("anyOf", [field]) if o != {"type": "null"}]
+    for option in options:
+        for key in ("items", "additionalProperties"):
+            if isinstance(option.get(key), dict):
+                option[key] = _drawable(option[key])
+        if "prefixItems" in option:
+            option["prefixItems"] = list(map(_drawable, option["prefixItems"]))
+        if "additionalProperties" in option:
+            option["patternProperties"] = {r"\.": True}
+    return {"anyOf": [*options, {"$ref": "#/$defs/Distribution"}]}
 
 
 class _Untitled(GenerateJsonSchema):

@@ -1,5 +1,6 @@
 """The study: which algorithms meet which scenarios, on which seeds."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,13 +11,16 @@ from pydantic import Field, WithJsonSchema, field_validator, model_validator
 
 from truthrange.errors import InputError, Key, suggest
 from truthrange.evaluation.plugins.catalogue import studies
+from truthrange.evaluation.plugins.component import is_scene_file
 from truthrange.evaluation.tournament.space import Tune, Values
-from truthrange.files.documents import Document, read_document
+from truthrange.files.disk import read_text
+from truthrange.files.documents import MAX_BYTES, Document, read_document
 from truthrange.parameters import Parameters, check
 
 DEFAULT_SEEDS = 10
 MAX_PAIRS = 10_000
 MAX_TRIALS = 5_000_000
+_SCENE_KEYS = {"extends", "duration", "map", "sites", "actors", "crowds", "sensors", "timeline"}
 
 Name = Annotated[
     str | None,
@@ -45,7 +49,7 @@ class Named(Parameters):
     """Something that a study names. A bare name stands for `{use: name}`."""
 
     use: Annotated[Any, WithJsonSchema({"type": "string"})]
-    """A catalogue or entry-point name, `file.py:Class` or `package.module:Class`."""
+    """A catalogue or entry-point name, a scene file, `file.py:Class` or `package.module:Class`."""
     name: Name = None
     """What to call it in results."""
     set: dict[str, Any] = Field(default_factory=dict)
@@ -218,6 +222,9 @@ def _check_budget(study: Study, overrides: Mapping[str, Any]) -> None:
 
 
 def _names_a_study(source: Any) -> bool:
-    if not isinstance(source, str):
+    """A scene is told from a study by its keys, before either's limits apply."""
+    if not is_scene_file(source):
         return isinstance(source, Path)
-    return source.lower().endswith((".yaml", ".yml", ".json"))
+    text = re.sub(r"(?m)(^|\s)#.*", "", read_text(Path(source), MAX_BYTES))
+    keys = set(re.findall(r"""(?m)(?:^|[{,])[ \t]*["']?(\w+)["']?[ \t]*:""", text))
+    return bool(keys & {"scenarios", "algorithms"}) or not keys & _SCENE_KEYS

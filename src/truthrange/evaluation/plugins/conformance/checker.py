@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from truthrange.errors import InputError, suggest
 from truthrange.evaluation.export import export_episode
 from truthrange.evaluation.plugins import catalogue
-from truthrange.evaluation.plugins.component import Component, find, judge_of
+from truthrange.evaluation.plugins.component import Component, find, is_scene_file, judge_of
 from truthrange.evaluation.plugins.conformance.elsewhere import Elsewhere
 from truthrange.evaluation.plugins.conformance.findings import Finding, attempt
 from truthrange.evaluation.plugins.conformance.of_algorithms import AlgorithmChecks
@@ -101,6 +101,10 @@ class Checker:
 
 
 def _identified(use: Use) -> Component:
+    if is_scene_file(use):
+        scene = find("scenario", use)
+        _ = scene.cls.task  # a fault in its file is bad input, not a failed check
+        return scene
     if isinstance(use, str) and ":" not in use and not use.endswith(".py"):
         scenarios, algorithms = catalogue.names("scenario"), catalogue.names("algorithm")
         if use not in scenarios | algorithms:

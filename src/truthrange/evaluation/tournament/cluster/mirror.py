@@ -86,13 +86,10 @@ class Mirror:
                 self._place(path).symlink_to(path)
 
     def _moved(self, component: Component, file: Path | None) -> Component:
-        target = component.target
-        if file and isinstance(target, str):
-            target = f"{self._place(file)}:{target.rpartition(':')[2]}"
+        if file:
+            component = component.moved(self._place(file))
         settings = self._respelled(component.settings)
-        return replace(
-            component, target=target, base=self._place(component.base), settings=settings
-        )
+        return replace(component, base=self._place(component.base), settings=settings)
 
     def _respelled(self, value: Any) -> Any:
         """Settings that name a known file without the help of a base, pointed at the mirror."""

@@ -77,7 +77,8 @@ def pack(fixtures: list[Fixture], timeout_s: float) -> Parcel:
     for component, paths in zip(components, declared, strict=True):
         if component.kind != "scenario":
             named.update(paths)
-    files = {file: file.read_bytes() for file in (*modules, *_small(named - modules))}
+    needed = modules.union(*(component.luggage for component in components))
+    files = {file: file.read_bytes() for file in (*needed, *_small(named - needed))}
     digests = {file: content_digest(file) for file in set().union(*declared)}
     folders = [Path(entry).resolve() for entry in sys.path]
     return Parcel(
@@ -124,7 +125,7 @@ def _first_modules(component: Component) -> Iterator[Path]:
     """The user's files that loading a component imports first."""
     names = list(component.named_modules)
     if component.file:
-        yield component.file
+        yield from component.sources
     elif isinstance(component.target, bytes):
         names += _strings(component.target)  # among them each module that the class refers to
     else:

@@ -1,0 +1,92 @@
+"""A scene in YAML as a component, so that it is a scenario like any other."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from truthrange.evaluation.plugins.component import Component
+from truthrange.scenarios.scripted.description import Description
+from truthrange.scenarios.scripted.layers import Layers, read_layers
+from truthrange.scenarios.scripted.story import Story
+
+
+class _Content(BaseModel):
+    """A scene as its files and settings spell it, with its units and distributions."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class SceneFile(Component):
+    """`target` is the file's whole path, so two files of one name stay apart."""
+
+    @cached_property
+    def file(self) -> Path:
+        return Path(str(self.target))
+
+    @property
+    def sources(self) -> list[Path]:
+        return [file for file in self.cls.layers.files if file.suffix == ".py"]
+
+    @property
+    def luggage(self) -> list[Path]:
+        return list(self.cls.layers.files)
+
+    @cached_property
+    def folder(self) -> Path | None:
+        own = next((file.parent for file in self.sources), None)
+        return own or (self.file.parent if self.cls.layers.sensor_modules else None)
+
+    @cached_property
+    def named_modules(self) -> list[str]:
+        return list(self.cls.layers.sensor_modules)
+
+    @cached_property
+    def found(self) -> Layers:
+        # Messages name the file as the user did, where that leads to it.
+        as_named = Path(self.use)
+        return read_layers(as_named if as_named.resolve() == self.file else self.file)
+
+    @cached_property
+    def cls(self) -> Story:
+        """The scenario itself stands in for a class, as even its task depends on its settings."""
+        layers = self.found.with_settings(self.settings, self.base)
+        return Story(layers=layers, own_sensor=_OwnSensors(self.file.parent))
+
+    @property
+    def model(self) -> type[BaseModel]:
+        return Description
+
+    @cached_property
+    def parameters(self) -> BaseModel:
+        self.cls.refuse_faults()
+        return _Content(**self.cls.layers.content)
+
+    @property
+    def name(self) -> str:
+        """With its ending if `--set NAME.KEY` could otherwise not be told from `--set KEY`."""
+        path = Path(self.use)
+        return path.name if path.stem in Description.model_fields else path.stem
+
+    @property
+    def summary(self) -> str:
+        return " ".join(str(self.cls.layers.content.get("about", "")).split())
+
+    def moved(self, file: Path) -> "SceneFile":
+        return replace(self, target=str(file))
+
+    def build(self, seed: int = 0) -> Story:
+        _ = self.parameters
+        return self.cls
+
+
+class _OwnSensors:
+    """Imports a user's sensor as any plug-in is imported."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def __call__(self, use: str) -> Any:
+        return Component("sensor", use, use, self._folder).cls

@@ -1,0 +1,116 @@
+"""What can be told of a scene file before it runs, for every option of its choices."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from truthrange.errors import InputError, Key, suggest
+from truthrange.parameters import check
+from truthrange.scenarios.scripted.cast import HOME, Actor, Step
+from truthrange.scenarios.scripted.description import Description
+from truthrange.scenarios.scripted.distributions import Draw, draw, versions
+from truthrange.scenarios.scripted.ground import ANYWHERE
+from truthrange.scenarios.scripted.parts import Part, Reference, seconds
+from truthrange.scenarios.scripted.stage import SensorClass
+from truthrange.scenarios.scripted.timeline import Event
+from truthrange.sim.scene.clock import Clock
+from truthrange.sim.scene.scene import MOST_ACTORS
+
+_MOMENTS = {Actor: ("appears",), Step: ("wait_until",), Event: ("at", "until")}
+
+
+def checked_versions(content: Mapping[str, Any], own: SensorClass) -> Iterator[Description]:
+    """A description for each option of the choices, or an InputError with the key at fault."""
+    if "extends" in content:
+        raise InputError("extends: only a file can say this.", ("extends",))
+    if isinstance(content.get("timeline"), list):
+        raise InputError(
+            "timeline: give each event a name, as in `outage: {at: 10:30, …}`, so that it can be "
+            "set, swept and removed.",
+            ("timeline",),
+        )
+    for version in range(versions(content)):
+        scene = check(Description, draw(content, version))
+        _refuse_unknown_names(scene)
+        _refuse_impossible_times(scene)
+        _refuse_idle_keys(scene)
+        for sensor in scene.sensors.values():
+            sensor.arguments(sensor.kind(own), scene.carrier)
+        yield scene
+
+
+def _walk(value: Any, key: Key = ()) -> Iterator[tuple[Key, Any]]:
+    yield key, value
+    if isinstance(value, Part):
+        for name, field in type(value).model_fields.items():
+            if name in value.model_fields_set:
+                yield from _walk(getattr(value, name), (*(value.key or key), field.alias or name))
+    elif isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from _walk(item, (*key, name))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _walk(item, key)
+
+
+def _refuse_unknown_names(scene: Description) -> None:
+    actors = _actor_names(scene)
+    homes = (f"{name}'s home" for name in actors)
+    known: dict[str, Collection[str]] = {
+        "site": {*scene.sites, *homes},
+        "area": {*scene.areas, *scene.occluders},
+        "actor": actors,
+        "aircraft or actor": {*scene.aircraft, *actors},
+        "sensor": scene.sensors,
+        "event": scene.timeline,
+    }
+    junctions: Collection[str] | None = None
+    for key, name in _walk(scene):
+        if not isinstance(name, Reference) or name in known[name.to]:
+            continue
+        if name == ANYWHERE and (key[0], key[-1]) == ("actors", "at"):
+            continue
+        if name == HOME and key[-1] in ("drive_to", "drive_through", "patrol"):
+            continue
+        if name.to == "site" and scene.map is not None:
+            junctions = junctions or set(scene.map.roads(np.random.default_rng(0)).names)
+            if name in junctions:
+                continue
+        hint = suggest(name, scene.sites if name.to == "site" else known[name.to])
+        raise InputError(f"{'.'.join(map(str, key))}: there is no {name.to} '{name}'. {hint}", key)
+
+
+def _actor_names(scene: Description) -> set[str]:
+    names = set(scene.actors)
+    for name, actor in scene.actors.items():
+        for leader in actor.leaders(name):
+            names.update([leader], (f"{leader} {i + 2}" for i in range(actor.followers)))
+            if len(names) > MOST_ACTORS + len(scene.actors):
+                raise actor.fault(f"a scene may have at most {MOST_ACTORS:,} actors.")
+    return names
+
+
+def _refuse_impossible_times(scene: Description) -> None:
+    clock = Clock.starting(scene.start, scene.duration)
+    for _, part in _walk(scene):
+        for key in _MOMENTS.get(type(part), ()):
+            if (moment := getattr(part, key)) is None:
+                continue
+            with part.reading(key):
+                late = seconds(moment, clock) > scene.duration
+                if late and key == "at" and not isinstance(moment, Draw):
+                    raise ValueError(
+                        f"{moment} never comes: the scene runs from {clock.shown(0)} to "
+                        f"{clock.shown(scene.duration)}. Change `start` or `duration`"
+                    )
+
+
+def _refuse_idle_keys(scene: Description) -> None:
+    if scene.task != "discovery":
+        for key in sorted({"cues", "budget"} & scene.model_fields_set):
+            raise scene.fault("applies to `task: discovery` alone.", key)
+    if not (scene.actors or scene.crowds):
+        raise scene.fault("a scene needs an actor or a crowd.", "actors")
+    if scene.task == "tracking" and not scene.sensors:
+        raise scene.fault("a tracking scene needs a sensor.", "sensors")

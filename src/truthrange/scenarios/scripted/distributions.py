@@ -1,0 +1,214 @@
+"""A distribution in the place of any value of a scene file, with a random stream of its own."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from truthrange.arrays import Floats
+from truthrange.errors import InputError, Key, suggest
+from truthrange.files.units import WANTED, Amount, Dimension, in_si, read_amount
+from truthrange.randomness import Streams
+
+MAX_OPTIONS = 100
+LEAST_POSSIBLE = 0.1
+"""The share of a distribution that must lie in the range of its value."""
+_BATCH, _PROBE = 16, 2000
+
+
+def _lognormal(rng: np.random.Generator, mean: float, deviation: float, size: int) -> Floats:
+    """Of that mean and deviation: σ² = ln(1 + (s / m)²) and μ = ln m − σ² / 2."""
+    variance = 2 * math.log(math.hypot(1, deviation / mean))
+    return rng.lognormal(math.log(mean) - variance / 2, math.sqrt(variance), size)
+
+
+def _loguniform(rng: np.random.Generator, low: float, high: float, size: int) -> Floats:
+    return np.exp(rng.uniform(math.log(low), math.log(high), size))
+
+
+@dataclass(frozen=True)
+class Law:
+    """A family of distributions. `rule` says in words what `holds` tests."""
+
+    parameters: tuple[str, ...]
+    sample: Callable[..., Any]
+    rule: str
+    holds: Callable[..., bool]
+
+
+_G = np.random.Generator
+LAWS = {
+    "uniform": Law(("low", "high"), _G.uniform, "low ≤ high", lambda a, b: 0 <= b - a < math.inf),
+    "normal": Law(("mean", "deviation"), _G.normal, "deviation ≥ 0", lambda _, s: s >= 0),
+    "lognormal": Law(
+        ("mean", "deviation"), _lognormal, "mean > 0 and deviation ≥ 0", lambda m, s: m > 0 <= s
+    ),
+    "loguniform": Law(("low", "high"), _loguniform, "0 < low ≤ high", lambda a, b: 0 < a <= b),
+    "triangular": Law(
+        ("low", "mode", "high"),
+        _G.triangular,
+        "low ≤ mode ≤ high and low < high",
+        lambda a, m, b: a <= m <= b and a < b,
+    ),
+    "exponential": Law(("mean",), _G.exponential, "mean > 0", lambda m: m > 0),
+    "poisson": Law(("mean",), _G.poisson, "0 ≤ mean ≤ 1e9", lambda m: 0 <= m <= 1e9),
+}
+KINDS = (*LAWS, "choice")
+NAMED = ("sites", "areas", "occluders", "actors", "crowds", "aircraft", "sensors", "timeline")
+"""The sections whose keys are names."""
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A number that is yet to be drawn, by the field that knows its dimension and range."""
+
+    kind: str
+    parameters: tuple[float, ...]
+    dimension: Dimension | None
+    bounds: tuple[float, float]
+    rng: np.random.Generator | None
+    """None while a file is only being checked"""
+
+    def within(self, low: float = -math.inf, high: float = math.inf, whole: bool = False) -> float:
+        """The first draw that is in range, so the distribution is truncated and not clipped."""
+        low, high = max(low, self.bounds[0]), min(high, self.bounds[1])
+        rng, size = (self.rng, _BATCH) if self.rng else (np.random.default_rng(0), _PROBE)
+        for _ in range(_PROBE // size):
+            values = self._sample(rng, size, whole)
+            possible = values[(low <= values) & (values <= high) & np.isfinite(values)]
+            if len(possible) >= (1 if self.rng else LEAST_POSSIBLE * size):
+                return float(possible[0])
+        raise ValueError(
+            f"fewer than {LEAST_POSSIBLE:.0%} of this distribution's draws are possible: they "
+            f"must lie from {low:g} to {high:g}, in SI units"
+        )
+
+    def _sample(self, rng: np.random.Generator, size: int, whole: bool) -> Floats:
+        if whole and self.kind == "uniform":  # rounding would halve the chance of either end
+            low, high = math.ceil(self.parameters[0]), math.floor(self.parameters[1])
+            return np.floor(rng.uniform(low, high + 1, size))
+        values = np.asarray(LAWS[self.kind].sample(rng, *self.parameters, size), dtype=float)
+        return values.round() if whole else values
+
+
+class Drawn(dict[str, Any]):
+    """A mapping whose choices are made. It knows where it stands and what it was drawn from."""
+
+    key: Key
+    source: Mapping[str, Any]
+
+
+def is_distribution(value: Any, key: Key) -> bool:
+    """The keys of a section are names, and a crowd may well be called `normal`."""
+    named = not key or (len(key) == 1 and key[0] in NAMED)
+    return isinstance(value, Mapping) and not named and any(kind in value for kind in KINDS)
+
+
+def draw(value: Any, streams: Streams | int, key: Key = ()) -> Any:
+    """`value` with each choice made and each other distribution turned into a `Draw`.
+
+    A whole number below `versions(value)` in place of `streams` picks that version, for checking.
+    """
+    if is_distribution(value, key):
+        with _at(key):
+            return (_choose if "choice" in value else _numeric)(value, streams, key)
+    if isinstance(value, Mapping):
+        drawn = Drawn({name: draw(item, streams, (*key, name)) for name, item in value.items()})
+        drawn.key, drawn.source = key, value
+        return drawn
+    if isinstance(value, list):
+        return [draw(item, streams, (*key, i)) for i, item in enumerate(value)]
+    return value
+
+
+def versions(value: Any, key: Key = ()) -> int:
+    """How many versions it takes to show every option of every choice once."""
+    if is_distribution(value, key) and "choice" in value:
+        with _at(key):
+            count = sum(versions(option, (*key, "choice")) for option in _options(value)[0])
+            if count > MAX_OPTIONS:
+                raise ValueError(f"a choice has at most {MAX_OPTIONS} options, not {count}")
+        return count
+    if not isinstance(value, Mapping | list):
+        return 1
+    items = value.items() if isinstance(value, Mapping) else enumerate(value)
+    return max((versions(item, (*key, name)) for name, item in items), default=1)
+
+
+def _choose(given: Mapping[str, Any], streams: Streams | int, key: Key) -> Any:
+    options, shares = _options(given)
+    if isinstance(streams, int):
+        ends = np.cumsum([0, *(versions(option, (*key, "choice")) for option in options)])
+        index = int(ends.searchsorted(streams % ends[-1], side="right")) - 1
+        streams = int(streams % ends[-1] - ends[index])
+    else:
+        index = int(streams(_dotted(key)).choice(len(options), p=shares))
+    return draw(options[index], streams, (*key, "choice", index))
+
+
+def _options(given: Mapping[str, Any]) -> tuple[list[Any], Floats]:
+    _refuse_others(given, "choice", "weights")
+    options = given["choice"]
+    if not (isinstance(options, list) and options):
+        raise ValueError("a choice is a list of options, such as {choice: [home, depot]}")
+    weights = given.get("weights", [1] * len(options))
+    if not (isinstance(weights, list) and len(weights) == len(options)):
+        raise ValueError(f"weights: expected a list of {len(options)}, one for each option")
+    shares = np.array([in_si(weight, "number") for weight in weights])
+    if shares.min() < 0 or not 0 < shares.max() < 1e300:
+        raise ValueError("weights: none may be negative, and one must be above zero")
+    return options, shares / shares.sum()
+
+
+def _numeric(given: Mapping[str, Any], streams: Streams | int, key: Key) -> Draw:
+    kind = next(kind for kind in LAWS if kind in given)
+    _refuse_others(given, kind, "min", "max")
+    law = LAWS[kind]
+    listed = given[kind] if isinstance(given[kind], list) else [given[kind]]
+    if len(listed) != len(law.parameters):
+        raise ValueError(f"write {{{kind}: [{', '.join(law.parameters)}]}}")
+    amounts = dict(zip(law.parameters, map(read_amount, listed), strict=True))
+    numbers = tuple(amount.value for amount in amounts.values())
+    limits = {name: read_amount(given[name]) for name in ("min", "max") if name in given}
+    dimension = _shared_dimension(amounts | limits)
+    if not law.holds(*numbers):
+        raise ValueError(f"{kind}: [{', '.join(law.parameters)}] needs {law.rule}")
+    low, high = limits.get("min", Amount(-math.inf)), limits.get("max", Amount(math.inf))
+    rng = None if isinstance(streams, int) else streams(_dotted(key))
+    return Draw(kind, numbers, dimension, (low.value, high.value), rng)
+
+
+def _shared_dimension(amounts: Mapping[str, Amount]) -> Dimension | None:
+    """In [30, 50 km/h], the 30 would silently be in m/s; only a zero may go without its unit."""
+    telling = {name: a.dimension for name, a in amounts.items() if a.dimension or a.value}
+    shared = next(filter(None, telling.values()), None)
+    for name, dimension in telling.items():
+        wanted = "time" if (shared, name) == ("clock", "deviation") else shared
+        if wanted and dimension != wanted and (wanted, dimension) != ("number", None):
+            raise ValueError(f"its {name} must be {WANTED[wanted]}, to go with the rest")
+    return shared
+
+
+def _refuse_others(given: Mapping[str, Any], *known: str) -> None:
+    for name in given:
+        if name not in known:
+            hint = suggest(name, known[1:])
+            raise ValueError(f"'{name}' does not go with the distribution '{known[0]}'. {hint}")
+
+
+@contextmanager
+def _at(key: Key) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except ValueError as error:
+        cause = str(error) if str(error)[-1] in ".?" else f"{error}."
+        raise InputError(f"{_dotted(key)}: {cause}", key) from None
+
+
+def _dotted(key: Key) -> str:
+    return ".".join(map(str, key))

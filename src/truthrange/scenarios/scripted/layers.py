@@ -1,0 +1,209 @@
+"""A scene file laid over the files that it extends, and settings laid over that."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from truthrange.errors import InputError, Key, suggest
+from truthrange.files.disk import existing
+from truthrange.files.documents import Document, read_document
+from truthrange.scenarios.scripted.distributions import NAMED, is_distribution
+
+MAX_BYTES = 200_000
+MAX_VALUES = 10_000
+MAX_FILES = 8
+GENERATED_MAPS = ("grid", "town")
+
+
+@dataclass(frozen=True)
+class Layers:
+    """The merged content, and where each part of it came from."""
+
+    content: dict[str, Any]
+    documents: tuple[Document, ...] = ()
+    """from the scene's own file down to the last that is extended"""
+    settings: Mapping[str, Any] | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        """All that the scene is read from: its documents, maps and files of sensors."""
+        maps = [leaf for leaf in _leaves(self.content.get("map")) if isinstance(leaf, Path)]
+        code = [Path(source) for source in self._sensor_sources() if source.endswith(".py")]
+        return list(dict.fromkeys([*(d.path.resolve() for d in self.documents), *maps, *code]))
+
+    @property
+    def sensor_modules(self) -> list[str]:
+        """The modules of sensors named as `package.module:Class`."""
+        return [source for source in self._sensor_sources() if not source.endswith(".py")]
+
+    def _sensor_sources(self) -> Iterator[str]:
+        for leaf in _leaves(self.content.get("sensors")):
+            if found := re.fullmatch(r"(.+\.py|[^\W\d][\w.]*):[^\W\d][\w.]*", str(leaf)):
+                yield found[1]
+
+    def with_settings(self, settings: Mapping[str, Any], folder: Path) -> "Layers":
+        """Settings merge as a file does. Their paths start from `folder`."""
+        return replace(self, content=_laid_over(self.content, settings, folder), settings=settings)
+
+    @contextmanager
+    def blaming(self) -> Iterator[None]:
+        """Have errors inside name the file and line that gave their key, if no setting did."""
+        try:
+            yield
+        except InputError as error:
+            layers = [self.settings or {}, *(document.content for document in self.documents)]
+            reaches = [_reach(layer, [str(part) for part in error.key]) for layer in layers]
+            if not max(reaches):
+                raise InputError(f"{self.documents[0].path}: {error}") from None
+            if (top := reaches.index(max(reaches))) == 0:
+                raise
+            raise self.documents[top - 1].blame(self._with_hint(error, top)) from None
+
+    def _with_hint(self, error: InputError, top: int) -> InputError:
+        """A misspelt name in an extending file shows as a new entry that lacks something."""
+        if len(error.key) != 3 or error.key[0] not in NAMED or "is required" not in str(error):
+            return error
+        section, name = map(str, error.key[:2])
+        others = [other for other in self.content[section] if other != name]
+        near = get_close_matches(name, others, n=1) if top < len(self.documents) else []
+        return (
+            InputError(f"{error} Did you mean to change '{near[0]}'?", error.key) if near else error
+        )
+
+
+def read_layers(path: Path) -> Layers:
+    """The scene file at `path` with all that it extends."""
+    documents = [_read(path)]
+    while (parent := _parent(documents)) is not None:
+        documents.append(_read(parent))
+    content: dict[str, Any] = {}
+    for document in reversed(documents):
+        own = {key: value for key, value in document.content.items() if key != "extends"}
+        try:
+            content = _laid_over(content, own, document.path.resolve().parent)
+        except InputError as error:
+            raise document.blame(error) from None
+    return Layers(content, tuple(documents))
+
+
+def rooted(value: Any, key: tuple[str, ...], folder: Path) -> Any:
+    """A copy with text for keys, in which the paths of maps and sensors start from `folder`."""
+    if isinstance(value, Mapping):
+        return {str(k): rooted(v, (*key, *str(k).split(".")), folder) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [rooted(item, key, folder) for item in value]
+    if isinstance(value, str | Path):
+        match [part for part in key if part != "choice" and not part.isdecimal()]:
+            case ["map"] | ["map", "use"] if value not in GENERATED_MAPS and Path(value).suffix:
+                return _absolute(folder, value)
+            case ["sensors", *_, "use"] if found := re.fullmatch(r"(.+\.py)(:.*)", str(value)):
+                return f"{_absolute(folder, found[1])}{found[2]}"
+    return value
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _leaves(item)
+    else:
+        yield value
+
+
+def _absolute(folder: Path, path: str | Path) -> Path:
+    return Path(os.path.abspath(folder / os.path.expanduser(path)))  # noqa: PTH100, PTH111
+
+
+def _read(path: Path) -> Document:
+    document = read_document(path, MAX_BYTES, MAX_VALUES)
+    if not isinstance(document.content, Mapping):
+        raise InputError(f"{path}: a scene has keys such as 'duration', 'actors' and 'sensors'.")
+    if "scenarios" in document.content:
+        raise InputError(f"{path}: is a study, not a scene. `truthrange run` takes it.")
+    return document
+
+
+def _parent(documents: list[Document]) -> Path | None:
+    last = documents[-1]
+    if (named := last.content.get("extends")) is None:
+        return None
+    try:
+        if not isinstance(named, str):
+            raise InputError("expected the path of one scene file.")
+        path = existing(_absolute(last.path.resolve().parent, named))
+        if any(path.samefile(document.path) for document in documents):
+            circle = " → ".join([*(document.path.name for document in documents), path.name])
+            raise InputError(f"goes in a circle: {circle}.")
+        if len(documents) == MAX_FILES:
+            raise InputError(f"a chain has at most {MAX_FILES} files.")
+    except InputError as error:
+        raise last.blame(InputError(f"extends: {error}", ("extends",))) from None
+    return path
+
+
+def _laid_over(content: dict[str, Any], layer: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    return dict(_merged(content, rooted(layer, (), folder), ()))
+
+
+def _merged(below: Any, above: Any, key: Key) -> Any:
+    """Mappings merge key by key, and null removes one. Anything else takes the place of `below`."""
+    if not isinstance(above, Mapping) or is_distribution(above, key):
+        return above
+    merged = _spelt_out(below, key)
+    if not isinstance(merged, Mapping) or (above and is_distribution(merged, key)):
+        merged = {}
+    for name, value in above.items():
+        merged = _assigned(merged, name.split("."), value, key, "." in name)
+    return merged
+
+
+def _assigned(tree: Any, path: list[str], value: Any, above: Key, dotted: bool) -> Any:
+    name, *rest = path
+    key, tree = (*above, name), _spelt_out(tree, above)
+    if isinstance(tree, list):
+        if not (name.isdecimal() and int(name) < len(tree)):
+            raise _fault(key, f"no such item in a list of {len(tree)}, which counts from 0.")
+        changed = _assigned({name: tree[int(name)]}, path, value, above, False)
+        return [*tree[: int(name)], *changed.values(), *tree[int(name) + 1 :]]
+    tree = dict(tree) if isinstance(tree, Mapping) else {}
+    removes = value is None and not rest
+    if name not in tree and len(above) == 1 and above[0] in NAMED and (dotted or removes):
+        what = "to remove, and it has no value" if removes else "to change, and a name has no dot"
+        raise _fault(key, f"there is no '{name}' {what}. {suggest(name, tree)}")
+    if removes and name in tree:
+        del tree[name]
+    elif rest:
+        tree[name] = _assigned(tree.get(name), rest, value, key, dotted)
+    else:  # a null that removes nothing stays, so that a misspelt key is still refused
+        tree[name] = _merged(tree.get(name), value, key)
+    return tree
+
+
+def _spelt_out(value: Any, key: Key) -> Any:
+    """The long form of a short one, so that `map.blocks` can be laid over `map: town`."""
+    match key:
+        case ("map",) if isinstance(value, str | Path):
+            return {"use": value}
+        case ("sites", _) if isinstance(value, list):
+            return {"at": value}
+    return value
+
+
+def _reach(layer: Any, key: list[str]) -> int:
+    """How many parts of `key` a layer spells. One that replaces all below it spells them all."""
+    if not isinstance(layer, Mapping):
+        return len(key)
+    reaches = [0]
+    for name, value in layer.items():
+        parts = str(name).split(".")
+        if parts[: len(key)] == key[: len(parts)]:
+            reaches.append(min(len(parts), len(key)) + _reach(value, key[len(parts) :]))
+    return max(reaches)
+
+
+def _fault(key: Key, cause: str) -> InputError:
+    return InputError(f"{'.'.join(map(str, key))}: {cause}", key)

@@ -1,0 +1,221 @@
+"""A scene file's timeline: what happens when."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import count
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import Field, PlainValidator, model_validator
+
+from truthrange.scenarios.scripted.cast import Steps, does
+from truthrange.scenarios.scripted.parts import (
+    Actors,
+    Moment,
+    Part,
+    Period,
+    Place,
+    Reference,
+    Sensors,
+    Spell,
+    Times,
+    reference,
+    seconds,
+)
+from truthrange.scenarios.scripted.stage import Stage
+from truthrange.sim.engine import Behaviour
+from truthrange.sim.scene import Actor
+
+_CUE = re.compile(r"(.+?) (?:(enters|exits) (.+)|(ends))")
+
+
+class Cue(NamedTuple):
+    """What an event waits for."""
+
+    subject: Reference
+    verb: str
+    area: Reference | None
+
+
+def _cue(given: Any) -> Cue:
+    if not (found := _CUE.fullmatch(" ".join(str(given)[:500].split()))):
+        raise ValueError("write 'ACTOR enters AREA', 'ACTOR exits AREA' or 'EVENT ends'")
+    if found[4]:
+        return Cue(reference(found[1], "event"), "ends", None)
+    return Cue(reference(found[1], "actor"), found[2], reference(found[3], "area"))
+
+
+class Event(Part):
+    """One thing that happens `at` a time, `every` so often, or `when` something else does."""
+
+    verbs = {  # noqa: RUF012
+        "fail": ("for",),
+        "meet": ("in", "for", "grace"),
+        "silence": ("for",),
+        "emit": (),
+        "leave": (),
+        "who": ("does",),
+    }
+
+    at: Moment | None = None
+    """A time of day, or a time since the start."""
+    when: Annotated[Cue, PlainValidator(_cue, json_schema_input_type=str)] | None = None
+    """'ACTOR enters AREA', 'ACTOR exits AREA' or 'EVENT ends': each time that it does."""
+    every: Period | None = None
+    """The time from one turn to the next. Each turn has its own draws."""
+    times: Times | None = None
+    """The most turns."""
+    until: Moment | None = None
+    """No turn comes later than this."""
+    delay: Spell | None = None
+    """The time from `when` to the event."""
+    fail: Sensors | None = None
+    """These sensors make no scans."""
+    meet: Actors | None = None
+    """These actors meet. They set off in time to be there `at` its time."""
+    silence: Actors | None = None
+    """These actors switch their emitters off."""
+    emit: Actors | None = None
+    """These actors end a silence that has no `for`."""
+    leave: Actors | None = None
+    """These actors go out of the scene for good."""
+    who: Actors | None = None
+    """These actors take the steps of `does`, once their present drive is over."""
+    does: Steps | None = None
+    """The steps for `who`."""
+    place: Place | None = Field(None, alias="in")
+    """Where to meet."""
+    spell: Spell | None = Field(None, alias="for")
+    """How long it lasts: by default for good, and a meeting ten minutes."""
+    grace: Spell | None = None
+    """How late a member may be for a meeting, before that is a fault of the scene."""
+
+    @model_validator(mode="after")
+    def _refuse_incomplete(self) -> Self:
+        timed = self.at is not None or self.every is not None
+        for wrong, cause in (
+            (timed == bool(self.when), "needs a time (`at`, `every` or both) or else `when`"),
+            (timed and self.delay is not None, "'delay' goes with `when`"),
+            (self.meet is not None and self.place is None, "a meeting needs its place, `in`"),
+            (self.who is not None and self.does is None, "`who` needs its steps, `does`"),
+            (
+                not (self.every or self.when) and (self.times, self.until) != (None, None),
+                "`times` and `until` go with `every` or `when`",
+            ),
+        ):
+            if wrong:
+                raise ValueError(cause)
+        return self
+
+
+class Timeline:
+    """Starts the events of a file in its scene."""
+
+    def __init__(self, stage: Stage, events: Mapping[str, Event]) -> None:
+        self._stage, self._scene, self._events = stage, stage.scene, events
+        self._waiting: dict[tuple[Any, ...], list[Callable[[], None]]] = defaultdict(list)
+        self._turns: Counter[tuple[str, Actor | None]] = Counter()
+
+    def start(self) -> None:
+        for name, event in self._events.items():
+            with self._stage.at("timeline", name):
+                if event.when is None:
+                    self._scene.process(self._on_time(name), f"'{name}'")
+                else:
+                    self._listen(name, event.when)
+
+    def _listen(self, name: str, cue: Cue) -> None:
+        if cue.area is None:
+            self._waiting["ends", cue.subject].append(partial(self._on_cue, name, None))
+            return
+        for actor in self._stage.actors([cue.subject]):
+            if not any((verb, actor, cue.area) in self._waiting for verb in ("enters", "exits")):
+                self._scene.process(self._watch(actor, cue.area))
+            self._waiting[cue.verb, actor, cue.area].append(partial(self._on_cue, name, actor))
+
+    def _watch(self, actor: Actor, area: str) -> Behaviour:
+        while True:
+            for verb, crossing in (("enters", actor.enters), ("exits", actor.exits)):
+                yield crossing(area)
+                if actor.has_left:
+                    return
+                self._announce(verb, actor, area)
+
+    def _announce(self, *what: Any) -> None:
+        for react in self._waiting.get(what, ()):
+            react()
+
+    def _on_cue(self, name: str, actor: Actor | None) -> None:
+        turn = self._turns[name, actor]
+        self._turns[name, actor] += 1
+        if self._is_due(name, turn, self._scene.now):
+            scope = f"turn {turn}" if actor is None else f"turn {turn} of {actor.name}"
+            self._scene.process(self._happen(name, scope, actor), f"'{name}'")
+
+    def _on_time(self, name: str) -> Behaviour:
+        scene, event = self._scene, self._events[name]
+        time_s = event.every or 0.0 if event.at is None else seconds(event.at, scene.clock)
+        for turn in count() if event.every else range(1):
+            if not self._is_due(name, turn, time_s):
+                return
+            scope = f"turn {turn}" if event.every else None
+            if event.meet is not None:  # called ahead, so that its members can set off in time
+                yield from self._happen(name, scope, None, time_s)
+            else:
+                yield scene.until(time_s)
+                scene.process(self._happen(name, scope, None), f"'{name}'")
+            time_s += self._drawn(name, scope).every or 0
+
+    def _is_due(self, name: str, turn: int, time_s: float) -> bool:
+        event, scene = self._events[name], self._scene
+        until_s = math.inf if event.until is None else seconds(event.until, scene.clock)
+        in_time = time_s <= min(until_s, scene.duration_s) + 1e-9
+        return in_time and (event.times is None or turn < event.times)
+
+    def _drawn(self, name: str, scope: str | None) -> Event:
+        event = self._events[name]
+        return event if scope is None else event.again(self._stage.streams.within(scope))
+
+    def _happen(
+        self, name: str, scope: str | None, cause: Actor | None, at_s: float | None = None
+    ) -> Behaviour:
+        scene, stage = self._scene, self._stage
+        with stage.at("timeline", name):
+            event = self._drawn(name, scope)
+            if event.delay:
+                yield scene.timeout(event.delay)
+            if event.meet is not None:
+                lengths = event.given(duration_s="spell", grace_s="grace")
+                members = stage.actors(event.meet)
+                yield scene.meet(event.place, members, at=at_s, name=name, **lengths)
+            else:
+                behaviours = self._behaviours(event, scope, cause)
+                yield scene.all_of([scene.process(each, f"'{name}'") for each in behaviours])
+        if event.spell is not None or not (event.fail or event.silence):
+            self._announce("ends", name)
+
+    def _behaviours(self, event: Event, scope: str | None, cause: Actor | None) -> list[Behaviour]:
+        """Those that it takes time to do. What takes none is done at once."""
+        stage = self._stage
+
+        def subjects(names: list[str] | None) -> list[Actor]:
+            """Of a group that set the event off, the one member who did."""
+            group = event.when.subject if cause and event.when else None
+            meant = (cause.name if cause and name == group else name for name in names or ())
+            return [actor for actor in stage.actors(meant) if not actor.has_left]
+
+        for actor in subjects(event.emit):
+            actor.emit()
+        for actor in subjects(event.leave):
+            actor.leave()
+        spell = event.given(duration_s="spell")
+        for actor in subjects(None if spell else event.silence):
+            actor.go_silent()
+        behaviours = [stage.scene.sensors[name].fail(**spell) for name in event.fail or ()]
+        behaviours += [a.silent_for(**spell) for a in subjects(event.silence if spell else None)]
+        for actor in subjects(event.who):
+            streams = stage.streams.within(f"{scope} for {actor.name}")
+            behaviours.append(does(actor, event.again(streams).does or [], stage, streams))
+        return behaviours
