@@ -38,7 +38,7 @@ _BARS = {
     SENSING: _Bar("#cfd5dc"),
     "drive": _Bar("#56b4e9"),
     "in view": _Bar("#56b4e9"),
-    "at a site": _Bar("#cfd5dc", -0.12, 0.12),
+    "at a site": _Bar("#ddcc9f", -0.12, 0.12),
     "clip": _Bar("#cfd5dc"),
     "wait": _Bar("#e69f00"),
     "meeting": _Bar("#882255"),

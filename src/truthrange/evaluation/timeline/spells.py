@@ -27,6 +27,7 @@ SPELLS = {
 """The kinds of event that start each spell, and those that end it."""
 SENSING = "sensing"
 
+_NOT_DRAWN = (CLOCK, "speed")  # a drive through a town has a new speed on every street
 _STARTS = {kind: spell for spell, (starts, _) in SPELLS.items() for kind in starts}
 _LASTING = re.compile(r"(?:for )?(\d+(?:\.\d+)?) s")
 _ATTENDED = re.compile(r"(.+): actors (\d+(?:, \d+)*)")
@@ -52,7 +53,7 @@ def timeline_of(episode: Episode[Any, Any]) -> Timeline:
     sensors, scanned_s = _sensing(episode.observation)
     times_s = [*scanned_s, *(event.time_s for event in (*events[:1], *events[-1:]))]
     start_s, end_s = min(times_s), max(times_s)
-    events = [event for event in events if event.kind != CLOCK]
+    events = [event for event in events if event.kind not in _NOT_DRAWN]
     actors = sorted({event.actor for event in events} - set(sensors), key=_natural)
     lane = {name: row for row, name in enumerate([*sensors, *actors])}
     spells, moments = _paired(events, lane, end_s)
@@ -109,7 +110,7 @@ def _with_attendees(events: Iterable[Event]) -> Iterator[Event]:
     present: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
     for event in events:
         yield event
-        numbers = []
+        numbers: list[str] = []
         if event.kind == "meets" and (listed := _ATTENDED.fullmatch(event.detail)):
             present[event.actor, listed[1]].append(numbers := listed[2].split(", "))
         elif event.kind == "parts" and present[event.actor, event.detail]:

@@ -27,7 +27,7 @@ _TWO_WAY = dict.fromkeys(("false", "no", "0", "0.0", "reversible", "alternating"
 
 @lru_cache(maxsize=1024)
 def speed_mps(maxspeed: str, highway: str) -> float:
-    """The lowest `maxspeed`, or else what is usual on that kind of road; 0 if it is not for cars."""
+    """The lowest `maxspeed`, or else the usual one on that kind of road; 0 if not for cars."""
     kinds, speeds_kph = _listed(highway), []
     if NOT_FOR_CARS.intersection(kinds):
         return 0.0

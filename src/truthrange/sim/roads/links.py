@@ -128,4 +128,4 @@ def as_points(xy_m: ArrayLike) -> Complexes:
 
 def ranks(counts: Ints) -> Ints:
     """0, 1, … up to each count, one run after the other."""
-    return np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+    return np.asarray(np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts))

@@ -1,6 +1,7 @@
 """A scene in motion: targets, measurements and tracks, on the map and following one target."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,23 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from truthrange.arrays import Floats
+from truthrange.arrays import Bools, Floats
+from truthrange.evaluation.judges.clock_face import LONG_S, ClockFace
 from truthrange.evaluation.judges.film import write_film
 from truthrange.evaluation.judges.look import INK, add_legend, styled_figure
-from truthrange.evaluation.judges.tracking.scene_map import DOT, SENSOR, draw_stage
+from truthrange.evaluation.judges.tracking.scene_map import DOT, SENSOR, SENSOR_PATH, draw_stage
 from truthrange.evaluation.judges.tracking.sketches import detections, sketch_trial
 from truthrange.tasks.tracking import TrackingEpisode, Tracks
 
 FRAMES = 80
 TRAIL_FRAMES = 6
 LONGEST_TRAIL_S = 20.0
+LONGEST_JUMP_S = 120.0
 MOST_DOTS = 4000
+MOVING_MPS = 0.5
+PARKED_S = 60.0
+PACE_AT_REST = 0.1
+"""In a long scene, time in which nothing moves gets this share of the frames that it would."""
 TRACK = "#d55e00"
 
 
@@ -39,6 +46,16 @@ class _Layer:
         steps_s = np.diff(np.unique(time_s[rows]))
         step_s = float(np.quantile(steps_s, 0.9)) if len(steps_s) else 0.0
         return cls(time_s[rows], xy_m[rows], ids[rows], step_s)
+
+    @cached_property
+    def moving(self) -> Bools:
+        """(n,) the rows from which their target moves on."""
+        rows = np.argsort(self.id, kind="stable")
+        steps_m = np.hypot(*np.diff(self.xy_m[rows], axis=0).T)
+        moving = np.zeros(len(rows), dtype=bool)
+        moving[rows[:-1]] = steps_m > MOVING_MPS * np.diff(self.time_s[rows])
+        moving[rows[:-1]] &= np.diff(self.id[rows]) == 0
+        return moving
 
     def rows(self, now_s: float, span_s: float) -> slice:
         start_s = now_s - max(span_s, 2 * self.step_s)
@@ -62,11 +79,16 @@ def animate(episode: TrackingEpisode, estimate: Tracks | None, path: Path) -> No
     tracks = {n: _Layer.of(t.time_s, t.xy_m, t.id) for n, t in given.items() if t is not None}
     lead = next((layer for layer in (*tracks.values(), dots) if len(layer.time_s)), dots)
     known_s = np.unique(lead.time_s if len(lead.time_s) else episode.observation.times_s)
-    times_s = np.unique(known_s[np.linspace(0, len(known_s) - 1, FRAMES).round().astype(int)])
-    span_s = min(TRAIL_FRAMES * float(np.ptp(times_s)) / len(times_s), LONGEST_TRAIL_S)
+    face = ClockFace.of(known_s[0], known_s[-1], episode.events)
+    times_s = _frame_times(known_s, lead)
+    step_s = float(np.median(np.diff(times_s))) if len(times_s) > 1 else 0.0
+    # Where frames are minutes apart, a trail is all that shows how a target got there.
+    span_s = max(min(TRAIL_FRAMES * step_s, LONGEST_TRAIL_S), min(step_s, LONGEST_JUMP_S))
     with styled_figure(5.7) as figure:
         whole, close = figure.subplots(1, 2)
-        entries = draw_stage(whole, scene, lead.xy_m)
+        entries = draw_stage(whole, scene, _with_nearby(lead.xy_m, scene["sensor_paths"]))
+        if len(scene["sensor_paths"]) > 1:
+            (entries["sensor's path"],) = whole.plot(*scene["sensor_paths"].T, **SENSOR_PATH)
         draw_stage(close, scene, lead.xy_m)
         scenery = [*close.collections]
         for artist in scenery:
@@ -75,7 +97,7 @@ def animate(episode: TrackingEpisode, estimate: Tracks | None, path: Path) -> No
         reach_m = float(np.clip(np.ptp(whole.get_xlim()) / 16, 3, 80))
         close.set_title(f"Following one target, {2 * reach_m:.0f} m across", loc="left")
         panels = [_pens(whole, 1.0), _pens(close, 1.6)]
-        clock = whole.text(0.02, 0.98, "", transform=whole.transAxes, va="top", animated=True)
+        clock = whole.text(0.16, 1.018, "", transform=whole.transAxes, animated=True)
         shown = {"measurements": len(dots.time_s), "sensor": len(sensors.time_s)} | tracks
         marks = [(n, _key(pen)) for n, pen in panels[1].items() if shown.get(n)]
         add_legend(figure, [*marks, *entries.items()])
@@ -84,13 +106,15 @@ def animate(episode: TrackingEpisode, estimate: Tracks | None, path: Path) -> No
         def draw(frame: int) -> list[Artist]:
             now_s, (x_m, y_m) = times_s[frame], centres_m[frame]
             places = {
-                "measurements": dots.xy_m[dots.rows(now_s, span_s / 3)][-MOST_DOTS:],
+                "measurements": dots.xy_m[dots.rows(now_s, min(span_s, LONGEST_TRAIL_S) / 3)][
+                    -MOST_DOTS:
+                ],
                 "sensor": np.r_[sensors.trails(now_s, 0)[1], scene["sensors"][fixed]],
             }
             for name, layer in tracks.items():
                 places[f"{name} trail"], places[name] = layer.trails(now_s, span_s)
             close.set(xlim=(x_m - reach_m, x_m + reach_m), ylim=(y_m - reach_m, y_m + reach_m))
-            clock.set_text(f"{now_s - times_s[0]:,.1f} s")
+            clock.set_text(face.moment(now_s))
             pens = [(pen, places[n]) for panel in panels for n, pen in panel.items() if n in places]
             for pen, xy_m in pens:
                 pen.set_data(*xy_m.T)
@@ -99,6 +123,23 @@ def animate(episode: TrackingEpisode, estimate: Tracks | None, path: Path) -> No
         starts = scene["sensor_paths"][1:][np.isnan(scene["sensor_paths"][:-1, 0])]
         fixed = ~(scene["sensors"][:, None] == starts).all(axis=2).any(axis=1)
         write_film(figure, len(times_s), draw, path)
+
+
+def _frame_times(known_s: Floats, lead: _Layer) -> Floats:
+    """Evenly spaced, except that a long scene hurries through the times when all stand still."""
+    pace = np.ones(len(known_s))
+    if known_s[-1] - known_s[0] >= LONG_S:
+        pace[~np.isin(known_s, lead.time_s[lead.moving])] = PACE_AT_REST
+    passed = pace.cumsum()
+    return np.unique(known_s[passed.searchsorted(np.linspace(passed[0], passed[-1], FRAMES))])
+
+
+def _with_nearby(subject_m: Floats, paths_m: Floats) -> Floats:
+    """The paths of moving sensors are in the picture too, unless they would dwarf the subject."""
+    both_m: Floats = np.r_[subject_m, paths_m[np.isfinite(paths_m[:, 0])]]
+    if len(subject_m) and np.ptp(both_m, axis=0).max() > 4 * np.ptp(subject_m, axis=0).max():
+        return subject_m
+    return both_m
 
 
 def _pens(axes: Axes, size: float) -> dict[str, Line2D]:
@@ -121,7 +162,10 @@ def _key(pen: Line2D) -> Line2D:
 
 
 def _followed(layer: _Layer, times_s: Floats) -> Floats:
-    """(frames, 2) the place of one target for as long as it lasts, and then of the nearest."""
+    """(frames, 2) the place of one target for as long as it lasts, and then of the nearest.
+
+    A target that stays parked is given up for one that moves.
+    """
     if not len(layer.time_s):
         return np.zeros((len(times_s), 2))
     place_m, target, places_m = np.median(layer.xy_m, axis=0), None, []
@@ -129,6 +173,9 @@ def _followed(layer: _Layer, times_s: Floats) -> Floats:
         rows = np.arange(
             layer.time_s.searchsorted(now_s), layer.time_s.searchsorted(now_s, "right")
         )
+        soon = layer.rows(now_s + PARKED_S, PARKED_S)
+        active = np.isin(layer.id[rows], layer.id[soon][layer.moving[soon]])
+        rows = rows[active] if active.any() else rows
         rows = rows[same] if (same := layer.id[rows] == target).any() else rows
         row = rows[np.abs(layer.xy_m[rows] - place_m).sum(axis=1).argmin()]
         place_m, target = layer.xy_m[row], layer.id[row]

@@ -27,10 +27,13 @@ SCENERY: dict[str, tuple[str, dict[str, Any]]] = {
     "canopy": ("canopy", {"facecolor": "#7fb07a55", "edgecolor": "#7fb07a"}),
     "building": ("building", {"facecolor": "#a3958877", "edgecolor": "#a39588"}),
     "cloud": ("cloud", {"facecolor": "#a9c4de55", "edgecolor": "#a9c4de"}),
+    "area": ("area", {"facecolor": "none", "edgecolor": "#882255", "ls": ":"}),
 }
+SITE: dict[str, Any] = {"color": "#882255", "marker": "s", "ls": "", "ms": 5, "mfc": "none"}
 ROAD: dict[str, Any] = {"color": "#dcdfe3", "linewidth": 5}
 DOT: dict[str, Any] = {"color": "#858d98", "marker": ".", "ls": "", "mew": 0}
 SENSOR: dict[str, Any] = {"color": INK, "marker": "^", "ls": "", "ms": 8, "mec": "white"}
+SENSOR_PATH: dict[str, Any] = {"color": INK, "ls": ":", "lw": 0.9}
 NAMED_SENSORS = 12
 
 
@@ -115,9 +118,15 @@ def _draw_scenery(axes: Axes, scene: Sketch) -> dict[str, Artist]:
     for kind in dict.fromkeys(scene["shape_kinds"].tolist()):
         chosen = [outlines[i] for i in np.flatnonzero(scene["shape_kinds"] == kind)]
         if kind == "road":
-            width = {"linewidth": 5 if len(chosen) < 10 else 2}
+            width = {"linewidth": 5 if len(chosen) < 10 else 2 if len(chosen) < 1000 else 0.8}
             axes.add_collection(LineCollection(chosen, zorder=1.1, **ROAD | width))
             entries[kind] = Line2D([], [], **ROAD)
+        elif kind == "site":
+            places_m = np.array([outline.mean(axis=0) for outline in chosen])
+            size = (SITE["ms"] if len(chosen) < 50 else 2) ** 2
+            x_m, y_m = places_m.T
+            axes.scatter(x_m, y_m, size, marker="s", fc="none", ec=SITE["color"], zorder=1.3)
+            entries[kind] = Line2D([], [], **SITE)
         else:
             label, style = SCENERY.get(kind, (kind, SCENERY["building"][1]))
             layer = 1 if kind == "view" else 1.2
@@ -154,7 +163,7 @@ def _draw_sensors(axes: Axes, scene: Sketch, panel: Panel, *, named: bool) -> di
     if len(places):
         (entries["sensor"],) = axes.plot(*places.T, zorder=4, **SENSOR)
     if len(scene["sensor_paths"]) > 1:
-        (entries["sensor's path"],) = axes.plot(*scene["sensor_paths"].T, ":", color=INK, lw=0.9)
+        (entries["sensor's path"],) = axes.plot(*scene["sensor_paths"].T, **SENSOR_PATH)
     if named and 0 < len(places) <= NAMED_SENSORS:
         # Sensors that share a platform share a label.
         group = (np.abs(places[:, None] - places).max(axis=2) < panel.reach_m / 10).argmax(axis=1)

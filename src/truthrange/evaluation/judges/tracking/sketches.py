@@ -15,7 +15,7 @@ from truthrange.tasks.tracking import Observation, TrackingEpisode, Tracks, Trut
 LINE_POINTS = 3000
 DOTS = 1500
 CHART_POINTS = 600
-MAX_SHAPES = 300
+SCENERY_POINTS = 30_000
 MAX_SENSORS = 200
 CROWD = 25
 """With more targets than this at once, whole paths hide each other; the map shows a short spell."""
@@ -125,9 +125,19 @@ def _lines(tracks: Tracks, window: Window) -> Floats:
     shown = np.isin(piece, np.argsort(-np.bincount(piece), kind="stable")[: LINE_POINTS // 3])
     rows, piece = rows[shown], piece[shown]
     first, last = np.diff(piece, prepend=-1) != 0, np.diff(piece, append=-1) != 0
-    kept = first | last | (np.arange(len(rows)) % _stride(len(rows), LINE_POINTS) == 0)
+    kept = first | last | _spread(xy_m[rows])
     line_m: Floats = np.insert(xy_m[rows[kept]], np.flatnonzero(first[kept])[1:], np.nan, axis=0)
     return line_m
+
+
+def _spread(xy_m: Floats) -> Bools:
+    """(n,) the points to keep: even by distance, so that hours at rest do not use them up."""
+    steps_m = np.hypot(*np.diff(xy_m, axis=0, prepend=xy_m[:1]).T)
+    if len(xy_m) <= LINE_POINTS or not steps_m.any():
+        return np.full(len(xy_m), len(xy_m) <= LINE_POINTS)
+    # Nor must a jump to another track, or an estimate that diverges.
+    along_m = np.minimum(steps_m, 10 * np.median(steps_m[steps_m > 0])).cumsum()
+    return np.asarray(np.diff(np.ceil(along_m / along_m[-1] * LINE_POINTS), prepend=0) > 0)
 
 
 def _sensors(observation: Observation) -> dict[str, NDArray[Any]]:
@@ -150,14 +160,21 @@ def _sensors(observation: Observation) -> dict[str, NDArray[Any]]:
 
 
 def _scenery(truth: Truth) -> dict[str, NDArray[Any]]:
-    shapes = truth.scenery[:: _stride(len(truth.scenery), MAX_SHAPES)]
-    each = 2 * LINE_POINTS // max(len(shapes), 1)
-    outlines = [
-        outline[np.linspace(0, len(outline) - 1, min(len(outline), each)).round().astype(int)]
-        for outline in (shape.outline_m for shape in shapes)
-    ]
+    """Outlines lose points before any is left out, and one kind cannot crowd out another."""
+    by_kind: dict[str, list[Floats]] = {}
+    for shape in truth.scenery:
+        by_kind.setdefault(shape.kind, []).append(shape.outline_m)
+    kinds, outlines = [], []
+    for kind, given in by_kind.items():
+        fewest, budget = 2 if kind == "road" else 7, SCENERY_POINTS // max(len(by_kind), 2)
+        shown = given[:: _stride(len(given), max(budget // fewest, 1))]
+        spare = max(budget - fewest * len(shown), 0) / max(sum(map(len, shown)), 1)
+        for outline in shown:
+            count = min(fewest + int(spare * len(outline)), len(outline), LINE_POINTS)
+            outlines.append(outline[np.linspace(0, len(outline) - 1, count).round().astype(int)])
+        kinds += [kind] * len(shown)
     return {
-        "shape_kinds": np.array([shape.kind for shape in shapes], dtype=str),
+        "shape_kinds": np.array(kinds, dtype=str),
         "shape_ends": np.cumsum([len(outline) for outline in outlines], dtype=int),
         "shapes": np.concatenate([np.empty((0, 2)), *outlines]),
     }
