@@ -16,11 +16,12 @@ from truthrange.algorithms.pipeline.halts import find_halts
 from truthrange.arrays import Floats
 from truthrange.errors import InputError
 from truthrange.tasks import destinations, discovery
-from truthrange.tasks.destinations import NO_SITE, Traffic
+from truthrange.tasks.destinations import NO_SITE, Stops, Traffic
 from truthrange.tasks.pipeline import Findings, Halts, Observation, Survey, joined
 from truthrange.tasks.pipeline.records import DECLARED
 from truthrange.tasks.tracking import Tracks
 
+_STANDING_S, _STAY_S = 5.0, 3600.0
 _OWN = "or an algorithm of the task {}, as module:Class, file.py:Class or {{use: ..., set: ...}}"
 
 
@@ -98,12 +99,25 @@ def _track(
 def _test_stops(algorithm: Any, traffic: Traffic | None, halts: Halts) -> Floats:
     order, probability = halts.stops.blind_order(), np.zeros(len(halts))
     if len(halts):
-        seen = destinations.Observation(halts.stops.take(order), traffic)
+        seen = destinations.Observation(_with_stays(halts).take(order), traffic)
         if isinstance(algorithm, Entrant):
             probability[order] = algorithm.test(seen)
         else:
             probability[order] = _column(algorithm, seen, "probability")
     return probability
+
+
+def _with_stays(halts: Halts) -> Stops:
+    """A camera loses a parked vehicle, so a track's ends do not show how long it stayed.
+
+    Their durations become unknown, or long where the vehicle was last seen standing.
+    """
+    (first, last), seen_s = halts.edges(), halts.stops.duration_s
+    assert seen_s is not None
+    duration_s = np.where(first | last, np.nan, seen_s)
+    parked = last & (seen_s >= _STANDING_S)
+    duration_s[parked] = seen_s[parked] + _STAY_S
+    return replace(halts.stops, duration_s=duration_s)
 
 
 def _cluster(algorithm: Any, halts: Halts, probability: Floats) -> Survey:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:  # a stored trial goes out of date with the modules that its c
         stone_soup,
     )
     from truthrange.algorithms.tracking.multi import causal, offline  # noqa: F401
+    from truthrange.algorithms.tracking.wide import entrant  # noqa: F401
 
 
 class Part(Parameters):

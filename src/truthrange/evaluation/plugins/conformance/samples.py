@@ -8,7 +8,8 @@ import numpy as np
 
 from truthrange.errors import Skip
 from truthrange.evaluation.plugins.parts import parts
-from truthrange.tasks import destinations, discovery, reid, sequences, tracking
+from truthrange.tasks import destinations, discovery, pipeline, reid, sequences, tracking
+from truthrange.tasks.episode import Stream
 
 NEEDED = {"clusterer": {"estimator": "sklearn.cluster:OPTICS"}}
 """Settings without which a built-in algorithm does nothing."""
@@ -71,6 +72,18 @@ def _no_stops(seen: destinations.Observation) -> destinations.Observation:
     return destinations.Observation(without_rows(seen.stops), traffic)
 
 
+_VILLAGE = {
+    "sites": 60,
+    "public_fraction": 0.2,
+    "actors": 60,
+    "tracks": 250,
+    "duration_h": 2,
+    "side_m": 1200,
+    "cell": {"members": 5, "meeting_sites": 2, "meetings": 3, "meeting_s": 300},
+    "decoys.groups": 0,
+    "budget": 40,
+}
+
 SAMPLES = {
     "tracking": Samples(
         (("fusion/one-vehicle", {"frames": 120}),),
@@ -92,6 +105,13 @@ SAMPLES = {
         _no_tracks,
         lambda seen: seen.stop_counts,
         lambda truth: truth.foreground,
+    ),
+    "pipeline": Samples(
+        (("city/end-to-end", _VILLAGE),),
+        pipeline.Observation,
+        lambda seen: replace(seen, scans=Stream(lambda: iter(()))),
+        lambda seen: [],
+        lambda truth: truth.graph.foreground,
     ),
     "sequences": Samples(
         (

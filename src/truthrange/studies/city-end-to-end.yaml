@@ -1,0 +1,22 @@
+# Which stage loses the network, and how the final PD depends on cover and on receivers.
+scenarios:
+  - use: city/end-to-end
+    name: perfect-stages  # the truth stands in for one more stage at each step
+    set: {occlusion: 0.3}
+    sweep:
+      perfect:
+        - []
+        - [tracker]
+        - [tracker, stop_test]
+        - [tracker, stop_test, clustering]
+        - [tracker, stop_test, clustering, explorer]
+  - use: city/end-to-end
+    name: occlusion
+    sweep: {occlusion: [0, 0.1, 0.3, 0.5]}
+  - use: city/end-to-end
+    name: rf-coverage
+    set: {occlusion: 0.3}
+    sweep: {rf_coverage: [0, 0.5, 1]}
+algorithms: [chain]
+seeds: 10
+timeout: 300
