@@ -1,17 +1,23 @@
-"""The parts that scenes are scripted from: the one import that a script needs."""
+"""The parts that scenes are scripted from: the one import that a script needs.
+
+The modules beside this one hold the rest of each catalogue family's parts, and load on demand.
+"""
 
 from simpy import Interrupt
 
+from truthrange.randomness import Streams
 from truthrange.scenarios.maps import read_map
 from truthrange.scenarios.scripted.scene import Scripted
 from truthrange.sim.areas import Area, Canopies, ellipse, rectangle
 from truthrange.sim.bearings import BearingFinder
+from truthrange.sim.city import City, Decoys, Group
+from truthrange.sim.city.crowd import Habits
 from truthrange.sim.doppler import DopplerReceiver
-from truthrange.sim.engine import Behaviour
+from truthrange.sim.engine import Behaviour, Simulation
 from truthrange.sim.infrared import Infrared
 from truthrange.sim.platforms import Flight, Orbit
 from truthrange.sim.radar import Radar
-from truthrange.sim.roads import RoadMap, grid, town
+from truthrange.sim.roads import Lights, RoadMap, grid, town
 from truthrange.sim.scene import Actor, Meeting, Scene, Site
 from truthrange.sim.sensors import Sensor
 from truthrange.sim.vehicles import Vehicle
@@ -23,10 +29,15 @@ __all__ = [
     "BearingFinder",
     "Behaviour",
     "Canopies",
+    "City",
+    "Decoys",
     "DopplerReceiver",
     "Flight",
+    "Group",
+    "Habits",
     "Infrared",
     "Interrupt",
+    "Lights",
     "Meeting",
     "Orbit",
     "Radar",
@@ -34,8 +45,10 @@ __all__ = [
     "Scene",
     "Scripted",
     "Sensor",
+    "Simulation",
     "Site",
     "States",
+    "Streams",
     "Vehicle",
     "ellipse",
     "grid",

@@ -24,9 +24,9 @@ class Infrared(Sensor):
     """The size of the rectangle it sees, centred beneath it. None sees everywhere."""
 
     def sees(self, states: States) -> Bools:
-        seen = ~np.isnan(states.xy_m[..., 0])
+        xy_m = states.xy_m if self.on is None else states.xy_m - self.moved_m(states.times_s)
+        seen = ~np.isnan(xy_m[..., 0])
         for view in self.scenery():
-            xy_m = states.xy_m if self.on is None else states.xy_m - self.moved_m(states.times_s)
             seen &= Area(view.kind, view.outline_m).covers(xy_m, states.times_s)
         for occluder in states.world.occluders:
             seen &= ~occluder.covers(states.xy_m, states.times_s)

@@ -55,7 +55,7 @@ class Scripted(Simulated):
     entrants: ClassVar[tuple[str, ...]] = _Usual("entrants")  # type: ignore[assignment]
     ranked_by: ClassVar[str | None] = _Usual("ranked_by")  # type: ignore[assignment]
     patience_s: ClassVar[float] = 3.0
-    """The CPU time that a behaviour may take between two yields. `script` has five times that."""
+    """CPU time between two yields of a behaviour; `script` has thrice that between two parts."""
 
     start: str = "08:00"
     """The time of day at which it starts."""
@@ -102,7 +102,9 @@ class Scripted(Simulated):
 
     def _scripted(self, streams: Streams) -> Scene:
         scene = self._empty(streams)
-        with scene.blaming(type(self).__name__), watchdog(lambda: 0, 5 * self.patience_s):
+        parts = scene.sites, scene.vehicles, scene.sensors
+        patient = watchdog(lambda: sum(map(len, parts)), 3 * self.patience_s)
+        with scene.blaming(type(self).__name__), patient:
             # A script with a yield of its own is the scene's first behaviour.
             if (behaviour := self.script(scene)) is not None:  # type: ignore[func-returns-value]
                 scene.process(behaviour)

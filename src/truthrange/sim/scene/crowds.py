@@ -11,7 +11,7 @@ from truthrange.arrays import Floats, Ints
 from truthrange.errors import InputError
 from truthrange.sim.courses import Curve
 from truthrange.sim.routes import Complexes, Point, pairs, through
-from truthrange.sim.scene.actors import OPEN_GROUND_MPS
+from truthrange.sim.scene.drivers import OPEN_GROUND_MPS
 from truthrange.sim.scene.ground import Ground
 from truthrange.sim.scene.places import Journey, Place, Resident, Site
 from truthrange.sim.trips import plan
@@ -58,7 +58,7 @@ class Crowd:
         plans, self._plans = self._plans, self._plans[:, :0]
         if not plans.size:
             return
-        (member, origin, goal), (due_s, stay_s) = plans[:3].astype(np.int64), plans[3:]
+        member, origin, goal = plans[:3].astype(np.int64)
         ends_m = np.array(
             [
                 [complex(*self.members[who].spot_at(self.sites[site])) for site in ends]
@@ -163,7 +163,7 @@ def _sites(scene: Ground, name: str, given: int | Sequence[Place]) -> list[Site]
     if isinstance(given, int):
         if scene.roads is None or given > MOST_TRIPS:
             raise InputError(
-                f"crowd '{name}': list its sites. Only with a map can up to {MOST_TRIPS:,} be drawn."
+                f"crowd '{name}': list its sites. With a map, up to {MOST_TRIPS:,} can be drawn."
             )
         places = [None] * given
     else:

@@ -20,8 +20,15 @@ TRAFFIC_EVERY = 10
 def discovery_episode(scene: Scene) -> discovery.DiscoveryEpisode:
     """The journeys between sites. The covert actors' sites are hidden, unless they are public."""
     sites, numbers = _numbered(scene)
+    # In whole seconds, as a crowd's are: a fraction would give a scripted actor away.
     rows = [
-        (numbers[j.origin], numbers[j.destination], j.depart_s, j.arrive_s, actor.covert)
+        (
+            numbers[j.origin],
+            numbers[j.destination],
+            round(j.depart_s),
+            round(j.arrive_s),
+            actor.covert,
+        )
         for actor in _actors(scene)
         for j in actor.journeys
         if j.origin is not None
@@ -37,7 +44,7 @@ def discovery_episode(scene: Scene) -> discovery.DiscoveryEpisode:
             "covert=True that are not public, and a site that is none of theirs."
         )
     origin, goal, depart_s, arrive_s, covert = scene.streams("order").permutation(rows).T.copy()
-    trips = discovery.Trips(origin.astype(np.int64), goal.astype(np.int64), depart_s, arrive_s)
+    trips = discovery.Trips(origin, goal, depart_s.astype(float), arrive_s.astype(float))
     cues = [numbers[site] for site in scene.cues]
     cues = cues or [scene.streams("cues").choice(np.flatnonzero(foreground))]
     oracle = discovery.Oracle(trips, len(sites), scene.budget)

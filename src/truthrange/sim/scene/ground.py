@@ -107,6 +107,7 @@ class Ground(Guarded):
         """An area that hides vehicles from cameras: an oval canopy or cloud, or a building."""
         if kind not in (kinds := ("canopy", "cloud", "building")):
             raise InputError(f"occluder '{name}': no kind '{kind}'. {suggest(kind, kinds)}")
+        self._refuse_once_started(f"occluder '{name}'")
         oval = kind != "building"
         area = self.area(
             name, at, size_m, outline_m=outline_m, oval=oval, drift_mps=drift_mps, kind=kind
@@ -133,6 +134,10 @@ class Ground(Guarded):
         if isinstance(area, Area):
             return next((name for name, a in self.areas.items() if a is area), area.kind), area
         return area, named("area", area, self.areas)
+
+    def _refuse_once_started(self, part: str) -> None:
+        if self.now > 0:
+            raise InputError(f"{part}: is there for the whole scene, so make it at the start.")
 
 
 def named(kind: str, name: str, parts: Mapping[str, Part]) -> Part:

@@ -18,6 +18,7 @@ from truthrange.errors import InputError
 from truthrange.randomness import Streams
 from truthrange.sim.engine import Behaviour, Simulation
 from truthrange.sim.scene.clock import Clock, Time
+from truthrange.sim.scene.places import Resident
 from truthrange.sim.scene.watchdog import Stuck
 from truthrange.sim.vehicles import Vehicle
 from truthrange.tasks.episode import Event
@@ -45,12 +46,12 @@ class _Thread:
 class Guarded(Simulation):
     """A SimPy environment with a clock, whose processes cannot hang it or fail anonymously."""
 
-    most_steps: float = 2_000_000
+    most_steps: float = 1_000_000
 
     def __init__(self, streams: Streams, clock: Clock) -> None:
         super().__init__(streams)
         self.clock = clock
-        self.steps = 0
+        self.steps = self._started = 0
         self._second, self._steps_before, self._allowance = 0, 0, MOST_STEPS_A_SECOND
         self._thread: _Thread | None = None
         self._orders: list[tuple[weakref.ref[Behaviour], Behaviour, str, str]] = []
@@ -65,12 +66,17 @@ class Guarded(Simulation):
             raise InputError(
                 f"expected a behaviour, not {behaviour!r}: call a function that has a `yield`."
             )
-        given = inspect.getgeneratorlocals(behaviour)
-        code = behaviour.gi_code
+        given, code = getattr(behaviour.gi_frame, "f_locals", {}), behaviour.gi_code
         arguments = (given.get(argument) for argument in code.co_varnames[: code.co_argcount])
-        actor = next((value.name for value in arguments if isinstance(value, Vehicle)), None)
-        thread = _Thread(name or behaviour.__name__, actor, actor is not None)
-        return simpy.Process(self, self._guarded(behaviour, thread))
+        actor = next((value for value in arguments if isinstance(value, Vehicle)), None)
+        thread = _Thread(name or behaviour.__name__, actor.name if actor else None, bool(actor))
+        self._started += 1
+        if self._started > self.most_steps / 4:
+            raise InputError(f"the scene has started {self._started - 1:,} processes, the limit.")
+        process = simpy.Process(self, self._guarded(behaviour, thread))
+        if isinstance(actor, Resident) and not actor.has_left:
+            actor.routines.add(process)
+        return process
 
     def until(self, time: Time) -> simpy.Event:
         """The event of the clock reaching `time`; at once if that has passed."""
@@ -145,7 +151,9 @@ class Guarded(Simulation):
                 return None
             except (Exception, Stuck) as error:
                 self._fault = error, self._known(error) or self._message(thread, error)
-                raise
+                if self.active_process and self.active_process.callbacks:
+                    raise  # whoever waits for it may catch this
+                raise ScriptError(self._fault[1], getattr(error, "key", ())) from error
             try:
                 resume, value = behaviour.send, (yield event)
             except Exception as error:

@@ -11,7 +11,8 @@ from simpy.resources.resource import Preempted
 from truthrange.errors import InputError
 from truthrange.sim.engine import Behaviour
 from truthrange.sim.routes import Point
-from truthrange.sim.scene.actors import OPEN_GROUND_MPS, THERE_M, Actor
+from truthrange.sim.scene.actors import Actor
+from truthrange.sim.scene.drivers import OPEN_GROUND_MPS, THERE_M
 from truthrange.sim.scene.guard import ScriptError
 from truthrange.sim.scene.places import Site
 from truthrange.sim.trips import plan
@@ -46,6 +47,8 @@ class Meeting:
         self._bound: set[Actor] = set()
         """Those who do nothing else until it ends."""
         self._there: set[Actor] = set()
+        self.promised: set[Actor] = set()
+        """Those who have an order to attend, which may not have started yet."""
         self.refuse_absence()
         scene.process(self._hold(), f"meeting '{name}'")
 
@@ -58,7 +61,7 @@ class Meeting:
         actor.routines.add(scene.active_process)
         # It may be on the move meanwhile, so it looks again well before its time is up.
         while (spare_s := (self.at_s or 0) - scene.now - self._longest_s(actor)) > _SPARE_S:
-            yield scene.timeout(spare_s / 4)
+            yield scene.timeout(spare_s / 8)
         with actor.wheel.request(priority=0) as turn:
             try:
                 yield turn
@@ -84,7 +87,8 @@ class Meeting:
     def refuse_endless_wait(self) -> None:
         """At the end of the scene: raise if some wait for a member whom nothing will bring."""
         for member in self._missing if self._there and self.at_s is None else ():
-            if self.scene.peek() == math.inf or not any(p and p.is_alive for p in member.routines):
+            may_come = member in self.promised or any(p and p.is_alive for p in member.routines)
+            if self.scene.peek() == math.inf or not may_come:
                 waiting = ", ".join(m.name for m in self.members if m in self._there)
                 raise self._never(member, f"nothing tells it to attend, so {waiting} wait for ever")
 
@@ -142,6 +146,8 @@ class Meeting:
         if scene.roads is None or scene.lights is None:
             speed_mps = actor.speed_mps or OPEN_GROUND_MPS
             return distance_m / speed_mps + 3 * speed_mps / actor.acceleration_mps2
+        from truthrange.sim.roads.lights import GREEN_SHARE
+
         try:
             way = scene.roads.way(start_m, end_m)
         except InputError as error:
@@ -150,9 +156,12 @@ class Meeting:
         cruising_s = (np.diff(way.limits_from_m, append=way.length_m) / speeds_mps).sum()
         top_mps = float(speeds_mps.max())
         slowing_s = plan(way, top_mps, (), *limits_mps2, False).duration_s - way.length_m / top_mps
-        halts_s = (len(way.stop_links) + 2) * top_mps / actor.acceleration_mps2
-        red_s = 0.55 * scene.lights.cycle_s * len(way.stop_links)
-        return float(cruising_s + slowing_s + halts_s + red_s)
+        # On the move it may pass another light before it has stopped, and meet that one again.
+        lights = len(way.stop_links) + 2 * (actor.rests_s > scene.now)
+        halts_s = (lights + 2) * top_mps / actor.acceleration_mps2
+        return float(
+            cruising_s + slowing_s + halts_s + lights * (1 - GREEN_SHARE) * scene.lights.cycle_s
+        )
 
     def _never(self, member: Actor, why: str) -> ScriptError:
         shown = self.scene.clock.shown

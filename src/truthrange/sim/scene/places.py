@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import simpy
 
 from truthrange.arrays import Bools, Floats
 from truthrange.errors import InputError
@@ -72,6 +73,8 @@ class Resident(Vehicle):
         super().__init__(simulation, name, carriers_hz)
         self.home, self.appears_s = home, appears_s
         self.journeys: list[Journey] = []
+        self.routines: set[simpy.Process | None] = set()
+        """The processes that were started for it, or have given it orders."""
         start_m = np.array([complex(*self.spot_at(home))])
         self.schedule(appears_s, Curve(np.zeros(1), start_m, np.zeros(1, dtype=complex)))
 

@@ -73,6 +73,7 @@ class Sensed(Ground):
         false_alarms and reach_m.
         """
         refuse_name("sensor", name, self.sensors, MOST_SENSORS)
+        self._refuse_once_started(f"sensor '{name}'")
         if (at is None) == (on is None):
             raise InputError(f"sensor '{name}': give it either `at`, a place, or `on`, a carrier.")
         if on is not None and not callable(getattr(on, "at", None)):

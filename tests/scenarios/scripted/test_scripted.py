@@ -1,0 +1,103 @@
+import ast
+import importlib
+import pkgutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import truthrange as tr
+from truthrange import scenarios, script
+from truthrange.script import Scripted, grid
+from truthrange.tasks.destinations import NO_SITE
+
+
+class Cell(Scripted):
+    task = "discovery"
+    duration_s: float = 1800.0
+
+    def script(self, scene):
+        scene.map(grid(5))
+        market = scene.site("market", public=True)
+        scene.crowd("town", 30, sites=[market, *(scene.site(f"shop {i}") for i in range(25))])
+        cell = [scene.actor(name, scene.site(name), covert=True) for name in ("ann", "bob", "cat")]
+        scene.cue(scene.site("depot"))
+        yield scene.meet("depot", cell, at="08:10", duration_s=120)
+        for member in cell:
+            scene.process(member.patrol([market, member.home], pause_s=60, laps=1))
+
+
+class CellStops(Cell):
+    task = "destinations"
+
+
+def test_a_discovery_scene_hides_the_covert_actors_private_sites_among_the_crowds():
+    episode, other = Cell().generate(0), Cell().generate(1)
+    truth, trips = episode.truth, episode.truth.trips
+    assert set(np.array(truth.names)[truth.foreground]) == {"ann", "bob", "cat", "depot"}
+    assert [truth.names[cue] for cue in episode.observation.cues] == ["depot"]
+    assert truth.covert.sum() == 9
+    assert truth.names != other.truth.names
+    assert np.ptp(np.flatnonzero(truth.covert)) > 20
+    assert not (trips.depart_s % 1).any()
+    assert not (trips.arrive_s % 1).any()
+    assert "threat" in Cell.entrants
+    assert tr.score(episode, tr.algorithm("threat").predict(episode.observation))["auc"] > 0.8
+
+
+def test_a_destinations_scene_has_a_stop_for_each_trip_and_others_at_lights():
+    episode, graph = CellStops().generate(0), Cell().generate(0).truth
+    site, stops = episode.truth.site, episode.observation.stops
+    visits = site != NO_SITE
+    assert sorted(site[visits]) == sorted(graph.trips.destination)
+    assert np.linalg.norm(stops.xy_m[visits] - graph.xy_m[site[visits]], axis=1).max() < 15
+    assert 0 < stops.duration_s[~visits].max() < 45
+
+
+def test_the_usual_entrants_suit_the_number_of_targets():
+    class Cars(Scripted):
+        cars: int = 1
+
+        def script(self, scene):
+            scene.radar("radar", on=scene.actor("ours", (0, 0)))
+            for i in range(self.cars):
+                scene.actor(f"car {i}", (100, 50 * i))
+
+    assert (Cars.entrants[0], Cars.ranked_by) == ("ekf", None)
+    assert (Cars(cars=2).entrants[0], Cars(cars=2).ranked_by) == ("gnn", "gospa_m")
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"start": "25:00"}, "is no time of day"),
+        ({"duration_s": 1e6, "rate_hz": 100}, "true positions, and the limit"),
+        ({"duration_s": 1e12}, "two weeks"),
+        ({"duration_s": -1}, "above zero"),
+    ],
+)
+def test_impossible_settings_are_refused_before_the_script_runs(settings, cause):
+    class Unrun(Scripted):
+        duration_s: float = 60
+
+        def script(self, scene):
+            raise AssertionError
+
+    with pytest.raises(tr.InputError, match=cause):
+        tr.scenario(Unrun, settings)
+
+
+def test_the_catalogues_scenes_use_only_public_parts():
+    names = [f"{script.__name__}.{found.name}" for found in pkgutil.iter_modules(script.__path__)]
+    modules = [script, *map(importlib.import_module, names)]
+    public = {name for module in modules for name in module.__all__} | {"routes"}
+    hidden = [
+        f"{file.name}: {alias.name}"
+        for file in Path(scenarios.__file__).parent.rglob("*.py")
+        if file.parent.name not in ("scripted", "maps")
+        for node in ast.walk(ast.parse(file.read_bytes()))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("truthrange.sim")
+        for alias in node.names
+        if alias.name not in public
+    ]
+    assert hidden == []
