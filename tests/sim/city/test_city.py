@@ -132,6 +132,13 @@ def test_the_crowd_keeps_its_rhythm_and_zipfs_law():
     assert slope == pytest.approx(-0.7, abs=0.03)
 
 
+def test_a_city_that_begins_at_noon_is_still_at_night():
+    _, life, _ = live(SMALL | {"start_h": 12})
+    hours = np.bincount(((life.journeys.depart_s // 3600 + 12) % 24).astype(int))
+    assert life.journeys.depart_s.min() >= 0
+    assert hours[1:4].sum() < 0.01 * hours.sum() < hours[12]
+
+
 @settings(max_examples=30, deadline=None, derandomize=True)
 @given(st.lists(st.tuples(st.integers(0, 4), st.floats(0, 5e3), st.floats(1, 2e3)), min_size=1))
 def test_the_queue_equals_its_recursion(rows):

@@ -79,6 +79,7 @@ class EndToEnd(HiddenCell):
     """A day of a town's traffic under a wide-area camera and receivers, with a hidden cell."""
 
     task: ClassVar[str] = "pipeline"
+    entrants: ClassVar[tuple[str, ...]] = ("chain",)
 
     sites: int = Field(580, ge=20, le=50_000)
     """Homes, public sites and meeting sites together."""

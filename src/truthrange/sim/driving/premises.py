@@ -75,7 +75,7 @@ def _plots(
         plots = np.c_[plots, tried[:, chosen]]
         if plots.shape[1] == count:
             # The last to be placed get the leftovers, which must not tell on a site's number.
-            return plots[:, rng.permutation(count)]
+            return np.asarray(plots[:, rng.permutation(count)])
         if plots.shape[1] + _ROUNDS * len(chosen) < count:
             break
     raise InputError(
@@ -90,7 +90,7 @@ def _frontages(
     """Points of the roads, and unit vectors from them to plots that no other road is nearer to."""
     from scipy.spatial import KDTree
 
-    tries = _TRIES_PER_SITE * count + _SPARE_TRIES
+    tries = min(_TRIES_PER_SITE * count, int(roads.length_m.sum())) + _SPARE_TRIES
     weights = roads.length_m * roads.speed_mps**kind.speed_exponent * (1 + (roads.opposite < 0))
     link = rng.choice(len(weights), tries, p=weights / weights.sum())
     feet_m = roads.at(link, rng.random(tries))

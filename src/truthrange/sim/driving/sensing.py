@@ -13,6 +13,7 @@ from pydantic import Field
 from truthrange.arrays import Bools, Floats, Ints
 from truthrange.parameters import Parameters
 from truthrange.sim.doppler import DopplerReceiver
+from truthrange.sim.platforms import Sight
 from truthrange.sim.routes import Complexes, pairs
 from truthrange.tasks.tracking import Sensor, doppler_hz_per_mps
 
@@ -119,7 +120,7 @@ class Masts:
     def stated(self) -> list[Sensor]:
         """What a tracker is told, in the order of the receivers' numbers."""
         places = np.argwhere(self.number >= 0)[self.number[self.number >= 0].argsort()]
-        at_m = pairs(self.corner_m + self.radio.spacing_m * (places @ [1, 1j])).tolist()
+        at_m = (self.radio.spacing_m * places + (self.corner_m.real, self.corner_m.imag)).tolist()
         noise = {"doppler_hz": self.radio.noise_hz}
         return [
             Sensor(f"doppler-{i}-{j}", noise, (x_m, y_m, MAST_M), self.radio.carrier_hz)
@@ -137,9 +138,8 @@ class Masts:
         """The frame, the receiver and the shift of each tone that is heard of n emitters."""
         radio = self.radio
         row, place, offset_m = self._within_reach(at_m)
-        opening = (offset_m * velocity_mps[row].conj()).real
-        range_m = np.sqrt(offset_m.real**2 + offset_m.imag**2 + MAST_M**2)
-        shift_hz = doppler_hz_per_mps(radio.carrier_hz) * opening / range_m
+        sight = Sight(pairs(offset_m), pairs(velocity_mps[row]), MAST_M)
+        shift_hz = sight.rate(doppler_hz_per_mps(radio.carrier_hz))
         shift_hz += radio.noise_hz * rng.standard_normal(len(row))
         caught = rng.random(len(row)) >= radio.miss_probability
         false = rng.poisson(radio.false_alarms * frames * self.number.size)

@@ -135,4 +135,4 @@ def _by_scan(scan: Ints, rng: np.random.Generator) -> Ints:
     shuffle = rng.permutation(len(scan))
     # Sorting scan and place as one number is several times faster than a stable argsort.
     keys = np.sort((scan[shuffle].astype(np.int64) << bits) | np.arange(len(scan)))
-    return shuffle[keys & ((1 << bits) - 1)]
+    return np.asarray(shuffle[keys & ((1 << bits) - 1)])

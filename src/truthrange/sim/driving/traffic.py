@@ -30,7 +30,7 @@ from truthrange.sim.routes import Complexes
 
 WINDOW_S = 600
 LATEST_S, FULLEST = 3 * 3600, 0.25
-"""With a trip so late, or that share of the lanes full, the scene is no longer the one that was asked for."""
+"""With a trip so late, or that share of the lanes full, the roads count as jammed."""
 PACE, ACCELERATION_MPS2 = (0.85, 1.0), (1.2, 2.2)
 """The ranges of a driver's share of the speed limit and acceleration."""
 
