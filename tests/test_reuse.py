@@ -62,6 +62,17 @@ def test_the_least_recently_used_goes_first(serial):
     assert [serial(key)[0] for key in "abacab"] == [0, 1, 0, 2, 0, 3]
 
 
+def test_passes_over_more_than_fits_find_all_that_does(memory, serial):
+    for key in "abcde" * 4:
+        serial(key)
+    assert memory.saved_s == 3 * 2
+
+
+def test_dropped_results_get_back_in_once_the_others_lie_idle(serial):
+    found = [serial(key)[0] for key in "abcde" + "ab" * 3]
+    assert found[-2:] == found[-4:-2]
+
+
 def test_a_result_larger_than_the_memory_is_still_returned(memory):
     ones = reuse.reused(np.ones)
     assert ones(100).sum() == ones(100).sum() == 100
