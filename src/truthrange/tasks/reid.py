@@ -62,6 +62,8 @@ class Truth:
     """(g,) with rooms, a probe is ranked among the gallery images of its own room alone"""
     probe_rooms: Ints | None = None
     """(p,)"""
+    fillers: Ints | None = None
+    """gallery images of other rooms that stand in the last one too, as further rivals"""
 
 
 ReidEpisode = Episode[Observation, Truth]

@@ -126,3 +126,16 @@ def test_pictures_say_what_the_scores_do():
     assert [picture.name for picture in JUDGE.pictures({"a": [blind]}, {})] == ["galleries"]
     assert mistakes(episode, DISTANCES).caption.startswith("Each mistake")
     assert mistakes(episode, -np.eye(4)) is None
+
+
+def test_the_curve_ends_with_the_gallery_and_a_fifth_algorithm_is_drawn():
+    sketch = JUDGE.sketch(episode_of(), Matches(DISTANCES))
+    assert sketch["last_rank"] == 3
+    drawn = [p for p in JUDGE.pictures({name: [sketch] for name in "abcde"}, {}) if p.one_seed]
+    assert [axes.get_title() for p in drawn for axes in p.figure.axes] == list("abcde")
+
+
+@pytest.mark.parametrize("drawn", ["x", np.full((8, 4, 3), 0.5), np.zeros((8, 4), np.uint8)])
+def test_a_bad_drawing_is_explained(drawn):
+    with pytest.raises(InputError, match="RGB as uint8"):
+        mistakes(episode_of(), Matches(DISTANCES, drawing=lambda _: drawn))

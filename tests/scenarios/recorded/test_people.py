@@ -5,6 +5,7 @@ from PIL import Image
 import truthrange as tr
 from truthrange.errors import InputError
 from truthrange.scenarios.recorded.people import RecordedPeople, images
+from truthrange.scenarios.recorded.people.export import export
 from truthrange.scenarios.recorded.people.images import read_sighting
 
 
@@ -56,16 +57,29 @@ def test_a_manifest_in_any_order_gives_what_the_folders_do(viper):
 def test_every_room_is_full_and_every_probe_is_scored(viper):
     episode = RecordedPeople(path=viper, gallery_size=4, newcomers=0.2).generate(0)
     truth = episode.truth
-    assert [len(set(truth.gallery[truth.gallery_rooms == room])) for room in range(3)] == [4] * 3
-    assert (len(truth.probes), len(set(truth.gallery)), len(set(episode.gallery_names))) == (
-        11,
-        9,
-        12,
-    )
-    scores = tr.score(episode, np.zeros((11, 12)))
+    assert np.bincount(truth.gallery_rooms).tolist() == [4, 4, 1]
+    scores = tr.score(episode, np.zeros((11, 9)))
     assert (scores["rank1"], scores["accuracy"]) == pytest.approx((1 / 4, 9 / 11 / 4))
     with pytest.raises(InputError, match="more than the 11 people"):
         RecordedPeople(path=viper, gallery_size=12).generate(0)
+
+
+def test_rooms_leave_no_trace_in_what_an_algorithm_sees(viper):
+    whole, dealt = (RecordedPeople(path=viper, gallery_size=n).generate(0) for n in (None, 4))
+    assert shades(dealt.observation.gallery) == pytest.approx(shades(whole.observation.gallery))
+    assert shades(dealt.observation.probes) == pytest.approx(shades(whole.observation.probes))
+
+
+def test_exported_rooms_are_as_full(viper, tmp_path):
+    export(RecordedPeople(path=viper, gallery_size=4).generate(0), tmp_path / "again", [])
+    episode = RecordedPeople(path=tmp_path / "again").generate(0)
+    assert tr.score(episode, np.zeros((11, 12)))["rank1"] == pytest.approx(1 / 4)
+
+
+def test_novelty_among_everybody_is_not_scored_within_a_room(viper):
+    episode = RecordedPeople(path=viper, gallery_size=4, newcomers=0.2).generate(0)
+    distances = episode.truth.probes[:, None] != episode.truth.gallery
+    assert tr.score(episode, {"distances": distances, "novelty": np.zeros(11)})["auc"] == 1
 
 
 def test_one_camera_puts_one_image_of_each_in_the_gallery(viper):

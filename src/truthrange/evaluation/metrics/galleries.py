@@ -23,6 +23,8 @@ class Galleries:
     cameras: Pair | None
     """None where there is one camera, whose matches are then all that there is to find"""
     rooms: Pair | None
+    fillers: Ints | None = None
+    """gallery images that stand in the last room as well as their own"""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -33,7 +35,10 @@ class Galleries:
         order, starts, ends = self._by_person
         own, rival = order[starts[probe] : ends[probe]], self._counted.copy()
         if self.rooms is not None:
-            rival &= self.rooms[1] == self.rooms[0][probe]
+            inside = self.rooms[1] == self.rooms[0][probe]
+            if self.fillers is not None and self.rooms[0][probe] == self.rooms[1].max():
+                inside[self.fillers] = True
+            rival &= inside
         own = own[rival[own]]
         rival[own] = False
         if self.cameras is None:

@@ -1,7 +1,8 @@
 """What an algorithm returned, as Matches."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,19 @@ def as_matches(estimate: Any, observation: Observation) -> Matches:
         _numbers(distances, "distances", (probes, gallery)),
         None if novelty is None else _numbers(novelty, "novelty", (probes,)).astype(np.float64),
         None if recognised is None else _decisions(recognised, probes, gallery),
-        drawing,
+        None if drawing is None else partial(_drawn, drawing),
     )
+
+
+def _drawn(drawing: Callable[[int], Any], index: int) -> NDArray[np.uint8]:
+    """Floats from 0 to 1 would come out black."""
+    pixels = np.asarray(drawing(index))
+    if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,):
+        raise InputError(
+            "The estimate's drawing must give (height, width, 3) RGB as uint8, not "
+            f"{pixels.dtype} of the shape {pixels.shape}."
+        )
+    return pixels
 
 
 def _numbers(given: Any, name: str, shape: tuple[int, ...]) -> NDArray[Any]:

@@ -16,18 +16,20 @@ from truthrange.tasks.reid import ReidEpisode, Sighting
 _RIGHT, _WRONG = PALETTE[2], PALETTE[4]
 _HEADROOM = 14
 _COLUMN, _ROW = WIDTH + GAP, HEIGHT + GAP + _HEADROOM
-_MATCHERS, _ACROSS = 4, 20
+_MATCHERS, _ACROSS = 8, 20
 
 
 def draw_galleries(sketches: Mapping[str, Sketch]) -> Iterator[Picture]:
-    """The picture "galleries", for the first few algorithms."""
-    shown = [entry for entry in sketches.items() if "ranked" in entry[1]][:_MATCHERS]
-    if not shown:
-        return
-    rows, probes = -(-len(shown) // 2), len(shown[0][1]["ranked"])
-    with styled_figure(rows * (0.3 + 1.2 * probes)) as figure:
+    """The pictures "galleries" of the first few algorithms, two to each: more would be shrunk."""
+    ranked = [entry for entry in sketches.items() if "ranked" in entry[1]][:_MATCHERS]
+    for start in range(0, len(ranked), 2):
+        yield _side_by_side(ranked[start : start + 2])
+
+
+def _side_by_side(shown: Sequence[tuple[str, Sketch]]) -> Picture:
+    with styled_figure(0.3 + 1.2 * len(shown[0][1]["ranked"])) as figure:
         for place, (name, sketch) in enumerate(shown, start=1):
-            axes = figure.add_subplot(rows, min(len(shown), 2), place)
+            axes = figure.add_subplot(1, len(shown), place)
             _show(axes, sketch["ranked"])
             axes.set_title(shortened(name))
             axes.axvline(_COLUMN - 0.5, color=INK, linewidth=0.8)
@@ -43,7 +45,7 @@ def draw_galleries(sketches: Mapping[str, Sketch]) -> Iterator[Picture]:
     caption = "The first probes, each with its nearest gallery images from left to right."
     if shown[0][1]["ranks"].any():
         caption += " True matches are framed; the nearest stands again at the right, with its rank."
-    yield Picture("galleries", caption, figure, one_seed=True)
+    return Picture("galleries", caption, figure, one_seed=True)
 
 
 def draw_models(name: str, sketch: Sketch) -> Picture:

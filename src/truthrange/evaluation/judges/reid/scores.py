@@ -1,5 +1,8 @@
 """The metrics of re-identification."""
 
+from dataclasses import replace
+
+from truthrange.arrays import Floats
 from truthrange.errors import InputError
 from truthrange.evaluation.judges.base import Metric, Scores
 from truthrange.evaluation.metrics.galleries import Galleries, galleries_of
@@ -53,7 +56,12 @@ def galleries_in(episode: ReidEpisode) -> Galleries:
     if truth.probe_rooms is None or truth.gallery_rooms is None:
         return galleries_of(truth.probes, truth.gallery, cameras)
     rooms = truth.probe_rooms, truth.gallery_rooms
-    return galleries_of(truth.probes, truth.gallery, cameras, rooms)
+    return replace(galleries_of(truth.probes, truth.gallery, cameras, rooms), fillers=truth.fillers)
+
+
+def novelty_in(episode: ReidEpisode, estimate: Matches) -> Floats | None:
+    """The estimate's own, unless there are rooms: it speaks of the whole gallery, not of one."""
+    return estimate.novelty if truth_of(episode).probe_rooms is None else None
 
 
 def score_matches(episode: ReidEpisode, estimate: Matches) -> Scores:
@@ -61,15 +69,15 @@ def score_matches(episode: ReidEpisode, estimate: Matches) -> Scores:
     ranking = rank_within(estimate.distances, galleries_in(episode))
     if isinstance(ranking, NotApplicable):
         return {metric.name: ranking for metric in METRICS}
-    curve = ranking.cmc(max(RANKS))
+    curve, novelty = ranking.cmc(max(RANKS)), novelty_in(episode, estimate)
     scores: Scores = {
         f"rank{k}": curve if isinstance(curve, NotApplicable) else float(curve[k - 1])
         for k in RANKS
     }
     scores["map"] = ranking.mean_average_precision()
-    scores["auc"] = novelty_auc(ranking, estimate.novelty)
+    scores["auc"] = novelty_auc(ranking, novelty)
     for name, rate in FALSE_ALARM_RATES.items():
-        found = identification_rate(ranking, rate, estimate.novelty)
+        found = identification_rate(ranking, rate, novelty)
         scores[name] = found if isinstance(found, NotApplicable) else float(found)
     scores["accuracy"] = _accuracy(truth_of(episode), estimate, ranking)
     return scores

@@ -4,7 +4,7 @@ import numpy as np
 
 from truthrange.arrays import Ints
 from truthrange.evaluation.judges.base import Sketch
-from truthrange.evaluation.judges.reid.scores import galleries_in
+from truthrange.evaluation.judges.reid.scores import galleries_in, novelty_in
 from truthrange.evaluation.judges.reid.tiles import tile
 from truthrange.evaluation.judges.roc_picture import PFA_GRID
 from truthrange.evaluation.metrics.open_set import identification_rate
@@ -72,10 +72,10 @@ def _curves(episode: ReidEpisode, estimate: Matches) -> Sketch:
         return {}
     curves = {
         "cmc": ranking.cmc(CMC_RANKS),
-        "identified": identification_rate(ranking, PFA_GRID, estimate.novelty),
+        "identified": identification_rate(ranking, PFA_GRID, novelty_in(episode, estimate)),
     }
     held = {k: v.astype(np.float32) for k, v in curves.items() if not isinstance(v, NotApplicable)}
-    return {**held, "last_rank": np.array(ranking.rivals.max() + 1)}
+    return {**held, "last_rank": np.array(ranking.rivals[ranking.returning].max(initial=0) + 1)}
 
 
 def _galleries(episode: ReidEpisode, estimate: Matches) -> Sketch:

@@ -30,9 +30,13 @@ class Cast:
     probes: Ints
     rooms: tuple[Ints, Ints] | tuple[()] = ()
     """the gallery's, then the probes'"""
+    fillers: Ints | None = None
+    """places in `gallery`"""
 
     def truth(self) -> Truth:
-        return Truth(self.roster.people[self.gallery], self.roster.people[self.probes], *self.rooms)
+        people = self.roster.people
+        truth = Truth(people[self.gallery], people[self.probes], *self.rooms)
+        return replace(truth, fillers=self.fillers)
 
     def observation(self) -> Observation:
         """The decoded images."""
@@ -53,13 +57,11 @@ class Cast:
         return Observation(tuple(seen[: len(self.gallery)]), tuple(seen[len(self.gallery) :]))
 
     def named(self, observation: Observation) -> NamedEpisode:
-        """The episode to score. An image that stands in a second room is named `file#2`."""
-        gallery: dict[str, None] = {}
-        for name in (self.roster.names[row] for row in self.gallery):
-            gallery[f"{name}#2" if name in gallery else name] = None
+        """The episode to score."""
+        gallery = tuple(self.roster.names[row] for row in self.gallery)
         probes = tuple(self.roster.names[row] for row in self.probes)
         truth = self.truth() if self.roster.labelled else None
-        return NamedEpisode("reid", observation, truth, (), tuple(gallery), probes)
+        return NamedEpisode("reid", observation, truth, (), gallery, probes)
 
 
 def half_of_people(roster: Roster, rng: np.random.Generator) -> Bools:
@@ -107,6 +109,7 @@ def in_rooms(whole: Cast, size: int, rng: np.random.Generator) -> Cast:
     """Deal the gallery's people into rooms of `size`, and the newcomers evenly among those.
 
     A short last room would be easier, so people of the first room fill it as further rivals.
+    Only the truth says so: copies in the gallery would show who cannot be that room's answer.
     """
     truth = whole.truth()
     people = rng.permutation(np.unique(truth.gallery[truth.gallery != JUNK]))
@@ -119,9 +122,9 @@ def in_rooms(whole: Cast, size: int, rng: np.random.Generator) -> Cast:
     room = {person: place // size for place, person in enumerate(people.tolist())}
     newcomers = rng.permutation(np.setdiff1d(truth.probes, people)).tolist()
     room |= {JUNK: 0} | {person: place % (last + 1) for place, person in enumerate(newcomers)}
-    fillers = whole.gallery[np.isin(truth.gallery, people[: -len(people) % size])]
+    fillers = np.flatnonzero(np.isin(truth.gallery, people[: -len(people) % size]))
     rooms = (
-        np.array([*(room[person] for person in truth.gallery.tolist()), *[last] * len(fillers)]),
+        np.array([room[person] for person in truth.gallery.tolist()]),
         np.array([room[person] for person in truth.probes.tolist()]),
     )
-    return replace(whole, gallery=np.concatenate([whole.gallery, fillers]), rooms=rooms)
+    return replace(whole, rooms=rooms, fillers=fillers)

@@ -17,7 +17,7 @@ from truthrange.tasks.reid import JUNK, ReidEpisode, Truth
 def export(episode: ReidEpisode, folder: Path, training: Sequence[ReidEpisode]) -> None:
     """Write `episode` as the test rows, and each of `training` as train rows."""
     rows: list[dict[str, Any]] = [
-        row | {"split": "test"} for row in _write(episode, "test", folder)
+        row | {"split": "test"} for row in _write(_with_copies(episode), "test", folder)
     ]
     for number, lesson in enumerate(training):
         taken = [row["person"] for row in rows if row["person"] not in (None, JUNK)]
@@ -37,6 +37,18 @@ def file_names(episode: ReidEpisode, part: str = "test") -> tuple[list[str], lis
         for role, count in (("gallery", len(seen.gallery)), ("probe", len(seen.probes)))
     )
     return gallery, probes
+
+
+def _with_copies(episode: ReidEpisode) -> ReidEpisode:
+    """A row has one room, so an image that stands in two is written twice."""
+    seen, truth = episode.observation, episode.truth
+    if truth is None or truth.fillers is None or truth.gallery_rooms is None:
+        return episode
+    gallery = (*seen.gallery, *(seen.gallery[i] for i in truth.fillers))
+    people = np.r_[truth.gallery, truth.gallery[truth.fillers]]
+    rooms = np.r_[truth.gallery_rooms, np.full_like(truth.fillers, truth.gallery_rooms.max())]
+    truth = Truth(people, truth.probes, rooms, truth.probe_rooms)
+    return replace(episode, observation=replace(seen, gallery=gallery), truth=truth)
 
 
 def _renumbered(truth: Truth, taken: list[int]) -> Truth:
