@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import truthrange as tr
 from truthrange.algorithms.reid import description, online
 from truthrange.algorithms.reid.entrants import (
     GOG,
@@ -17,6 +18,7 @@ from truthrange.algorithms.reid.entrants import (
 from truthrange.algorithms.reid.online import Online
 from truthrange.algorithms.reid.training import pooled
 from truthrange.errors import Skip
+from truthrange.scenarios.reid.visits import Lobby
 from truthrange.tasks.episode import Episode, Sealed
 from truthrange.tasks.reid import JUNK, NEW, Observation, Sighting, Truth
 
@@ -110,6 +112,33 @@ def test_online_grows_its_gallery_and_never_looks_ahead(chunk, monkeypatch):
     for count in range(6):
         found = matcher.predict(replace(seen, probes=seen.probes[:count]))
         assert found.recognised.tolist() == expected[:count]
+
+
+@pytest.mark.parametrize("share", [0.05, 0.5, 0.9])
+def test_online_learns_the_share_of_newcomers_from_the_stream(share):
+    """Against Bayes's rule with the true share: N(±2, 2²) is its own log-likelihood ratio."""
+    rng = np.random.default_rng(0)
+    evidence = rng.normal(np.where(rng.random(3000) < share, 2, -2), 2)
+    ratios = share * np.exp(evidence)
+    chances = online._chances(evidence, online._prior(TRAINING))
+    assert abs(chances - ratios / (ratios + 1 - share))[1000:].mean() < 0.02
+
+
+def test_online_starts_from_the_training_episodes_that_have_newcomers():
+    lessons = [episode(range(9), range(9)), episode(range(15), range(20))]
+    first = [
+        online._chances(np.zeros(1), online._prior(some))[0] for some in (lessons[:1], lessons)
+    ]
+    assert first == pytest.approx([1 / 2, (5 + 1) / (20 + 2)], abs=1e-3)
+
+
+@pytest.mark.parametrize("entrant", [StripesKISSME, StripesXQDA])
+def test_a_few_training_people_do_no_harm(entrant):
+    lobby = Lobby(people=40, training_people=6)
+    scored, matcher = lobby.generate(1000), entrant()
+    matcher.fit(lobby.training(1000))
+    learned, plain = (tr.score(scored, m.predict(scored.observation)) for m in (matcher, Stripes()))
+    assert learned["map"] > plain["map"] - 0.05
 
 
 def test_gog_xqda_on_viper(data):

@@ -109,6 +109,25 @@ def test_the_entrants_know_an_outfit_at_another_size(matcher):
     assert matcher.predict(Observation(gallery, ())).distances.shape == (0, 4)
 
 
+@pytest.mark.parametrize("energy", ["mahalanobis", "likelihood"])
+def test_a_shortlist_keeps_the_best_energies_and_the_order_of_the_rest(energy):
+    outfits = np.random.default_rng(0).integers(0, 255, (60, 2, 3))
+    models = [fit_mixture(template_of(figure(*outfit)), 2) for outfit in outfits]
+    whole, short = (score_targets(TEMPLATES, models, energy, shortlist=n) for n in (None, 10))
+    assert np.sort(short)[:, :3] == pytest.approx(np.sort(whole)[:, :3], rel=1e-5)
+    assert short == pytest.approx(whole, rel=0.1)
+    assert not np.allclose(short, whole, rtol=1e-4)
+
+
+def test_gmm_takes_a_noisy_return_for_less_new_than_a_plain_look_alike():
+    greys = [(shade + 9, shade, shade - 9) for shade in (110, 120, 130)]
+    gallery = (figure(RED, BLUE), *(figure(a, b) for a in greys for b in greys))
+    probes = figure(RED, BLUE, seed=1, noise=25), figure(GREY, GREY, noise=2)
+    matches = GMM().predict(Observation(gallery, probes))
+    assert matches.distances.min(axis=1).argmax() == 0
+    assert matches.novelty.argmax() == 1
+
+
 def test_bad_arguments_are_explained():
     model = fit_mixture(TEMPLATES[0])
     for call, words in (

@@ -28,24 +28,28 @@ class Odds:
     slope: float
 
     def novelty(self, distances: Singles) -> Floats:
-        """(p,) from (p, g): the chance that a probe is new, if half of all probes are.
+        """(p,) from (p, g): the chance that a probe is new, if half of all probes are."""
+        from scipy.special import expit
+
+        return np.asarray(expit(self.evidence(distances)))
+
+    def evidence(self, distances: Singles) -> Floats:
+        """(p,) from (p, g): log p(distances | new) / p(distances | returning).
 
         One who returns is any of the g alike, so the odds of a return are the mean of the g
         ratios. A larger gallery therefore asks for a closer match.
         """
-        from scipy.special import expit
-
         if not distances.size:
-            return np.ones(len(distances))
+            return np.full(len(distances), np.inf)
         least = distances.min(axis=1)
         ratios = least[:, None] - distances
         ratios *= self.slope
         shares = np.exp(ratios, out=ratios).mean(axis=1, dtype=np.float64)
-        return np.asarray(expit(self.slope * least - self.offset - np.log(shares)))
+        return np.asarray(self.slope * least - self.offset - np.log(shares))
 
 
 def calibrate(
-    fit: Callable[[Singles, Ints], Space], features: Singles, labelled: Labelled
+    fit: Callable[[Singles, Ints], Space], features: Singles, labelled: Labelled, trust: float
 ) -> Odds | None:
     """Logistic regression on held-out pairs. None if they are too few, or tell nothing."""
     from sklearn.linear_model import LogisticRegression
@@ -61,6 +65,8 @@ def calibrate(
     if not folds:
         return None
     distances, same = (np.concatenate(parts) for parts in zip(*folds, strict=True))
+    # Centring on n images parts their plain vectors by 1/n, and joins all others' by as much.
+    distances *= 1 - (1 - trust) * 2 / len(features)
     if same.all() or not same.any() or not np.ptp(distances):
         return None
     centre, spread = float(distances.mean()), float(distances.std())
@@ -80,7 +86,7 @@ def _held_out_pairs(
     # Thinned by whole runs of neighbours, which keeps both pairs of one person and many people.
     rows = rows[np.arange(len(rows)) // 6 % (1 + len(rows) // _HELD_OUT) == 0]
     points, people, episodes = (
-        space.place(features[rows]),
+        space.place(features[rows], lambda: features[rows]),
         labelled.people[rows],
         labelled.episodes[rows],
     )

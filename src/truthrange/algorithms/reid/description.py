@@ -82,10 +82,10 @@ class Span:
     """
 
     def __init__(self, describe: Describe, training: Sequence[Sighting]) -> None:
-        self._vectors = Vectors(describe, training)
-        landmarks = self._vectors.landmarks
-        products = self._vectors.products(landmarks).T
-        self._basis = orthonormaliser(products[self._vectors.chosen]).astype(np.float32)
+        self.vectors = Vectors(describe, training)
+        landmarks = self.vectors.landmarks
+        products = self.vectors.products(landmarks).T
+        self._basis = orthonormaliser(products[self.vectors.chosen]).astype(np.float32)
         self.training = products @ self._basis
         """(training images, dimensions)"""
 
@@ -94,6 +94,6 @@ class Span:
         coordinates = np.empty((len(sightings), self._basis.shape[1]), np.float32)
         for start in range(0, len(sightings), _CHUNK):
             some = slice(start, start + _CHUNK)
-            products = self._vectors.of(sightings[some]) @ self._vectors.landmarks.T
+            products = self.vectors.of(sightings[some]) @ self.vectors.landmarks.T
             coordinates[some] = products @ self._basis
         return coordinates

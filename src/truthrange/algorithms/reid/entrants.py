@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from truthrange.algorithms.reid.description import (
     by_stripes,
 )
 from truthrange.algorithms.reid.learning import check_learnable, kissme, xqda
-from truthrange.algorithms.reid.space import Points, Space
+from truthrange.algorithms.reid.space import Points, Space, trust_in
 from truthrange.algorithms.reid.training import pooled
 from truthrange.arrays import Floats, Ints, Singles
 from truthrange.tasks.reid import Matches, Observation, ReidEpisode, Sighting
@@ -66,19 +67,19 @@ class Learner:
         labelled = pooled(training)
         check_learnable(labelled.people)
         self._span = Span(type(self).describe, labelled.sightings)
-        self._space = self._fit_space(self._span.training, labelled.people)
-        self._odds = calibrate(self._fit_space, self._span.training, labelled)
+        trust = trust_in(labelled.people)
+        fit = partial(Space, self.learn, crowding=self.crowding, trust=trust)
+        self._space = fit(self._span.training, labelled.people)
+        self._odds = calibrate(fit, self._span.training, labelled, trust)
 
     def place(self, sightings: Sequence[Sighting]) -> Points:
         """The sightings in the learned space."""
-        return self._space.place(self._span.coordinates(sightings))
+        plain = partial(self._span.vectors.of, sightings)
+        return self._space.place(self._span.coordinates(sightings), plain)
 
     def predict(self, observation: Observation) -> Matches:
         distances = self.place(observation.probes).distances(self.place(observation.gallery))
         return Matches(distances, self._odds.novelty(distances) if self._odds else None)
-
-    def _fit_space(self, features: Singles, people: Ints) -> Space:
-        return Space(self.learn, features, people, self.crowding)
 
 
 @dataclass

@@ -26,6 +26,7 @@ Pixels = Annotated[int, Field(ge=1, description="At most this many of a probe's 
 
 _FITTED_PIXELS = 4096
 _MID_GREY = 100.0
+_LARGE_GALLERY, _SHORTLIST = 2000, 500
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Mahalanobis:
     def predict(self, observation: Observation) -> Matches:
         models = [_model(s, self.components, self.floor, 0.0) for s in observation.gallery]
         probes = [thinned(template_of(s), self.pixels) for s in observation.probes]
-        distances = score_targets(probes, models, self.energy)
+        distances = score_targets(probes, models, self.energy, shortlist=_shortlist(models))
         return Matches(distances, drawing=partial(_drawn, models, observation.gallery))
 
 
@@ -77,13 +78,36 @@ class GMM:
     def predict(self, observation: Observation) -> Matches:
         fit = partial(_model, components=self.components, floor=self.floor, exposure=self.exposure)
         models = [fit(sighting) for sighting in observation.gallery]
+        probes = [_exposed(s, self.pixels, self.exposure) for s in observation.probes]
+        distances = self._energies(probes, models)
+        pairs = zip(probes, observation.probes, strict=True)
+        own = np.array([self._energies([probe], [fit(s)])[0, 0] for probe, s in pairs])
+        drawing = partial(_drawn, models, observation.gallery)
+        return Matches(distances, _novelty(distances, own) if models else None, drawing=drawing)
+
+    def _energies(self, probes: Sequence[Floats], models: Sequence[Mixture]) -> Floats:
         # Independent Gaussian changes between two visits add their covariance to each component's.
         change = np.diag([*[self.colour_sd] * 3, 2 * self.shift_sd_px, self.shift_sd_px]) ** 2.0
         change[:3, :3] += self.light_sd**2
         widened = [replace(model, covariances=model.covariances + change) for model in models]
-        probes = [_exposed(s, self.pixels, self.exposure) for s in observation.probes]
-        distances = score_targets(probes, widened, "likelihood", stray=self.stray)
-        return Matches(distances, drawing=partial(_drawn, models, observation.gallery))
+        shortlist = _shortlist(models)
+        return score_targets(probes, widened, "likelihood", stray=self.stray, shortlist=shortlist)
+
+
+def _shortlist(models: Sequence[Mixture]) -> int | None:
+    return _SHORTLIST if len(models) > _LARGE_GALLERY else None
+
+
+def _novelty(energies: Floats, own: Floats) -> Floats:
+    """(p,) the least energy, less the midpoint of the probe's own model's and the runners-up's.
+
+    Plain clothes are likely under every model, so a low energy alone says little. The runners-up
+    are a quarter of the gallery, lest one person's many images be all of them, and at least ten.
+    """
+    if energies.shape[1] == 1:
+        return np.asarray(energies[:, 0] - own)
+    nearest = (np.sort(row)[: 1 + max(len(row) // 4, 10)] for row in energies)
+    return np.asarray(np.array([row[0] - row[1:].mean() / 2 for row in nearest]) - own / 2)
 
 
 def _exposed(sighting: Sighting, pixels: int, exposure: float) -> Floats:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from truthrange.algorithms.reid.mixtures.kernels import NO_STRAY, log_likelihoods
 from truthrange.algorithms.reid.mixtures.model import Mixture, as_template, coefficients, features
+from truthrange.algorithms.reid.mixtures.templates import thinned
 from truthrange.arrays import Floats
 from truthrange.errors import InputError, suggest
 
@@ -22,6 +23,8 @@ Energy = Literal["mahalanobis", "printed", "likelihood"]
 _BLOCK = 60_000
 """pixels × components at a time, which stay in the processor's cache"""
 _PIXELS = 1024
+_GLANCE = 32
+"""pixels that choose a shortlist"""
 
 
 def score_target(model: Mixture, template: ArrayLike, energy: Energy = "mahalanobis") -> float:
@@ -45,27 +48,47 @@ def score_targets(
     energy: Energy = "mahalanobis",
     *,
     stray: float = 0.0,
+    shortlist: int | None = None,
 ) -> Floats:
     """(templates, models) energies. The likelihood adds the density `stray` to every mixture's,
-    so that pixels of the background, which fit no component, cannot outvote the others."""
+    so that pixels of the background, which fit no component, cannot outvote the others.
+
+    With `shortlist`, only so many models meet all of a template: those that best fit a sample of
+    it. The others keep the sample's energy, plus what the rest added to the shortlist's on average.
+    """
     if energy not in get_args(Energy):
         raise InputError(f"energy: there is no '{energy}'. {suggest(energy, get_args(Energy))}")
+    if shortlist is not None and shortlist < 1:
+        raise InputError(f"shortlist: must be 1 or more, not {shortlist}.")
     if not len(models):
         return np.empty((len(templates), 0))
     centre, forms = _forms(models, energy)
-    count, components, _ = forms.shape
-    step = max(_BLOCK // (components * _PIXELS), 1)
-    blocks = [np.concatenate(forms[start : start + step]) for start in range(0, count, step)]
-    energies = np.zeros((len(templates), count))
+    energies = np.empty((len(templates), len(models)))
     for row, data in zip(energies, map(as_template, templates), strict=True):
         if data.shape[1] != len(centre):
             raise InputError(f"A template has {data.shape[1]} columns; the models, {len(centre)}.")
-        for part in np.array_split(data - centre, -(-len(data) // _PIXELS)):
-            products = features(part, forms.dtype)
-            fits = ((block @ products).reshape(-1, components, len(part)) for block in blocks)
-            row -= np.concatenate([_summed(fit, energy, stray) for fit in fits])
-        row /= len(data)
+        if shortlist is None or shortlist >= len(models):
+            row[:] = _energies(data - centre, forms, energy, stray)
+            continue
+        row[:] = _energies(thinned(data, _GLANCE) - centre, forms, energy, stray)
+        best = np.argpartition(row, shortlist)[:shortlist]
+        exact = _energies(data - centre, forms[best], energy, stray)
+        row += (exact - row[best]).mean()
+        row[best] = exact
     return energies
+
+
+def _energies(centred: Floats, forms: NDArray[Any], energy: Energy, stray: float) -> Floats:
+    """(models,) of one template."""
+    count, components, length = forms.shape
+    step = max(_BLOCK // (components * (_GLANCE if len(centred) <= _GLANCE else _PIXELS)), 1)
+    blocks = [forms[start : start + step].reshape(-1, length) for start in range(0, count, step)]
+    sums = np.zeros(count)
+    for part in np.array_split(centred, -(-len(centred) // _PIXELS)):
+        products = features(part, forms.dtype)
+        fits = ((block @ products).reshape(-1, components, len(part)) for block in blocks)
+        sums -= np.concatenate([_summed(fit, energy, stray) for fit in fits])
+    return sums / len(centred)
 
 
 def _forms(models: Sequence[Mixture], energy: Energy) -> tuple[Floats, NDArray[Any]]:
@@ -84,7 +107,7 @@ def _forms(models: Sequence[Mixture], energy: Energy) -> tuple[Floats, NDArray[A
     if energy == "likelihood":
         forms /= 2
         forms[..., -1] += np.log(weights) - np.linalg.slogdet(2 * np.pi * covariances)[1] / 2
-    return centre, forms.astype(np.float64 if fine else np.float32)
+    return centre, forms.astype(np.float64 if fine else np.float32, order="C")
 
 
 def _padded(model: Mixture, components: int) -> tuple[Floats, Floats, Floats]:
