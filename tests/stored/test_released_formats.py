@@ -29,6 +29,7 @@ def test_results(tmp_path):
         ("trips", "discovery", "trips.csv", lambda e: len(e.truth.trips)),
         ("graph", "discovery", "sites.csv", lambda e: len(e.truth.foreground)),
         ("sequences", "sequences", "manifest.csv", lambda e: 2 * len(e.truth.labels)),  # half train
+        ("people", "reid", "manifest.csv", lambda e: 4 * len(e.truth.probes)),  # half train
     ],
 )
 def test_exported_episodes(scenario, path, table, count):
