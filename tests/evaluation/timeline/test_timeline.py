@@ -1,11 +1,14 @@
 """The spells of an event log, their picture, and what `simulate` writes of them."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from truthrange.cli.simulate import simulate
 from truthrange.evaluation.judges.clock_face import CLOCK, ClockFace
+from truthrange.evaluation.timeline import chart
 from truthrange.evaluation.timeline.chart import draw_timeline
 from truthrange.evaluation.timeline.spells import timeline_of
 from truthrange.tasks.episode import Episode, Event
@@ -99,3 +102,12 @@ def test_the_animation_can_be_left_out(tmp_path):
     simulate("fusion/one-vehicle", tmp_path, animation=False)
     assert (tmp_path / "timeline.png").exists()
     assert not list(tmp_path.glob("*.gif"))
+
+
+def test_a_scripted_scene_is_drawn_on_its_own_clock(tmp_path, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(chart, "draw_timeline", lambda t: drawn.append(t) or draw_timeline(t))
+    outage = Path(__file__).parents[3] / "examples/scenes/outage.yaml"
+    simulate(str(outage), tmp_path, animation=False)
+    _, from_s, until_s = drawn[0].spells["outage"][0]
+    assert [drawn[0].clock.moment(time_s) for time_s in (from_s, until_s)] == ["10:30", "10:35"]

@@ -10,9 +10,11 @@ from truthrange.tasks.episode import Event
 
 CLOCK = "clock"
 """The kind of a log's first event if its detail is the time of day, in seconds after midnight."""
-LONG_S = 900.0
+LONG_S = 1800.0
+CLOCKED_S = 300.0
+"""From this length, a scene that knows the time of day shows it."""
 DAY_MIN = 1440
-_STEPS_MIN = (2, 5, 10, 15, 30, 60, 120, 180, 360, 720)
+_STEPS_MIN = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720)
 _MOST_TICKS = 10
 
 
@@ -32,7 +34,7 @@ class ClockFace:
 
     def moment(self, time_s: float) -> str:
         """Such as "12.5 s", "day 2, 10:30" or "+34:30", for the corner of a film."""
-        if self.end_s - self.start_s < LONG_S:
+        if not self._in_minutes:
             return f"{time_s - self.start_s:,.1f} s"
         if self.zero_s is None:
             return f"+{self._shown(time_s - self.start_s)}"
@@ -41,7 +43,7 @@ class ClockFace:
     def set_axis(self, axes: Axes) -> None:
         """The range, ticks and label of the horizontal axis."""
         span_s, label = self.end_s - self.start_s, "time (s)"
-        if span_s >= LONG_S:
+        if self._in_minutes:
             least_min, zero_s = span_s / 60 / _MOST_TICKS, self.zero_s or 0.0
             days_min = DAY_MIN * (least_min // DAY_MIN + 1)
             step_s = 60 * next((step for step in _STEPS_MIN if step >= least_min), days_min)
@@ -50,6 +52,10 @@ class ClockFace:
             axes.set_xticks(ticks_s - zero_s, [self._shown(t).replace(", ", "\n") for t in ticks_s])
             label = "time (hours:minutes)" if self.zero_s is None else "time of day"
         axes.set(xlim=(self.start_s - span_s / 200, self.end_s + span_s / 200), xlabel=label)
+
+    @property
+    def _in_minutes(self) -> bool:
+        return self.end_s - self.start_s >= (LONG_S if self.zero_s is None else CLOCKED_S)
 
     def _shown(self, time_s: float) -> str:
         minute, day = int((time_s + 1e-6) // 60), ""

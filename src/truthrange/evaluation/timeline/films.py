@@ -51,7 +51,7 @@ def film_trips(episode: DiscoveryEpisode, path: Path) -> bool:
     lines_m = truth.xy_m[np.column_stack([trips.origin, trips.destination])]
     within = truth.foreground[trips.origin] & truth.foreground[trips.destination]
     kinds = [
-        ("other trips (a sample)", {"color": PALETTE[5], "lw": 0.5}, ~within),
+        ("other trips (thinned if many)", {"color": PALETTE[5], "lw": 0.7}, ~within),
         ("trip within the group", {"color": PALETTE[4], "lw": 2.0}, within),
     ]
     layers = [(name, style, trips.depart_s[rows], lines_m[rows]) for name, style, rows in kinds]
@@ -97,7 +97,8 @@ def _film_map(
     with styled_figure(5.8) as figure:
         figure.set_figwidth(6.2)
         axes = figure.subplots()
-        (dots,) = axes.plot(*ground_m[:40_000].T, ".", color="0.78", ms=3, mew=0)
+        size = 3 if len(ground_m) > 1000 else 9
+        (dots,) = axes.plot(*ground_m[:40_000].T, ".", color="0.75", ms=size, mew=0)
         axes.set(aspect="equal", xlabel="east (m)", ylabel="north (m)")
         pens = [axes.plot([], [], animated=True, **layer[1])[0] for layer in layers]
         clock = axes.text(0, 1.015, " ", transform=axes.transAxes, animated=True)
