@@ -40,9 +40,9 @@ def test_a_moving_receivers_shift_is_the_derivative_of_the_stated_geometrys_rang
 
 @pytest.mark.parametrize("kind", ["orbit", "flight", "actor"])
 def test_the_ekf_is_not_misled_by_a_platform_even_after_an_outage(kind):
-    def scores(with_receiver):
+    def scores(with_receiver, moving=True):
         scene = driving()
-        platform = carrier(scene, kind)
+        platform = carrier(scene, kind) if moving else Orbit(radius_m=1500, speed_mps=0)
         scene.radar("radar", on=platform, noise_m=5)
         if with_receiver:
             scene.at(60, scene.doppler("rx", on=platform).fail(30))
@@ -51,7 +51,7 @@ def test_the_ekf_is_not_misled_by_a_platform_even_after_an_outage(kind):
 
     fused, alone = scores(True), scores(False)
     assert fused["rmse_m"] < alone["rmse_m"] < 6
-    assert 1 < fused["nees"] < 3
+    assert fused["nees"] == pytest.approx(scores(True, moving=False)["nees"], rel=0.35)
 
 
 def test_a_receiver_whose_velocity_cannot_be_told_from_its_scans_is_refused():
