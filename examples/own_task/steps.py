@@ -60,6 +60,8 @@ class Cusum:
     task = "steps"
 
     def predict(self, signal):
+        if not len(signal):
+            raise tr.Skip("there is no signal")
         return np.argmin(np.cumsum(signal - signal.mean())) + 1
 
 
@@ -72,5 +74,7 @@ class Windows:
         self.width = width
 
     def predict(self, signal):
+        if len(signal) < 2 * self.width:
+            raise tr.Skip("the signal is shorter than two windows")
         rise = np.convolve(signal, np.repeat([1, -1], self.width), "valid")
         return np.argmax(rise) + self.width

@@ -54,16 +54,33 @@ def report(
         Path | None,
         typer.Option(metavar="FOLDER", help="Also write tables (CSV, LaTeX), figures (SVG, PDF)."),
     ] = None,
+    width: Annotated[
+        float, typer.Option(metavar="INCHES", help="Of exported figures; 4.5 for one column.")
+    ] = 7.0,
+    scenarios: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--import",
+            metavar="FILE.py:CLASS",
+            help="A scenario that brings its own task, for that task's pictures.",
+        ),
+    ] = None,
 ) -> None:
     """Write DIR/report.html from the results of a run."""
+    from truthrange.evaluation.plugins.component import find
+    from truthrange.evaluation.report.figures import unknown_task
     from truthrange.evaluation.report.page import write_report
 
     found = _read(folder)
+    for use in scenarios or ():
+        _ = find("scenario", use).judge
+    for note in dict.fromkeys(filter(None, map(unknown_task, found.layout.contests))):
+        print(note, file=sys.stderr)
     print(folder / write_report(found).name)
     if export is not None:
         from truthrange.evaluation.report.export import export_report
 
-        print(f"{export}: {export_report(found, export):,} files")
+        print(f"{export}: {export_report(found, export, width):,} files")
 
 
 def _format(asked: str | None, out: Path | None) -> str:

@@ -11,8 +11,8 @@ METRICS = [
     Metric("rmse_m", "m", "lower", "", True),
     Metric("gospa_m", "m", "lower", "", True),
     Metric("hota", "", "higher", "", True),
-    Metric("nees", "", 2.0, "", True),
-    Metric("false_sites", "sites", "lower", "", True),
+    Metric("nees", "", 2.0, "", True, diagnostic=True),
+    Metric("false_sites", "sites", "lower", "", True, diagnostic=True),
     Metric("switches", "", "lower", ""),
     *COSTS,
 ]
@@ -27,8 +27,9 @@ def made():
         entries = {
             name: Entry.model_construct(
                 parameters={},
+                pace_s=np.asarray(scores.get("pace_s", [])).tolist(),
                 not_ok=scores.get("not_ok", {}),
-                scores={m: np.asarray(v).tolist() for m, v in scores.items() if m != "not_ok"},
+                scores={m: np.asarray(v).tolist() for m, v in scores.items() if m in SCALES},
             )
             for name, scores in algorithms.items()
         }

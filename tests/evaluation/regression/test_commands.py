@@ -13,6 +13,7 @@ from truthrange.evaluation.regression.baseline import load, write_baseline
 from truthrange.evaluation.regression.history import history
 
 V1 = Path(__file__).parents[2] / "stored" / "v1"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 RUN = "--jobs 1 --no-report --algorithms t.py:Tracker"
 
 
@@ -63,13 +64,34 @@ def test_recorded_data_is_known_by_its_content(cli, tracker, tmp_path):
 
     truth = Path("data-b/truth.csv")
     truth.write_text("".join(truth.read_text().splitlines(keepends=True)[:-1]))
-    assert "its data has changed since this run" in cli("compare a.json b").err
+    assert cli("compare a.json b").status == 0  # the run read the file as it was
     cli(f"run recorded/tracking --set path=data-b {RUN} --out b")
+    shutil.rmtree("data-b")
     done = cli("compare a.json b")
     assert done.status == 2 and "its recorded data differs" in done.err
 
-    shutil.rmtree("data-b")
-    assert "its recorded files are gone" in cli("compare a.json b").out
+
+def test_a_users_task_pairs_until_its_episodes_change(cli, write):
+    source = (EXAMPLES / "own_task/steps.py").read_text()
+
+    def compared(folder, *edit):
+        file = write(f"{folder}/steps.py", source.replace(*edit) if edit else source)
+        how = {"algorithms": [f"{file}:Cusum"], "settings": {"noise": 0.5}, "seeds": 12, "jobs": 1}
+        tr.run(f"{file}:NoisyStep", "out", **how)
+        if not Path("b.json").exists():
+            write_baseline("out", "b.json")
+        return cli("compare b.json out --ignore seconds")
+
+    assert compared("here").status == 0
+    (entry,) = load("b.json").scenarios["NoisyStep"].algorithms.values()
+    assert len(entry.pace_s) == 12 and all(1e-5 < pace_s < 0.1 for pace_s in entry.pace_s)
+    assert compared("there", "samples: int = 400", "samples: int = 400, later=1").status == 0
+    broken = compared(
+        "here", "signal.mean())) + 1", "signal.mean())) + 1 if signal[0] < 0.4 else 0"
+    )
+    assert broken.status == 1 and "a gross loss" in broken.out
+    edited = compared("here", "normal(0, self.noise", "normal(0.001, self.noise")
+    assert edited.status == 2 and "it gives other episodes on seeds 0, 1" in edited.err
 
 
 def test_version_1_opens_whole(tmp_path):

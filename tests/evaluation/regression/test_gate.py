@@ -77,6 +77,29 @@ def test_where_no_test_has_power(judged, base, new, repeats, verdict):
     assert judged({"rmse_m": base}, {"rmse_m": new}, {"repeats": repeats}) == {"rmse_m": verdict}
 
 
+@pytest.mark.parametrize("damaged", [1, 2, 4, 7])
+@pytest.mark.parametrize(
+    ("metric", "base", "broken"),
+    [
+        ("rmse_m", ERROR[:12], 300.0),
+        ("rmse_m", np.arange(12.0) % 3, 300.0),
+        ("hota", 0.95 * JITTER[:12], -1),
+    ],
+)
+def test_a_gross_loss_on_a_few_seeds_fails(judged, metric, base, broken, damaged):
+    """Even where every other seed got a little better."""
+    new = base * (1.002 if metric == "hota" else 0.7)
+    new[:damaged] = broken
+    assert judged({metric: base}, {metric: new}) == {metric: "regression"}
+
+
+def test_one_huge_loss_does_not_hide_many_small_ones(judged):
+    base = np.r_[0.0, 20 * ERROR[1:]]
+    new = base + np.r_[90.0, JITTER[1:] - 0.9]
+    assert ttest_rel(new, base).pvalue > 0.1
+    assert judged({"rmse_m": base}, {"rmse_m": new}) == {"rmse_m": "regression"}
+
+
 def test_few_timings(judged):
     assert judged({"seconds": [1.0]}, {"seconds": [1.6]})["seconds"] == "undecided"
     assert judged({"seconds": [1.0]}, {"seconds": [3.0]})["seconds"] == "regression"
@@ -90,19 +113,19 @@ def test_strict_fails_what_is_undecided(made):
 
 
 @pytest.mark.parametrize(
-    ("factors", "slower"),
+    ("pace", "factors", "slower"),
     [
-        ((1.3, 1.3, 1.4), ""),  # a busy machine
-        ((1.3, 1.3, 1.95), "c"),
-        ((0.8, 0.8, 1.2), "c"),  # the base was run on a busy one
-        ((1.5, 1.5, 1.5), "abc"),
-        ((1, 1.5, 1.5), "bc"),
-        ((0.3, 0.3, 1.2), ""),  # the others were sped up
+        (1.7, (1.7, 1.6, 1.8), ""),  # a busy machine
+        (1.3, (1.3, 1.3, 1.95), "c"),
+        (0.6, (0.6, 0.6, 0.9), "c"),  # the base was run on a busy one
+        (0.7, (1.05, 1.05, 1.05), "abc"),  # and a library that all use has slowed
+        (1, (0.3, 0.3, 1.2), ""),
     ],
 )
-def test_rivals_show_how_busy_the_machine_was(made, factors, slower):
-    base = made({name: {"seconds": ERROR} for name in "abc"})
-    new = made({n: {"seconds": ERROR * JITTER * f} for n, f in zip("abc", factors, strict=True)})
+def test_a_fixed_workload_shows_how_busy_the_machine_was(made, pace, factors, slower):
+    base = made({name: {"seconds": ERROR, "pace_s": JITTER} for name in "abc"})
+    times = zip("abc", factors, strict=True)
+    new = made({n: {"seconds": ERROR * f, "pace_s": pace * JITTER[::-1]} for n, f in times})
     assert "".join(f.algorithm for f in compare(base, new).regressions) == slower
 
 
@@ -209,6 +232,22 @@ def test_other_episodes_are_refused(made, fields, message):
     usual, scores = {"parameters": {"ir": {"noise_m": 1}}}, {"a": {"rmse_m": ERROR}}
     with pytest.raises(InputError, match=message):
         compare(made(scores, **usual), made(scores, **usual | fields))
+
+
+@pytest.mark.parametrize(
+    ("grown", "key"),
+    [
+        ({"ir": {"noise_m": 1, "bias_m": 0}, "cars": [{"at": 1}]}, "ir.bias_m"),
+        ({"ir": {"noise_m": 1}, "cars": [{"at": 1, "mass_kg": 9}]}, "cars.0.mass_kg"),
+    ],
+)
+def test_a_parameter_of_a_later_release_pairs_while_at_its_default(made, grown, key):
+    scores, chosen = {"a": {"rmse_m": ERROR}}, ["ir.noise_m", "cars.0.at"]
+    old = made(scores, parameters={"ir": {"noise_m": 1}, "cars": [{"at": 1}]}, chosen=chosen)
+    new = made(scores, parameters=grown, chosen=chosen)
+    assert compare(old, new) and compare(new, old)
+    with pytest.raises(InputError, match=f"{key} was absent"):
+        compare(old, made(scores, parameters=grown, chosen=[*chosen, key]))
 
 
 VALUE = st.one_of(st.none(), st.just(0.0), st.floats(-1e100, 1e100))

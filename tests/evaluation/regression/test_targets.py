@@ -1,7 +1,8 @@
 """False alarms and power, on simulated runs of 30 seeds.
 
-Quality is drawn afresh in each run, as if the algorithm ignored its seed. Each run is up to 30%
-slower as a whole; on top of that come 3% for each pair, 10% for each trial, and a slow first trial.
+Quality is drawn afresh in each run, as if the algorithm ignored its seed. Each run is up to 60%
+slower as a whole, which the fixed workload shows to within 10% each time. It does not show a
+further 4% for each pair, 10% for each trial, or a slow first trial.
 Set TRUTHRANGE_GATE_REPEATS for more precise rates, which `pytest -s` prints.
 """
 
@@ -18,14 +19,15 @@ ALONE, MANY = (1, 1), (4, 5)
 SHAPES = pytest.mark.parametrize("shape", [ALONE, MANY], ids=["1 pair", "20 pairs"])
 
 
-def runs(made, rng, shape, fault, busiest):
+def runs(made, rng, shape, fault):
     """A base and a new run. `fault` strikes the first algorithm on the first scenario."""
     spread = rng.lognormal(0, 0.3, (*shape, SEEDS, 1, 1))
     errors = spread * rng.standard_normal((SEEDS, FRAMES, 2))
     work_s = rng.lognormal(-5, 1.5, (*shape, 1)) * rng.lognormal(0, 0.3, (*shape, SEEDS))
     for new in (False, True):
         own = errors * rng.lognormal(0, 0.02, spread.shape)
-        seconds = work_s * rng.uniform(1, busiest) * rng.lognormal(0, 0.03, (*shape, 1))
+        pace = rng.uniform(1, 1.6)
+        seconds = work_s * pace * rng.lognormal(0, 0.04, (*shape, 1))
         seconds = seconds * rng.lognormal(0, 0.1, seconds.shape)
         seconds[..., 0] += 0.003
         if new and fault == "scaled":
@@ -42,6 +44,7 @@ def runs(made, rng, shape, fault, busiest):
             "nees": (distance**2).mean(-1) / spread[..., 0, 0] ** 2,
             "false_sites": rng.poisson(2, seconds.shape),
             "seconds": seconds,
+            "pace_s": pace * rng.lognormal(-7, 0.1, seconds.shape),
             "memory_mb": 5 + rng.exponential(1, seconds.shape),
         }
         yield made(
@@ -52,14 +55,14 @@ def runs(made, rng, shape, fault, busiest):
         )
 
 
-def rate(made, shape, fault, metric=None, busiest=1.3):
+def rate(made, shape, fault, metric=None):
     rng, failed = np.random.default_rng(0), 0
-    repeats = REPEATS or (30 if fault and shape == MANY else 100)
+    repeats = REPEATS or (100 if shape == ALONE else 20 if fault else 50)
     for _ in range(repeats):
-        found = compare(*runs(made, rng, shape, fault, busiest)).regressions
+        found = compare(*runs(made, rng, shape, fault)).regressions
         places = {(f.scenario, f.algorithm, f.metric) for f in found}
         failed += ("s0", "a0", metric) in places if metric else bool(found)
-    print(f"\n{shape} {fault} {busiest}: {failed / repeats:.1%} of {repeats}")
+    print(f"\n{shape} {fault}: {failed / repeats:.1%} of {repeats}")
     return failed / repeats
 
 
@@ -74,12 +77,24 @@ def test_a_loss_of_five_percent_is_caught(made, shape, fault):
     assert rate(made, shape, fault, "rmse_m") >= 0.95
 
 
-@pytest.mark.parametrize(("shape", "busiest"), [(MANY, 1.3), (ALONE, 1.05)])
-def test_a_slowdown_by_half_is_caught(made, shape, busiest):
-    assert rate(made, shape, "slow", "seconds", busiest) >= 0.95
+@SHAPES
+def test_a_slowdown_by_half_is_caught(made, shape):
+    assert rate(made, shape, "slow", "seconds") >= 0.95
 
 
-@pytest.mark.parametrize(("shape", "least"), [(ALONE, 0.7), ((1, 2), 0.9)])
-def test_with_few_rivals_a_busy_base_run_hides_some_slowdowns(made, shape, least):
-    """Below the aim of 95%, as the manual says."""
-    assert rate(made, shape, "slow", "seconds") >= least
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, count: rng.lognormal(0, 0.5, count),
+        lambda rng, count: rng.exponential(1, count),
+        lambda rng, count: rng.poisson(1, count),
+    ],
+    ids=["lognormal", "exponential", "counts"],
+)
+@pytest.mark.parametrize("count", [12, 30])
+def test_skewed_scores_pass_even_if_drawn_afresh(made, draw, count):
+    rng, repeats = np.random.default_rng(0), 10 * REPEATS or 200
+    pairs = ([made({"a": {"rmse_m": draw(rng, count)}}) for _ in "12"] for _ in range(repeats))
+    failed = np.mean([not compare(*pair) for pair in pairs])
+    print(f"\n{count} seeds: {failed:.1%} of {repeats}")
+    assert failed <= (0.01 if REPEATS else 0.02)  # the chance in a short simulation

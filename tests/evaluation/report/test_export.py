@@ -22,7 +22,7 @@ def results(stored):
 
 
 def test_every_table_and_figure_is_exported_in_both_formats(results, cli):
-    assert cli("report out --export paper/new").status == 0
+    assert cli("report out --export paper/new --width 4.5").status == 0
     folder = Path("paper/new")
     stems = {s: {p.stem for p in folder.glob(f"*.{s}")} for s in ("csv", "tex", "svg", "pdf")}
     assert stems["csv"] - {"captions"} == stems["tex"] > {"02-a-leaderboard", "03-a-leaderboard"}
@@ -30,8 +30,12 @@ def test_every_table_and_figure_is_exported_in_both_formats(results, cli):
     assert len(stems["svg"]) == 5
     for stem in stems["svg"]:
         assert "=1+1" in "".join(ElementTree.parse(folder / f"{stem}.svg").getroot().itertext())
+        width = ElementTree.parse(folder / f"{stem}.svg").getroot().get("width")
+        assert 3 < float(width.removesuffix("pt")) / 72 < 5.5
         pdf = (folder / f"{stem}.pdf").read_bytes()
         assert b"/FontFile2" in pdf and b"/Type3" not in pdf
+    page = Path("out/report.html").read_text()
+    assert "Z80" in page and "secret-host" not in page
 
     table = pd.read_csv(folder / "02-a-leaderboard.csv")
     assert table["algorithm"].tolist() == ["'=1+1", *NAMES[1:]]

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import textwrap
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,7 +23,23 @@ distributed = pytest.importorskip("distributed")
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
-SCENE = "fusion/one-vehicle"
+SCENE, GUESS, BUILT_IN = "toy.py:Number", "toy.py:Guess", "fusion/one-vehicle"
+PLUG_IN = """
+import os, time
+import numpy as np
+{top}
+
+class Tracker:
+    task = "guessing"
+
+    def __init__(self, shift: float = 0.0, table="", rng=None):
+        self.shift, self.rng = shift, rng
+
+    def predict(self, seed):
+        shift = self.shift
+{body}
+        return shift + seed
+"""
 LOOPBACK = {
     "host": "127.0.0.1",
     "dashboard_address": None,
@@ -38,6 +55,17 @@ def client():
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         yield client
+
+
+@pytest.fixture(autouse=True)
+def tracker(toy, write):
+    """For the toy task, as each run on a cluster starts its interpreters afresh."""
+
+    def tracker(name, body="pass", top=""):
+        write(name, PLUG_IN.format(top=top, body=textwrap.indent(textwrap.dedent(body), " " * 8)))
+        return f"{name}:Tracker"
+
+    return tracker
 
 
 @pytest.fixture
@@ -82,7 +110,7 @@ def test_scores_limits_and_crashes_are_those_of_a_local_run(client, tracker):
         "raises": "open('absent.txt')",
     }
     algorithms = [{"use": tracker(f"t_{n}.py", body), "name": n} for n, body in bodies.items()]
-    study = {"scenarios": [SCENE], "algorithms": [*algorithms, "raw-ir"], "timeout": 0.5}
+    study = {"scenarios": [SCENE], "algorithms": [*algorithms, GUESS], "timeout": 0.5}
     there = tr.run(study, "there", seeds=2, cluster=client)
     here = tr.run(study, "here", seeds=2, jobs=2)
     assert scores(there) == scores(here)
@@ -116,8 +144,8 @@ def test_only_what_a_plug_in_names_is_packed(tracker, write):
         for name in ("small.npy", "large.npy", ".env", "old", "*.json", f"{shift}.json", "."):
             print(name, f"w{shift}.txt", f"{shift}", {"config": 1})
     """
-    use = tracker("a.py", body, methods="def __init__(self, table='', shift=0): pass")
-    wanted = ["helper.py", "small.npy", "w1.txt", "given.csv"]
+    use = tracker("a.py", body)
+    wanted = ["toy.py", "helper.py", "small.npy", "w1.txt", "given.csv"]
     for name in (*wanted, "other.py", ".env", "token.json", "old/results.sqlite", "old/small.npy"):
         write(name, "1")
     write("config/keys.txt", "1")
@@ -133,11 +161,15 @@ def test_a_folder_that_is_named_and_listed_is_meant_whole(write, tmp_path):
     assert mentions.mentioned(mentions.patterns_in(source), [tmp_path]) == wanted
 
 
-def test_an_exported_recording_scores_the_same(client, cli):
-    assert cli(f"simulate {SCENE} --out taped").status == 0
+def test_a_recording_scores_the_same_and_the_provenance_is_the_workers(client, cli, monkeypatch):
+    monkeypatch.setenv("TRUTHRANGE_MACHINE", "laptop")
+    assert cli(f"simulate {BUILT_IN} --set frames=20 --out taped").status == 0
     study = {"scenarios": [{"use": "recorded/tracking", "set": {"path": "taped"}}]}
     there = tr.run(study, "there", algorithms=["raw-ir"], cluster=client)
     assert (scores(there), there.failed) == (scores(tr.run(study, "o", algorithms=["raw-ir"])), 0)
+    (run,) = there.provenance
+    assert run["machine"]["host"] != "laptop"
+    assert machine_id(run) != machine_id(provenance(Path(), 1))
 
 
 def test_a_class_in_memory_brings_its_modules(client, tracker, write, after_packing, monkeypatch):
@@ -154,16 +186,16 @@ def test_a_class_in_memory_brings_its_modules(client, tracker, write, after_pack
 
 RECORDING = """
 from pathlib import Path
-import truthrange as tr
+import toy, truthrange as tr
 
 class Scene:
-    task = "tracking"
+    task, judge = "guessing", toy.Guessing
 
     def __init__(self, path: Path):
         self.path = path
 
     def generate(self, seed):
-        return tr.scenario("fusion/one-vehicle").generate(len(list(self.path.iterdir())))
+        return tr.Episode(self.task, seed, len(list(self.path.iterdir())))
 """
 
 
@@ -181,7 +213,7 @@ def test_other_recorded_data_is_refused(client, write, after_packing, change, me
     after_packing(change)
     study = {"scenarios": [{"use": "scene.py:Scene", "set": {"path": "data"}}], "seeds": 1}
     with pytest.raises(tr.InputError, match=f"worker on .*{message}"):
-        tr.run(study, "out", algorithms=["raw-ir"], cluster=client)
+        tr.run(study, "out", algorithms=[GUESS], cluster=client)
     assert stored("out") == 0
 
 
@@ -198,19 +230,12 @@ def test_another_version_is_refused(client, write, monkeypatch):
     other = dispatch.software() | {"numpy": "1"}
     monkeypatch.setattr(dispatch, "software", lambda: other)
     with pytest.raises(tr.InputError, match=r"numpy is \S+ there and 1 here"):
-        tr.run(SCENE, "out", algorithms=["raw-ir"], cluster=client)
-
-
-def test_the_provenance_is_the_workers(client, write, monkeypatch):
-    monkeypatch.setenv("TRUTHRANGE_MACHINE", "laptop")
-    (run,) = tr.run(SCENE, "out", algorithms=["raw-ir"], seeds=1, cluster=client).provenance
-    assert run["machine"]["host"] != "laptop"
-    assert machine_id(run) != machine_id(provenance(Path(), 1))
+        tr.run(SCENE, "out", algorithms=[GUESS], cluster=client)
 
 
 def test_a_closed_port_a_bad_address_and_no_dask_are_one_line_each(cli, monkeypatch):
     monkeypatch.setattr(connection, "CONNECT_S", 0.3)
-    line = f"run {SCENE} --algorithms raw-ir --out out --cluster "
+    line = f"run {SCENE} --algorithms {GUESS} --out out --cluster "
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         done = cli(f"{line} tcp://127.0.0.1:{closed.getsockname()[1]}")
@@ -302,7 +327,7 @@ def test_an_episode_that_keeps_killing_its_host_is_left_unblamed(client, tracker
     monkeypatch.setattr(dispatch, "MAX_LOSSES", 2)
     body = "import psutil; psutil.Process().parent().parent().kill(); time.sleep(600)"
     with pytest.raises(tr.InputError, match="workers kept dying on seed 0 "):
-        tr.run(SCENE, "out", algorithms=["raw-ir", tracker("a.py", body)], seeds=1, cluster=client)
+        tr.run(SCENE, "out", algorithms=[GUESS, tracker("a.py", body)], seeds=1, cluster=client)
     assert tr.results("out").failed == 0
 
 
@@ -314,4 +339,4 @@ def test_a_lost_scheduler_is_a_message(write):
     with distributed.LocalCluster(n_workers=0, **LOOPBACK) as cluster, ThreadPoolExecutor() as side:
         side.submit(stop)
         with pytest.raises(tr.InputError, match="the scheduler is gone"):
-            tr.run(SCENE, "out", algorithms=["raw-ir"], cluster=cluster.scheduler_address)
+            tr.run(SCENE, "out", algorithms=[GUESS], cluster=cluster.scheduler_address)

@@ -25,15 +25,30 @@ def test_the_example_metrics(write):
     assert (declared["p95_error_m"], declared["within_2m"]) == (("m", "lower"), ("", "higher"))
 
 
-def test_the_example_task_has_a_report_and_a_gate(cli):
-    line = f"run {EXAMPLES}/own_task/study.yaml --seeds 40 --set noise=0.5 --jobs 1"
-    assert cli(f"{line} --out base").status == 0
-    assert "where each algorithm puts the step" in Path("base/report.html").read_text()
-    cli(f"{line} --set tuned.width=1 --no-report --out new")
-    script = "import sys, truthrange as tr, truthrange.cli as c; tr.report('base'); c.main()"
-    command = [sys.executable, "-c", script, "compare", "base", "new"]
-    stranger = subprocess.run(command, capture_output=True, text=True)  # it knows no such task
-    assert (stranger.returncode, "miss" in stranger.stdout) == (1, True), stranger.stderr
+def test_the_example_task_keeps_the_contract_and_is_drawn_only_if_named(cli):
+    line = f"run {EXAMPLES}/own_task/study.yaml --seeds 3 --set noise=0.5 --set tuned.width=9"
+    assert cli(f"{line} --jobs 1 --no-report --out out").status == 0
+    script = """if True:
+        import sys, truthrange as tr, truthrange.cli as c
+        print(tr.report("out").read_text(), "steps" in sys.modules)
+        c.main()"""
+    options = ["report", "out", "--import", f"{EXAMPLES}/own_task/steps.py:NoisyStep"]
+    unnamed = subprocess.check_output([sys.executable, "-c", script, *options], text=True)
+    assert "its code is not loaded" in unnamed and "</html> False" in " ".join(unnamed.split())
+    named = Path("out/report.html").read_text()
+    assert "where each algorithm puts the step" in named and "is not loaded" not in named
+    for name in ("Cusum", "Windows"):
+        assert cli(f"check {EXAMPLES}/own_task/steps.py:{name}").status == 0
+
+
+def test_the_callers_metrics_join_the_studys(toy, write):
+    metric = "def {}(episode, estimate): return {}\n"
+    write("study/own.py", metric.format("one", 1))
+    write("own.py", metric.format("two", 2))
+    study = "scenarios: [../toy.py:Number]\nalgorithms: [../toy.py:Guess]\n"
+    study = write("study/s.yaml", study + "metrics: [{use: own.py:one, better: lower}]")
+    table = tr.run(study, "out", seeds=1, metrics=[{"use": "own.py:two", "better": 0}]).table
+    assert table.set_index("metric").value[["one", "two"]].tolist() == [1, 2]
 
 
 def guess(metrics, **more):

@@ -17,7 +17,8 @@ def test_a_trial_gives_its_stored_scores_from_any_folder(cli, tracker, write, mo
     write(
         "studies/s.yaml",
         f"""
-        scenarios: [{{use: {SCENE}, sweep: {{ir.noise_m: [1, 3]}}, train: {{episodes: 2}}}}]
+        scenarios: [{{use: {SCENE}, set: {{frames: 24}}, sweep: {{ir.noise_m: [1, 3]}}}}]
+        train: {{episodes: 2}}
         algorithms: [{{use: "mine.py:Tracker", set: {{shift: 2}}}}]
         seeds: 2
         """,

@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +49,10 @@ def test_a_new_metric_joins_the_stored_scores_and_no_algorithm_runs(kept, toy, c
     assert list(tr.rescore("out").table.query("metric == 'doubled'").value) == list(3 * guesses)
     assert kept(keep_estimates=True).table.equals(before.table)
     assert len(toy()) == 6
+    with closing(sqlite3.connect("out/results.sqlite")) as db:
+        assert db.execute(
+            "SELECT count(*) FROM attachments WHERE kind = 'estimate'"
+        ).fetchone() == (5,)
 
 
 def test_a_refusal_or_a_failing_metric_changes_nothing(kept, cli):

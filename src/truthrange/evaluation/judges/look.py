@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import matplotlib as mpl
@@ -12,6 +13,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 WIDTH_IN = 10.0
+DRAWN_WIDTH_IN = ContextVar("width_in", default=WIDTH_IN)
+"""An export for print sets a smaller one."""
 INK = "#22262b"
 LONGEST_NAME = 32
 TEXT_PT = 9.5
@@ -42,7 +45,7 @@ _STYLE: dict[Any, Any] = {
 def styled_figure(height_in: float) -> Iterator[Figure]:
     """A figure in the house style, in which users' names are never read as formulas."""
     with mpl.rc_context(_STYLE):
-        yield Figure(figsize=(WIDTH_IN, height_in), layout="constrained")
+        yield Figure(figsize=(DRAWN_WIDTH_IN.get(), height_in), layout="constrained")
 
 
 def shortened(name: str, longest: int = LONGEST_NAME) -> str:

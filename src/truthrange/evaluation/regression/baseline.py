@@ -2,20 +2,15 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from truthrange.errors import InputError
-from truthrange.evaluation.regression.recordings import data_digest
 from truthrange.evaluation.regression.snapshot import Snapshot, snapshot_of
-from truthrange.evaluation.tournament.provenance import started_s
-from truthrange.evaluation.tournament.records import Layout
 from truthrange.evaluation.tournament.results import Results, read_results
-from truthrange.evaluation.tournament.store import FILE_NAME, open_store
+from truthrange.evaluation.tournament.store import open_store
 from truthrange.files.disk import existing, read_text, replacing
 from truthrange.parameters import check
 
@@ -36,14 +31,7 @@ def load(source: Source) -> Snapshot:
         if not path.is_dir():
             return _read_file(path)
         source = read_results(path)
-    # Every run checks the stored trials against the data, even one that then has nothing to do.
-    keys = source.trials.keys()
-    run = next(run for layout, run in _runs(source.folder) if keys <= _keys(layout))
-    try:
-        data = [data_digest(contest.scenario, started_s(run)) for contest in source.layout.contests]
-    except InputError as error:
-        raise InputError(f"{source.folder}: {error}") from None
-    return snapshot_of(source, data)
+    return snapshot_of(source)
 
 
 def load_all(path: Path) -> list[Snapshot]:
@@ -53,13 +41,13 @@ def load_all(path: Path) -> list[Snapshot]:
     last, snapshots = read_results(path), []
     later: set[str] = set()
     with open_store(path) as store:
-        for layout, _ in _runs(path):
+        for layout in store.layouts():
             found = {key: store.trials(key, c.seeds) for c in layout.contests for key in c.entrants}
             runs = set().union(*(runs for _, runs in found.values()))
             if runs and not (later and found.keys() <= later):
                 trials = {key: trials for key, (trials, _) in found.items()}
                 run = replace(last, layout=layout, trials=trials, provenance=store.provenance(runs))
-                snapshots.append(snapshot_of(run, [None] * len(layout.contests)))
+                snapshots.append(snapshot_of(run))
                 later = set(found)
     return snapshots[::-1]
 
@@ -118,15 +106,3 @@ def _read_file(path: Path) -> Snapshot:
         return check(Snapshot, content)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def _keys(layout: Layout) -> set[str]:
-    return {key for contest in layout.contests for key in contest.entrants}
-
-
-def _runs(folder: Path) -> Iterator[tuple[Layout, dict[str, Any]]]:
-    """The layout and provenance of each run into a folder, newest first."""
-    address = f"{(folder / FILE_NAME).resolve().as_uri()}?mode=ro"
-    with closing(sqlite3.connect(address, uri=True, timeout=120)) as db:
-        rows = db.execute("SELECT layout, provenance FROM runs ORDER BY id DESC").fetchall()
-    return ((Layout.from_dict(json.loads(layout)), json.loads(made)) for layout, made in rows)

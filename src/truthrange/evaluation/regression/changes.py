@@ -1,21 +1,23 @@
 """How one metric of one pair moved between two runs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from truthrange.arrays import Floats
-from truthrange.evaluation.regression.rules import Rule, Size
+from truthrange.evaluation.regression.rules import PACED_SIZE, Rule, Size
 from truthrange.evaluation.regression.snapshot import COST_NAMES
-from truthrange.evaluation.statistics import Paired, paired
+from truthrange.evaluation.statistics import Paired, paired, wilcoxon_p
 from truthrange.evaluation.tournament.records import SECONDS
 
 FEW_SEEDS = 10
 TRIAL_NOISE = math.log(1.08)
 SINGLE_TIMING = Size(1.0, 0.01)
 """The slowdown that one or two trials can show: alone, a trial is at times 70% late."""
+GROSS_SIZES, GROSS_SPREADS, GROSS_MEANS = 10, 3, 9
+"""A gross loss is ten sizes, and three of the base's standard deviations or nine times its mean."""
 _ZERO = 1e-12
 
 
@@ -30,6 +32,17 @@ class Change:
     new: Floats
     repeats: bool
     """every seed is the same episode"""
+    paced: bool = False
+    """they are times, with the machine's changes of pace taken out"""
+
+    def at_one_pace(self, base_pace_s: Floats, new_pace_s: Floats) -> "Change":
+        """These times as if the fixed workload had always taken what it usually did in the base."""
+        if not (np.minimum(base_pace_s, new_pace_s) > 0).all():
+            return self
+        usual_s = np.median(base_pace_s)
+        base, new = self.base * usual_s / base_pace_s, self.new * usual_s / new_pace_s
+        rule = self.rule if self.rule.given else replace(self.rule, size=PACED_SIZE)
+        return replace(self, rule=rule, base=base, new=new, paced=True)
 
     @property
     def name(self) -> str:
@@ -48,6 +61,10 @@ class Change:
         """How much worse each seed got: a difference, or the logarithm of a ratio."""
         if self.by_ratio:
             return np.log(np.maximum(self.new, _ZERO) / np.maximum(self.base, _ZERO))
+        return self._gaps
+
+    @cached_property
+    def _gaps(self) -> Floats:
         loss = self.rule.metric.loss
         return np.array([loss(b) - loss(a) for a, b in zip(self.base, self.new, strict=True)])
 
@@ -60,6 +77,29 @@ class Change:
             losses = np.clip(losses, ordered[cut], ordered[-1 - cut])
         return paired(losses, np.zeros_like(losses), 0.1)
 
+    @cached_property
+    def p(self) -> float:
+        """Student's or, if smaller, Wilcoxon's, which a few very large losses do not blunt.
+
+        Both are two-sided, so together they call a loss no more often than their level.
+        """
+        p, losses = float(self.test.p), self.losses
+        if self.name in COST_NAMES or np.sign(losses).sum() * self.loss <= 0:
+            return p
+        return min(p, wilcoxon_p(losses, np.zeros_like(losses)))
+
+    @cached_property
+    def gross(self) -> bool:
+        """The mean itself got far worse, if only through a few seeds, where no test has power."""
+        if self.name in COST_NAMES or self.rule.diagnostic:
+            return False
+        loss, mean = float(self._gaps.mean()), abs(float(self.base.mean()))
+        one_way = -self._gaps.clip(max=0).mean() < loss / GROSS_SIZES
+        far = loss > GROSS_SPREADS * self.base.std() or (
+            loss > GROSS_MEANS * mean and self.base.min() >= 0
+        )
+        return bool(one_way and far and loss > GROSS_SIZES * self._least_gap(self.rule.size))
+
     @property
     def loss(self) -> float:
         """The mean of the losses."""
@@ -70,6 +110,9 @@ class Change:
         if self.by_ratio:
             typical = math.exp(np.log(np.maximum(self.base, _ZERO)).mean())
             return math.log1p(size.at(typical) / typical)
+        return self._least_gap(size)
+
+    def _least_gap(self, size: Size) -> float:
         best = self.rule.metric.better
         scale = max(abs(float(self.base.mean())), 0.0 if isinstance(best, str) else abs(best))
         return max(size.at(scale), _ZERO)
@@ -86,8 +129,11 @@ class Change:
         count, losses = len(self.losses), self.losses * np.sign(self.loss)
         if self.name == SECONDS.name:
             margin = TRIAL_NOISE + self.least(self.rule.size)
-            least = margin if count > 2 else max(margin, self.least(SINGLE_TIMING))
-            return count < FEW_SEEDS and bool(losses.min() > least)
+            if count <= 2:
+                return bool(losses.min() > max(margin, self.least(SINGLE_TIMING)))
+            return count < FEW_SEEDS and bool(
+                losses.min() > TRIAL_NOISE and np.median(losses) > margin
+            )
         # A score that differs from seed to seed, yet comes back to the digit on most, is not
         # random: what changed on the other seeds is the code's doing.
         reproduced = len(np.unique(self.base)) == count and 2 * np.sum(losses == 0) > count

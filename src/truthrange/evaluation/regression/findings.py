@@ -75,3 +75,13 @@ class Comparison:
 
     def __repr__(self) -> str:
         return "\n".join([self.summary, *(f"{f.verdict}: {f}" for f in self.remarkable)])
+
+
+def listed_seeds(seeds: list[int]) -> str:
+    """Such as `seeds 0, 4`."""
+    return f"seed{'s' * (len(seeds) > 1)} {listed(list(map(str, seeds)), ', ')}"
+
+
+def listed(items: list[str], separator: str = "; ") -> str:
+    """The first few, and how many more there are."""
+    return separator.join(items[:5]) + (f" and {len(items) - 5:,} more" if items[5:] else "")

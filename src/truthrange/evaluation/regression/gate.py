@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,9 +9,17 @@ from truthrange.arrays import Floats
 from truthrange.errors import InputError
 from truthrange.evaluation.regression.baseline import Source, load
 from truthrange.evaluation.regression.changes import Change
-from truthrange.evaluation.regression.findings import VERDICTS, Comparison, Finding, Verdict
+from truthrange.evaluation.regression.findings import (
+    VERDICTS,
+    Comparison,
+    Finding,
+    Verdict,
+    listed,
+    listed_seeds,
+)
 from truthrange.evaluation.regression.rules import Rule, Rules
-from truthrange.evaluation.regression.snapshot import COST_NAMES, Entry, Scene, Snapshot
+from truthrange.evaluation.regression.sameness import differences, unlike
+from truthrange.evaluation.regression.snapshot import COST_NAMES, Column, Entry, Scene, Snapshot
 from truthrange.evaluation.regression.verdicts import verdicts
 from truthrange.evaluation.tournament.records import FAILED, MEMORY, SECONDS
 
@@ -59,38 +66,12 @@ def _findings(base: Snapshot, new: Snapshot, rules: Rules) -> Iterator[Finding |
         elif before is None:
             yield from _Pairing(label, after.model_copy(update={"algorithms": {}}), after, [])
         else:
-            yield from _same_episodes(label, before, after)
+            if reasons := unlike(before, after):
+                raise InputError(f"{label}: not the same scenario: {listed(reasons)}. {_RENEW}")
             scales = base.metrics[before.task] | new.metrics[after.task]
             chosen = rules.of([s.metric(name) for name, s in scales.items()], after.ranked_by)
             judged = [rule for rule in chosen if timed or rule.metric.name != SECONDS.name]
             yield from _Pairing(label, before, after, judged)
-
-
-def _same_episodes(label: str, base: Scene, new: Scene) -> Iterator[Finding]:
-    def nature(scene: Scene) -> dict[str, Any]:
-        return {"class": scene.use.rpartition(":")[2], "task": scene.task, "version": scene.version}
-
-    unknown = base.data is None or new.data is None
-    differences = [*_differences(nature(base), nature(new))] or [
-        text
-        for text in _differences(base.parameters, new.parameters)
-        if not (unknown and "(recorded)" in text)
-    ]
-    if not (differences or unknown) and base.data != new.data:
-        differences = ["its recorded data differs"]
-    if differences:
-        raise InputError(f"{label}: not the same scenario: {_some(differences)}. {_RENEW}")
-    if unknown:
-        yield Finding("undecided", "its recorded files are gone, and may have differed", label)
-
-
-def _differences(base: dict[str, Any], new: dict[str, Any], above: str = "") -> Iterator[str]:
-    for key in base | new:
-        before, after = base.get(key, "absent"), new.get(key, "absent")
-        if isinstance(before, dict) and isinstance(after, dict):
-            yield from _differences(before, after, f"{above}{key}.")
-        elif before != after:
-            yield f"{above}{key} was {before!s:.60} and is {after!s:.60}"
 
 
 @dataclass(frozen=True)
@@ -104,7 +85,7 @@ class _Pairing:
 
     def __iter__(self) -> Iterator[Finding | Change]:
         if lost := [seed for seed in self.base.seeds if seed not in self.new.seeds]:
-            yield Finding("regression", f"the new run lacks {_seeds(lost)}", self.label)
+            yield Finding("regression", f"the new run lacks {listed_seeds(lost)}", self.label)
         for name in self.base.algorithms | self.new.algorithms:
             base, new = self.base.algorithms.get(name), self.new.algorithms.get(name)
             if new is None:
@@ -114,8 +95,8 @@ class _Pairing:
             if base is None:
                 yield Finding("note", "new, with nothing to compare it to", self.label, name)
                 continue
-            if differences := [*_differences(base.parameters, new.parameters)]:
-                yield Finding("note", _some(differences), self.label, name, "parameters")
+            if changed := [*differences(base.parameters, new.parameters)]:
+                yield Finding("note", listed(changed), self.label, name, "parameters")
             yield from self._metrics(name, base, new)
 
     def _setbacks(self, name: str, base: Entry | None, new: Entry) -> Iterator[Finding]:
@@ -128,10 +109,12 @@ class _Pairing:
             elif status in FAILED or (status == "skipped" and seed in ran and seed not in before):
                 setbacks.setdefault(("regression", f"now {status}"), []).append(seed)
         for (verdict, what), seeds in setbacks.items():
-            parts = (f"{what} on {_seeds(seeds)}", new.reasons.get(seeds[0]))
+            parts = (f"{what} on {listed_seeds(seeds)}", new.reasons.get(seeds[0]))
             yield Finding(verdict, ": ".join(filter(None, parts)), self.label, name, "trials")
         if mended := [s for s in before if s in self.new.seeds and s not in new.not_ok]:
-            yield Finding("improvement", f"now ok on {_seeds(mended)}", self.label, name, "trials")
+            yield Finding(
+                "improvement", f"now ok on {listed_seeds(mended)}", self.label, name, "trials"
+            )
 
     def _metrics(self, name: str, base: Entry, new: Entry) -> Iterator[Finding | Change]:
         seeds = [
@@ -142,31 +125,27 @@ class _Pairing:
         scored = False
         for rule in self.rules:
             metric = rule.metric.name
-            before = _values(base, metric, seeds, self.base.first_seed)
-            after = _values(new, metric, seeds, self.new.first_seed)
+            before, after = self._paired(base.scores.get(metric), new.scores.get(metric), seeds)
             both, lost = ~np.isnan(before + after), np.isnan(after) & ~np.isnan(before)
             place = (self.label, name, metric)
             if metric == MEMORY.name and seeds and not both.any():
                 yield Finding("not judged", "it was not measured in both runs", metric=metric)
             elif lost.any() and not (rule.diagnostic and both.any()):
-                gone = _seeds(np.compress(lost, seeds).tolist())
+                gone = listed_seeds(np.compress(lost, seeds).tolist())
                 yield Finding("regression", f"has lost its value on {gone}", *place)
             elif both.any():
-                yield Change(self.label, name, rule, before[both], after[both], self.new.repeats)
+                change = Change(self.label, name, rule, before[both], after[both], self.new.repeats)
+                if metric == SECONDS.name:
+                    change = change.at_one_pace(
+                        *self._paired(base.pace_s, new.pace_s, seeds)[:, both]
+                    )
+                yield change
             scored |= metric not in COST_NAMES and not np.isnan(before).all()
         if seeds and not scored and {rule.metric.name for rule in self.rules} - COST_NAMES:
             yield Finding("not judged", "the base has no scores", self.label, name, "quality")
 
-
-def _values(entry: Entry, metric: str, seeds: list[int], first_seed: int) -> Floats:
-    """NaN where there is none."""
-    column = entry.scores.get(metric)
-    return np.array([column and column[seed - first_seed] for seed in seeds], dtype=float)
-
-
-def _seeds(seeds: list[int]) -> str:
-    return f"seed{'s' * (len(seeds) > 1)} {_some(list(map(str, seeds)), ', ')}"
-
-
-def _some(items: list[str], separator: str = "; ") -> str:
-    return separator.join(items[:5]) + (f" and {len(items) - 5:,} more" if items[5:] else "")
+    def _paired(self, base: Column | None, new: Column | None, seeds: list[int]) -> Floats:
+        """(2, seeds), with NaN where there is no value."""
+        sides = ((base, self.base.first_seed), (new, self.new.first_seed))
+        rows = [[own[seed - first] if own else None for seed in seeds] for own, first in sides]
+        return np.array(rows, dtype=float)

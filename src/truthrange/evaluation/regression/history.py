@@ -15,6 +15,7 @@ from truthrange.errors import InputError
 from truthrange.evaluation.judges.look import PALETTE, add_legend, shortened, styled_figure
 from truthrange.evaluation.regression.baseline import load_all
 from truthrange.evaluation.regression.rules import Rules
+from truthrange.evaluation.regression.sameness import unlike
 from truthrange.evaluation.regression.snapshot import COST_NAMES, Scene, Snapshot
 from truthrange.evaluation.tournament.records import FAILED, SECONDS
 
@@ -75,26 +76,23 @@ def _draw(
 ) -> None:
     label, algorithm, metric = place
     points: list[tuple[float, float]] = []
-    troubled, previous = [], None
+    troubled = []
+    previous: tuple[Scene, range, str | None] | None = None
     for index, run in enumerate(runs):
         scene = run.scenarios.get(label)
         if scene is None or (entry := scene.algorithms.get(algorithm)) is None:
             continue
         values = [value for value in entry.scores.get(metric, ()) if value is not None]
-        footing = (_episodes(scene), run.machine if metric == SECONDS.name else None)
-        if points and footing != previous:
+        machine = run.machine if metric == SECONDS.name else None
+        if previous and (previous[1:] != (scene.seeds, machine) or unlike(previous[0], scene)):
             points.append((math.nan, math.nan))
         points.append((index, float(np.mean(values)) if values else math.nan))
         troubled += [points[-1]] * any(s != "skipped" for s in entry.not_ok.values())
-        previous = footing
+        previous = scene, scene.seeds, machine
     if points:
         axes.plot(*zip(*points, strict=True), color=colour, marker=marker, markersize=4)
     if troubled:
         axes.plot(*zip(*troubled, strict=True), marker, color=colour, mfc="white", markersize=6)
-
-
-def _episodes(scene: Scene) -> object:
-    return scene.version, scene.parameters, scene.data, scene.seeds
 
 
 def _annotate(

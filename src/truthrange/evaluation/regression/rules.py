@@ -8,12 +8,6 @@ from truthrange.errors import InputError, suggest
 from truthrange.evaluation.judges.base import Metric
 from truthrange.evaluation.tournament.records import MEMORY, SECONDS
 
-DIAGNOSTICS = frozenset(
-    {"censored", "completeness", "false_information", "false_sites", "false_stops"}
-    | {"nees", "precision"}
-)
-"""Headline metrics that can move the wrong way because an algorithm got better."""
-
 
 @dataclass(frozen=True)
 class Size:
@@ -29,6 +23,8 @@ class Size:
 
 # A whole run can be 30% slower on a busy machine, and a worker's first trial a few MB larger.
 COST_SIZES = {SECONDS.name: Size(0.35, 5e-6), MEMORY.name: Size(0.25, 8.0)}
+PACED_SIZE = Size(0.25, COST_SIZES[SECONDS.name].floor)
+"""For times with the machine's pace taken out."""
 ERROR_SIZE, RATE_SIZE, DIAGNOSTIC_SIZE = Size(0.02), Size(0.01), Size(0.25)
 
 
@@ -72,7 +68,7 @@ class Rules:
         usual = {*(shown or (m.name for m in metrics)), *COST_SIZES, *named}
         chosen = set(self.metrics or usual) - set(self.ignore)
         return [
-            self._rule(metric, _is_diagnostic(metric) and metric.name not in named)
+            self._rule(metric, metric.diagnostic and metric.name not in named)
             for metric in metrics
             if metric.name in chosen
         ]
@@ -81,7 +77,7 @@ class Rules:
         if metric.name in self.sizes:
             return Rule(metric, self._given_size(metric.name), given=True)
         size = RATE_SIZE if metric.better == "higher" and not metric.unit else ERROR_SIZE
-        size = DIAGNOSTIC_SIZE if _is_diagnostic(metric) else size
+        size = DIAGNOSTIC_SIZE if metric.diagnostic else size
         return Rule(metric, COST_SIZES.get(metric.name, size), diagnostic)
 
     def _given_size(self, name: str) -> Size:
@@ -98,7 +94,3 @@ class Rules:
         if text.endswith("%"):
             return Size(number / 100, COST_SIZES.get(name, Size()).floor)
         return Size(floor=number)
-
-
-def _is_diagnostic(metric: Metric) -> bool:
-    return metric.name.rpartition(".")[2] in DIAGNOSTICS

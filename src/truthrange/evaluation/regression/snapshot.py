@@ -1,14 +1,14 @@
 """A run as the gate sees it: scores by seed, and what must be equal for two runs to pair."""
 
 import math
-from collections.abc import Iterable
+import re
+from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from truthrange.errors import InputError
 from truthrange.evaluation.judges.base import Metric
-from truthrange.evaluation.regression.recordings import without_paths
 from truthrange.evaluation.tournament.provenance import machine_id
 from truthrange.evaluation.tournament.records import COSTS, Contest, Trial, Variant
 from truthrange.evaluation.tournament.results import Results
@@ -19,6 +19,8 @@ COST_NAMES = frozenset(cost.name for cost in COSTS)
 _LARGEST = 1e100
 
 Score = Annotated[float, Field(ge=-_LARGEST, le=_LARGEST)]
+Column = list[Score | None]
+"""A value for each seed of a scenario."""
 
 
 class Scale(Parameters):
@@ -27,10 +29,11 @@ class Scale(Parameters):
     unit: str
     better: Literal["lower", "higher"] | float
     headline: bool
+    diagnostic: bool = False
 
     def metric(self, name: str) -> Metric:
         """The metric, without its description."""
-        return Metric(name, self.unit, self.better, "", self.headline)
+        return Metric(name, self.unit, self.better, "", self.headline, self.diagnostic)
 
 
 class Entry(Parameters):
@@ -39,8 +42,10 @@ class Entry(Parameters):
     parameters: dict[str, Any]
     not_ok: dict[int, Literal["error", "timeout", "crashed", "skipped", "missing"]]
     """by seed"""
-    scores: dict[str, list[Score | None]]
-    """each metric's value for each seed of the scenario"""
+    scores: dict[str, Column]
+    """by metric"""
+    pace_s: Column = Field(default_factory=list)
+    """the time of the fixed workload beside each trial"""
     reasons: dict[int, str] = Field(default_factory=dict, exclude=True)
     """of the trials that are not ok; never written, as they quote paths"""
 
@@ -51,8 +56,12 @@ class Scene(Parameters):
     use: str
     version: int | str | None
     parameters: dict[str, Any]
-    data: str | None
-    """a digest of its recorded files: empty if it has none, None if they could not be read"""
+    chosen: list[str] = Field(default_factory=list)
+    """the dotted keys of those that are not at their defaults"""
+    data: str
+    """a digest of its recorded files; empty if it has none"""
+    signatures: Column = Field(default_factory=list)
+    """of each episode of a user's scenario"""
     task: str
     ranked_by: str | None
     repeats: bool
@@ -83,8 +92,8 @@ class Snapshot(Parameters):
             if scene.task not in self.metrics:
                 raise ValueError(f"{label}: its task '{scene.task}' has no metrics")
             for algorithm, entry in scene.algorithms.items():
-                for name, values in entry.scores.items():
-                    if len(values) != scene.seed_count:
+                for name, values in [*entry.scores.items(), ("pace_s", entry.pace_s)]:
+                    if values and len(values) != scene.seed_count:
                         raise ValueError(
                             f"{algorithm} on {label}: {name} has {len(values)} values "
                             f"for {scene.seed_count} seeds"
@@ -97,8 +106,8 @@ class Snapshot(Parameters):
         return sum(status in statuses for entry in entries for status in entry.not_ok.values())
 
 
-def snapshot_of(results: Results, data: Iterable[str | None]) -> Snapshot:
-    """`data` is the digest of each contest's recorded files."""
+def snapshot_of(results: Results) -> Snapshot:
+    """All that the gate needs of these results."""
     machines = {machine_id(run) for run in results.provenance}
     last = results.provenance[-1] if results.provenance else {}
     contests = results.layout.contests
@@ -108,33 +117,36 @@ def snapshot_of(results: Results, data: Iterable[str | None]) -> Snapshot:
         git_commit=last.get("git_commit"),
         machine=machines.pop() if len(machines) == 1 else None,
         metrics={
-            task: {m.name: Scale(unit=m.unit, better=m.better, headline=m.headline) for m in ms}
+            task: {m.name: Scale(**{k: getattr(m, k) for k in Scale.model_fields}) for m in ms}
             for task, ms in results.layout.metrics.items()
         },
         scenarios={
-            label: _scene(results, contest, digest)
-            for label, contest, digest in zip(labels, contests, data, strict=True)
+            label: _scene(results, contest) for label, contest in zip(labels, contests, strict=True)
         },
     )
 
 
 def _labels(variants: list[Variant]) -> list[str]:
     """A swept path is known by its last part, so that a label is the same on every machine."""
-    labels = [Variant(v.name, v.use, {}, without_paths(v.swept)).label for v in variants]
+    labels = [Variant(v.name, v.use, {}, _portable(v.swept)).label for v in variants]
     if len(set(labels)) < len(labels):
         twice = next(label for label in labels if labels.count(label) > 1)
         raise InputError(f"'{twice}' is there twice, but for its folder. Sweep relative paths.")
     return labels
 
 
-def _scene(results: Results, contest: Contest, data: str | None) -> Scene:
+def _scene(results: Results, contest: Contest) -> Scene:
     metrics = results.layout.metrics[contest.task]
     labels = _labels(list(contest.entrants.values()))
+    trials = (trial for key in contest.entrants for trial in results.trials[key])
+    signed = {trial.seed: trial.signature for trial in trials if trial.signature is not None}
     return Scene(
-        use=without_paths(contest.scenario.use),
+        use=_portable(contest.scenario.use),
         version=contest.scenario.version,
-        parameters=without_paths(contest.scenario.parameters, named=not data),
-        data=data,
+        parameters=_portable(contest.scenario.parameters, named=False),
+        chosen=contest.chosen,
+        data=contest.data,
+        signatures=[signed.get(seed) for seed in contest.seeds] if signed else [],
         task=contest.task,
         ranked_by=contest.ranked_by,
         repeats=contest.repeats,
@@ -152,10 +164,12 @@ def _entry(variant: Variant, trials: list[Trial], seeds: range, metrics: list[Me
     scores = [by_seed[seed].scores if seed in by_seed else {} for seed in seeds]
     columns = {m.name: [_kept(m, trial.get(m.name)) for trial in scores] for m in metrics}
     statuses: dict[int, Any] = {s: by_seed[s].status if s in by_seed else "missing" for s in seeds}
+    paces = {trial.seed: float(f"{trial.pace_s:.3g}") for trial in trials if trial.pace_s}
     return Entry.model_construct(
-        parameters=without_paths(variant.parameters),
+        parameters=_portable(variant.parameters),
         not_ok={seed: status for seed, status in statuses.items() if status != "ok"},
         scores={name: vs for name, vs in columns.items() if any(v is not None for v in vs)},
+        pace_s=[paces.get(seed) for seed in seeds] if paces else [],
         reasons={trial.seed: trial.reason for trial in trials if trial.status != "ok"},
     )
 
@@ -166,3 +180,18 @@ def _kept(metric: Metric, value: float | str | None) -> float | None:
         return None
     digits = 3 if metric.name in COST_NAMES else 6
     return float(f"{min(max(value, -_LARGEST), _LARGEST):.{digits}g}")
+
+
+def _portable(value: Any, *, named: bool = True) -> Any:
+    """`value` without addresses in memory, and with each absolute path, of any system, cut to its
+    last part, or to nothing unless `named`: a scenario's files are known by their content."""
+    if isinstance(value, dict):
+        return {key: _portable(item, named=named) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_portable(item, named=named) for item in value]
+    if not isinstance(value, str):
+        return value
+    path = PureWindowsPath(value)
+    if path.root and path.name and not value.startswith("\\"):
+        return path.name if named else "(recorded)"
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", value)

@@ -12,15 +12,20 @@ from truthrange.files.disk import replacing
 from truthrange.files.writing import format_csv
 
 PRINT_DPI = 300
+MIN_WIDTH_IN, MAX_WIDTH_IN = 4, 20
 _SECTIONS_AT_ONCE = 16
 
 
-def export_report(results: Results, folder: Path) -> int:
+def export_report(results: Results, folder: Path, width_in: float) -> int:
     """Write each table as CSV and LaTeX, and each figure as SVG and PDF. Returns the count."""
+    if not MIN_WIDTH_IN <= width_in <= MAX_WIDTH_IN:
+        raise InputError(
+            f"width: must be {MIN_WIDTH_IN} to {MAX_WIDTH_IN} inches, not {width_in:g}."
+        )
     count = 0
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, content in _files(outline(results)):
+        for name, content in _files(outline(results), width_in):
             with replacing(folder / name) as draft:
                 draft.write_bytes(content)
             count += 1
@@ -34,11 +39,13 @@ def main_tables(results: Results) -> str:
     return "\n".join(format_latex(section.tables[0]) for section in outline(results))
 
 
-def _files(sections: list[Summary | Section]) -> Iterator[tuple[str, bytes]]:
+def _files(sections: list[Summary | Section], width_in: float) -> Iterator[tuple[str, bytes]]:
     names, captions = FileNames(), {}
     for start in range(0, len(sections), _SECTIONS_AT_ONCE):
         batch = sections[start : start + _SECTIONS_AT_ONCE]
-        images = render([section.drawings for section in batch], ("svg", "pdf"), PRINT_DPI)
+        images = render(
+            [section.drawings for section in batch], ("svg", "pdf"), PRINT_DPI, width_in
+        )
         for number, (section, own) in enumerate(zip(batch, images, strict=True), start + 1):
             for table in section.tables:
                 name = names.new(number, section.title, table.name)

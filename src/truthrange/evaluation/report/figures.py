@@ -8,15 +8,27 @@ from truthrange.evaluation.plugins.component import judge_of
 from truthrange.evaluation.report.leaderboard import Board
 from truthrange.evaluation.report.pens import MAX_DRAWN, Pen, drawn
 from truthrange.evaluation.report.sweeps import ranked_variants
+from truthrange.evaluation.tournament.records import Contest
 from truthrange.evaluation.tournament.results import Results
+
+
+def unknown_task(contest: Contest) -> str:
+    """Why its task has no pictures here, if so. A folder may be anyone's, so it imports nothing."""
+    try:
+        judge_of(contest.task)
+    except InputError:
+        return (
+            f"The pictures of the task {contest.task!r} are left out, as its code is not loaded. "
+            "To draw them, name its scenario: truthrange report DIR --import FILE.py:CLASS"
+        )
+    return ""
 
 
 def draw_task(results: Results, board: Board, pens: Mapping[str, Pen]) -> Iterator[Picture]:
     """The judge's pictures of one contest."""
-    try:
-        judge = judge_of(board.contest.task)
-    except InputError:  # the task's package is not installed here; the scores need no judge
+    if unknown_task(board.contest):  # the scores need no judge
         return
+    judge = judge_of(board.contest.task)
     seeds, sketches = results.sketches(board.contest)
     sketched = [variant for variant in ranked_variants([board]) if variant.label in sketches]
     # Variants share a colour: their means can be told apart, but not their noisy single runs.

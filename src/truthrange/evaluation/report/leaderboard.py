@@ -181,7 +181,7 @@ def mean_of(
 ) -> Mean:
     """The mean with its interval, which stays within `limits`."""
     count, mean = len(values), sum(values) / len(values)
-    if count < 2 or not independent or not all(abs(value) < 1e150 for value in values):
+    if count < 2 or not independent or not max(map(abs, values)) < 1e150:
         return Mean(mean, None, count)
     low, high = mean_interval(values, limits=limits)
     return Mean(mean, (high - low) / 2, count, (high + low) / 2 - mean)

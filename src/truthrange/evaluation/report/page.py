@@ -9,10 +9,15 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from truthrange.evaluation.report.figures import unknown_task
 from truthrange.evaluation.report.latex import format_latex
 from truthrange.evaluation.report.leaderboard import incomplete
 from truthrange.evaluation.report.outline import FileNames, outline
-from truthrange.evaluation.report.paths import values_without_folders, without_folders
+from truthrange.evaluation.report.paths import (
+    values_without_folders,
+    without_folders,
+    without_hosts,
+)
 from truthrange.evaluation.report.replays import failures, replay_command, worst_trials
 from truthrange.evaluation.report.saving import render
 from truthrange.evaluation.tournament.results import Results
@@ -65,13 +70,16 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(replay_command=replay_command, worst_trials=worst_trials)
+    templates.globals.update(
+        replay_command=replay_command, worst_trials=worst_trials, unknown_task=unknown_task
+    )
     templates.filters.update(
         yaml=lambda value: format_yaml(values_without_folders(value)),
         latex=format_latex,
         link=lambda text: (
             "data:text/plain;charset=utf-8," + quote(text, ",{}[]()$&=/:", errors="replace")
         ),
+        nameless=without_hosts,
         private=without_folders,
         around=_around,
         number="{:,}".format,

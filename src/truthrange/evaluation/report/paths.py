@@ -1,4 +1,4 @@
-"""Keeping the folders of the author's machine out of a page that is mailed."""
+"""Keeping the folders and the name of the author's machine out of a page that is mailed."""
 
 import re
 from pathlib import PurePosixPath
@@ -21,3 +21,11 @@ def values_without_folders(value: Any) -> Any:
         return [values_without_folders(item) for item in value]
     is_path = isinstance(value, str) and value.startswith("/")
     return f"…/{PurePosixPath(value).name}" if is_path else value
+
+
+def without_hosts(run: dict[str, Any]) -> dict[str, Any]:
+    """A run's provenance with its machines described and counted, but not named."""
+    machine = {key: value for key, value in run.get("machine", {}).items() if key != "host"}
+    return (
+        run | {"machine": machine} | ({"workers": len(run["workers"])} if "workers" in run else {})
+    )

@@ -19,7 +19,9 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from truthrange.evaluation.judges.base import Picture
+from truthrange.evaluation.judges.look import DRAWN_WIDTH_IN, WIDTH_IN
 from truthrange.evaluation.plugins.component import explain
+from truthrange.evaluation.report.narrowing import narrow
 from truthrange.evaluation.report.pens import apply_pens
 
 Drawing = Callable[[], Iterable[Picture]]
@@ -46,10 +48,15 @@ class Image:
 
 
 def render(
-    sections: Sequence[Sequence[Drawing]], formats: Sequence[str], dpi: int
+    sections: Sequence[Sequence[Drawing]],
+    formats: Sequence[str],
+    dpi: int,
+    width_in: float = WIDTH_IN,
 ) -> list[list[Image]]:
     """The images of each section. `dpi` is for the layers that are too dense for vectors."""
-    jobs = [partial(_images, drawing, formats, dpi) for own in sections for drawing in own]
+    jobs = [
+        partial(_images, drawing, formats, dpi, width_in) for own in sections for drawing in own
+    ]
     gc.freeze()  # the collector would walk all trials again and again, and copy them in a fork
     try:
         # Backwards, as the judge's pictures come last and take longest.
@@ -80,21 +87,26 @@ def _run_inherited(index: int) -> list[Image]:
     return _inherited[index]()
 
 
-def _images(drawing: Drawing, formats: Sequence[str], dpi: int) -> list[Image]:
-    images = []
+def _images(drawing: Drawing, formats: Sequence[str], dpi: int, width_in: float) -> list[Image]:
+    images, before = [], DRAWN_WIDTH_IN.set(width_in)
     try:
         for picture in drawing():
+            if width_in < WIDTH_IN:
+                narrow(picture.figure, width_in)
             images.append(
                 Image(picture.name, picture.caption, _files(picture.figure, formats, dpi))
             )
     except Exception as error:  # a user's judge must not cost them the tables
         images.append(Image("", f"A figure could not be drawn: {explain(error)}", {}))
+    finally:
+        DRAWN_WIDTH_IN.reset(before)
     return images
 
 
 def _files(figure: Figure, formats: Sequence[str], dpi: int) -> dict[str, bytes]:
     apply_pens(figure)
     files = {}
+    box = "tight" if figure.get_figwidth() < WIDTH_IN else None  # or a long label is cut off
     with rc_context(_SETTINGS), warnings.catch_warnings():
         # The browser draws the text, with fonts for scripts that Matplotlib's own font lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
@@ -106,6 +118,7 @@ def _files(figure: Figure, formats: Sequence[str], dpi: int) -> dict[str, bytes]
             figure.set_layout_engine(None)
         for form in formats:
             content = io.BytesIO()
-            figure.savefig(content, format=form, dpi=dpi, metadata=dict.fromkeys(_METADATA[form]))
+            metadata = dict.fromkeys(_METADATA[form])
+            figure.savefig(content, format=form, dpi=dpi, metadata=metadata, bbox_inches=box)
             files[form] = content.getvalue()
     return files

@@ -1,6 +1,7 @@
 """The interval of a mean over seeds, also of skewed errors and of rates."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,16 +29,19 @@ def mean_interval(
     """
     sample = np.asarray(values, dtype=float)
     count = len(sample)
-    if count < 2 or not (abs(sample) < 1e150).all():
+    if count < 2 or not abs(sample).max() < 1e150:
         return limits
-    mean, t = float(sample.mean()), float(stdtrit(count - 1, 1 - alpha / 2))
-    margin = t * float(sample.std(ddof=1)) / math.sqrt(count)
+    # A long sweep asks for thousands of these, and `mean` and `std` cost ten times as much.
+    mean, (t, z) = float(sample.sum()) / count, _quantiles(count, alpha)
+    offsets = sample - mean
+    deviation = math.sqrt(offsets.dot(offsets) / (count - 1))
+    margin = t * deviation / math.sqrt(count)
     if limits == UNLIMITED:
         return mean - margin, mean + margin
     low, high = mean - margin, mean + margin
     if limits == RATE:
-        low, high = _wilson(mean, margin, ndtri(1 - alpha / 2) ** 2 / count)
-    stretch = _stretch(sample, t)
+        low, high = _wilson(mean, margin, z**2 / count)
+    stretch = _stretch(offsets, deviation, t)
     if stretch > 0:
         high = max(high, mean + margin + stretch)
     elif stretch < 0:
@@ -50,6 +54,12 @@ def mean_interval(
     return low, high
 
 
+@lru_cache
+def _quantiles(count: int, alpha: float) -> tuple[float, float]:
+    """Student's and the normal one."""
+    return float(stdtrit(count - 1, 1 - alpha / 2)), float(ndtri(1 - alpha / 2))
+
+
 def _wilson(mean: float, margin: float, widest: float) -> tuple[float, float]:
     """The μ with (m − μ)² ≤ k · μ (1 − μ). k fits the spread, up to that of scores of 0 or 1."""
     k = min(widest, margin**2 / (mean * (1 - mean))) if 0 < mean < 1 else widest
@@ -57,11 +67,11 @@ def _wilson(mean: float, margin: float, widest: float) -> tuple[float, float]:
     return (mean + k / 2 - half) / (1 + k), (mean + k / 2 + half) / (1 + k)
 
 
-def _stretch(sample: Floats, t: float) -> float:
+def _stretch(offsets: Floats, deviation: float, t: float) -> float:
     """The Cornish–Fisher term of Student's statistic: skewness · s · (2 t² + 1) / 6 n."""
-    count, deviation = len(sample), float(sample.std(ddof=1))
+    count = len(offsets)
     if count < 3 or not deviation:
         return 0.0
-    cubes = float(np.sum(((sample - sample.mean()) / deviation) ** 3))
-    skewness = cubes * count / ((count - 1) * (count - 2))
+    standard = offsets / deviation
+    skewness = float((standard * standard).dot(standard)) * count / ((count - 1) * (count - 2))
     return SKEW_WEIGHT * skewness * deviation * (2 * t**2 + 1) / (6 * count)

@@ -86,10 +86,11 @@ def wilcoxon_p(a: Floats, b: Floats) -> float:
     smaller = min(ranks[gaps > 0].sum(), ranks[gaps < 0].sum())
     if len(gaps) > MAX_EXACT:
         return float(2 * ndtr((2 * smaller - ranks.sum()) / np.linalg.norm(ranks)))
-    chances = np.ones(1)  # of each sum of doubled ranks, which are whole numbers
+    chances = np.zeros(int(2 * smaller) + 1)  # of each sum of doubled ranks, which are whole
+    chances[0] = 0.5 ** len(gaps)
     for rank in (2 * ranks).astype(int):
-        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
-    return min(1.0, 2 * float(chances[: int(2 * smaller) + 1].sum()))
+        chances[rank:] += chances[:-rank].copy()
+    return min(1.0, 2 * float(chances.sum()))
 
 
 def _cliques(mean_ranks: Floats, differ: Bools) -> list[list[int]]:

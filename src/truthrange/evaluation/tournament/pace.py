@@ -4,6 +4,7 @@ Other work slows a core even in CPU time, through shared caches and hardware thr
 baseline rests on this workload, so it must never change.
 """
 
+import json
 import time
 
 import numpy as np
@@ -13,13 +14,14 @@ FIRST_TRIALS = 64
 SHARE = 0.02
 
 _SMALL, _MATRIX = np.eye(4) + 0.1, np.cos(np.arange(48.0 * 48)).reshape(48, 48)
-_VECTOR = np.cos(np.arange(4096.0) ** 2)
+_VECTOR = np.cos(np.arange(200.0) ** 2)
 
 
 class Pace:
     """One worker's measurements."""
 
     def __init__(self) -> None:
+        _workload_s()  # the first time is slower
         self._count = 0
         self._last_s = self._due_s = 0.0
 
@@ -34,20 +36,25 @@ class Pace:
 
 
 def _workload_s() -> float:
-    """The shorter of two rounds, as the first finds the caches as the trial left them."""
-    return min(_round_s(), _round_s())
-
-
-def _round_s() -> float:
-    """About equal parts of the interpreter, small arrays, matrix products and long arrays."""
+    """Tight loops, which feel a busy core, and much varied code, which feels emptied caches."""
     start_s = time.thread_time()
-    table: dict[int, float] = {}
-    for step in range(750):
-        table[step % 64] = table.get(step % 61, 0.0) * 0.5 + step
-    for _ in range(30):
-        (_SMALL @ _SMALL + _SMALL).sum()
-    for _ in range(10):
-        np.matmul(_MATRIX, _MATRIX)
-    for _ in range(2):
-        np.sort(np.exp(_VECTOR) * _VECTOR)
+    _loops()
+    _varied()
     return time.thread_time() - start_s
+
+
+def _loops() -> None:
+    table: dict[int, float] = {}
+    for step in range(1200):
+        table[step % 64] = table.get(step % 61, 0.0) * 0.5 + step
+    for _ in range(40):
+        (_SMALL @ _SMALL + _SMALL).sum()
+    for _ in range(15):
+        np.matmul(_MATRIX, _MATRIX)
+
+
+def _varied() -> None:
+    json.loads(json.dumps({str(step): [step, step / 7] for step in range(40)}))
+    sorted(str(step * 7919 % 1000) for step in range(500))
+    np.linalg.eigh(np.linalg.inv(np.einsum("ij,jk", _SMALL, _SMALL)))
+    np.interp(_VECTOR, np.sort(_VECTOR), np.stack([_VECTOR, _VECTOR]).std(0))

@@ -3,7 +3,6 @@
 import os
 import platform
 import subprocess
-import time
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,6 @@ def provenance(folder: Path, jobs: int) -> dict[str, Any]:
     """The git commit is that of the repository around `folder`, where the study is."""
     return {
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
-        "started_s": time.time(),
         "versions": {"python": platform.python_version(), **versions()},
         "machine": {
             "host": os.environ.get(MACHINE_VARIABLE) or platform.node(),
@@ -28,11 +26,6 @@ def provenance(folder: Path, jobs: int) -> dict[str, Any]:
         "jobs": jobs,
         "git_commit": _git_commit(folder),
     }
-
-
-def started_s(run: dict[str, Any]) -> float:
-    """When a run had begun at the latest, in seconds since 1970."""
-    return float(run.get("started_s") or datetime.fromisoformat(run["started"]).timestamp() + 1)
 
 
 def machine_id(run: dict[str, Any]) -> str | None:

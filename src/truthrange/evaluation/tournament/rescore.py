@@ -21,7 +21,7 @@ from truthrange.evaluation.tournament.records import COSTS, Contest, Outcome, Tr
 from truthrange.evaluation.tournament.results import Results, read_results
 from truthrange.evaluation.tournament.revival import Revival, differing, recipe_of, reviving
 from truthrange.evaluation.tournament.runner import alone_in
-from truthrange.evaluation.tournament.store import REPORT_NAME, Store, open_store
+from truthrange.evaluation.tournament.store import REPORT_NAME, Store, open_store, rescored_key
 from truthrange.evaluation.tournament.study import MetricEntry
 from truthrange.evaluation.tournament.trial import AnyEpisode, Fixture, Lessons, generate, scored
 from truthrange.evaluation.tournament.venue import source_of
@@ -63,18 +63,15 @@ class _Redo:
     def outcomes(self, store: Store) -> Iterator[tuple[int, Outcome]]:
         """Each new trial with the run that measured its costs, and so tells their machine."""
         keys = dict(zip(self.old.entrants, self.new.entrants, strict=True))
-        sketched = {key: set(store.attached(key, "sketch")) for key in keys}
         for seed in self.old.seeds:
             episode: Sealed[AnyEpisode] | None = None
             for key, new_key in keys.items():
                 (trial,), (run,) = store.trials(key, range(seed, seed + 1))
-                sketch = store.attachment(key, "sketch", seed) if seed in sketched[key] else None
-                estimate = None
                 if trial.status == "ok":
                     episode = episode or Sealed(generate(self.fixture.scenario, seed))
                     estimate = store.attachment(key, "estimate", seed)
                     trial = self._scored(trial, episode.view(), estimate)
-                yield run, Outcome(replace(trial, key=new_key), sketch, estimate)
+                yield run, Outcome(replace(trial, key=new_key))
 
     def _scored(self, trial: Trial, episode: AnyEpisode, estimate: bytes) -> Trial:
         judge, before, after = self.fixture.scenario.judge, recipe_of(self.old), recipe_of(self.new)
@@ -129,7 +126,7 @@ def _prepared(old: Contest, scenario: Component, added: list[OwnMetric], revival
     } | named
     sources = recipe.metrics | {n: source_of(m, revival.fingerprint) for n, m in metrics.items()}
     recipe = replace(recipe, judge=revival.fingerprint.of_judge(scenario), metrics=sources)
-    keys = {key: digest(key, "rescored", recipe.scoring) for key in old.entrants}
+    keys = {key: rescored_key(key, digest(key, recipe.scoring)) for key in old.entrants}
     new = replace(
         old,
         entrants={keys[key]: variant for key, variant in old.entrants.items()},

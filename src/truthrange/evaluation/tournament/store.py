@@ -107,12 +107,17 @@ class Store:
                 read = self._db.execute("SELECT file, digest FROM inputs WHERE key = ?", (key,))
                 if any(now(file) != then for file, then in read.fetchall()):
                     for table in ("trials", "attachments", "inputs"):
-                        self._db.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
+                        self._db.execute(f"DELETE FROM {table} WHERE key GLOB ?", (f"{key}*",))
 
     def layout(self) -> Layout | None:
         """The study that was last run here."""
         row = self._db.execute("SELECT layout FROM runs ORDER BY id DESC LIMIT 1").fetchone()
         return Layout.from_dict(json.loads(row[0])) if row else None
+
+    def layouts(self) -> Iterator[Layout]:
+        """The study of each run, newest first."""
+        rows = self._db.execute("SELECT layout FROM runs ORDER BY id DESC").fetchall()
+        return (Layout.from_dict(json.loads(layout)) for (layout,) in rows)
 
     def provenance(self, runs: Iterable[int]) -> list[dict[str, Any]]:
         """Where and with what these runs were made."""
@@ -145,12 +150,21 @@ class Store:
     def attached(self, key: str, kind: Attachment) -> list[int]:
         """The seeds that have an attachment of this kind."""
         query = "SELECT seed FROM attachments WHERE key = ? AND kind = ? ORDER BY seed"
-        return [seed for (seed,) in self._db.execute(query, (key, kind))]
+        return [seed for (seed,) in self._db.execute(query, (_first(key), kind))]
 
     def attachment(self, key: str, kind: Attachment, seed: int) -> bytes:
         """The content of one of those."""
         query = "SELECT content FROM attachments WHERE key = ? AND kind = ? AND seed = ?"
-        return bytes(self._db.execute(query, (key, kind, seed)).fetchone()[0])
+        return bytes(self._db.execute(query, (_first(key), kind, seed)).fetchone()[0])
+
+
+def rescored_key(key: str, scoring: str) -> str:
+    """The key of the same trials under other metrics. They share the first one's attachments."""
+    return f"{_first(key)}/{scoring}"
+
+
+def _first(key: str) -> str:
+    return key.partition("/")[0]
 
 
 def _numbers(trial: Trial) -> str:
