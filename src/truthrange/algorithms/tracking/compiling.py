@@ -12,7 +12,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "arcp", "nsz"},
 }
-_CALLED_FROM_OTHER_FILES = ("compiling.py", "sensing.py", "rts.py")
+_CALLED_FROM_OTHER_FILES = ("compiling.py", "sensing.py", "rts.py", "pairing.py")
 _STAMP = crc32(b"".join(Path(__file__).with_name(f).read_bytes() for f in _CALLED_FROM_OTHER_FILES))
 
 

@@ -104,8 +104,7 @@ def pack(observation: Observation, *, causal: bool = False) -> Measurements:
         time_s, index, values, xy_m = time_s[order], index[order], values[order], xy_m[order]
     columns = (values == values) @ (1 << np.arange(len(MEASURED), dtype=np.uint8))
     site = np.zeros((len(time_s), 4))
-    for number, sensor in enumerate(sensors):
-        rows = np.flatnonzero(index == number)
+    for sensor, rows in zip(sensors, rows_by_sensor(index, len(sensors)), strict=False):
         measured = int(np.bitwise_or.reduce(columns[rows]))
         _check(sensor, [name for bit, name in enumerate(MEASURED) if measured >> bit & 1])
         if measured >> DOPPLER:
@@ -124,6 +123,14 @@ def pack(observation: Observation, *, causal: bool = False) -> Measurements:
         np.array([[name in s.noise for name in MEASURED] for s in sensors]),
     )
     return packed if columns.all() else packed.take(np.flatnonzero(columns))
+
+
+def rows_by_sensor(sensor: Ints, count: int = 0) -> list[Ints]:
+    """The rising rows of each sensor, and at least `count` of them."""
+    sizes = np.bincount(sensor, minlength=count)
+    # NumPy sorts small integers by radix, in linear time.
+    order = np.argsort(sensor.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    return np.split(order, np.cumsum(sizes)[:-1])
 
 
 def read_only(array: NDArray[Any], dtype: type = np.float64) -> NDArray[Any]:

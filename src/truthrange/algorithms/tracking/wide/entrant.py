@@ -39,5 +39,7 @@ class WideArea:
         if not len(pieces):
             return Reports().tracks()
         tones = m.take(np.flatnonzero(~np.isnan(m.values[:, DOPPLER])))
-        heard = listen(tones, pieces, find_reach_m(tones, pieces))
-        return report(pieces, heard, link(pieces, heard), observation.times_s, self.keep_still)
+        heard, back = listen(tones, pieces, find_reach_m(tones, pieces))
+        return report(
+            pieces, heard, back, link(pieces, heard, back), observation.times_s, self.keep_still
+        )

@@ -6,34 +6,46 @@ then goes on as an extended Kalman filter that lives on the tones which are left
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from truthrange.algorithms.tracking.compiling import entry, inner
 from truthrange.algorithms.tracking.measurements import Measurements
-from truthrange.algorithms.tracking.pairing import (
-    Auction,
-    Grid,
-    bid,
-    lay,
-    near,
-    new_auction,
-    new_grid,
-    settle,
-)
+from truthrange.algorithms.tracking.pairing import Grid, lay, near, new_grid
 from truthrange.algorithms.tracking.sensing import innovation
-from truthrange.algorithms.tracking.wide.pieces import PP, PV, TIME, VV, VX, Pieces, X
+from truthrange.algorithms.tracking.wide.pieces import PP, PV, TIME, VV, VX, Pieces, X, mirrored
 from truthrange.arrays import Floats, Ints
 from truthrange.tasks.tracking import DOPPLER
 
 DENSITY_M2PS3 = 3.0
-COVARIANCE, PIECE, FAITH, _HEARD_S, _CURSOR, _WIDTH = 5, 21, 22, 23, 24, 25
+COVARIANCE, PIECE, FAITH, _HEARD_S, _CURSOR, _LAST, _END_S, _ODDS, _WIDTH = 5, *range(21, 29)
 """A listener: a knot's time and state, its 4 × 4 covariance, and these. FAITH is the log odds that
 the tones it has taken out of sight are its own."""
 _HEARING = 0.85
 _SURE, _DOUBTED = 8.0, -3.0
 _PATIENCE_S = 6.0
-_GATE = 16.0
+_MOVING_MPS = 2.5
+_GATE = 100.0
+_STRAYS, _STRAY_SHARE = 0.1, 0.1
+_LAPS = 3
+_CROWD = 200
+"""A scan with more tones, or more vehicles within reach, tells nothing and is passed over."""
+
+
+class _Claims(NamedTuple):
+    """The work space for one scan."""
+
+    listener: Ints
+    """(listeners,) those within reach"""
+    rivals: Floats
+    """(tones,) the density of all that could explain each"""
+    density: Floats
+    """(listeners, tones), as are the next two"""
+    claim: Floats
+    """the listener's part of `rivals`"""
+    ratio: Floats
+    """`density` over the other rivals'"""
 
 
 @dataclass(frozen=True)
@@ -46,17 +58,24 @@ class Heard:
     """(k, 23) listeners beyond their piece's end, by piece and then by time"""
 
 
-def listen(tones: Measurements, pieces: Pieces, reach_m: float) -> Heard:
-    """Share out the tones of receivers that hear as far as `reach_m`."""
-    carriers, carrier = np.unique(tones.hz_per_mps, return_inverse=True)
-    emitting, log = np.zeros((len(pieces), len(carriers))), np.empty((len(tones.time_s), FAITH + 1))
-    count = 0
+def listen(tones: Measurements, pieces: Pieces, reach_m: float) -> tuple[Heard, Heard]:
+    """What is heard from the pieces' tails onward and, in mirrored time, from their heads."""
+    first, last, knots = pieces.starts[:-1], pieces.starts[1:] - 1, pieces.knots
+    back = mirrored(knots[::-1]), len(knots) - 1 - last, len(knots) - 1 - first
+    return _onward(tones, reach_m, knots, first, last), _onward(tones.reversed(), reach_m, *back)
+
+
+def _onward(tones: Measurements, reach_m: float, knots: Floats, first: Ints, last: Ints) -> Heard:
+    carriers = np.unique(tones.hz_per_mps[tones.hz_per_mps != 0])
+    emitting, log = np.zeros((len(first), len(carriers))), np.empty((len(tones.time_s), FAITH + 1))
+    lines = 0
     if reach_m > 0:
-        widest = int(np.bincount(tones.scan_numbers()).max())
-        room = np.empty((len(pieces) + 1, _WIDTH)), new_grid(len(pieces))
-        given = tones, carrier, reach_m, pieces.knots, pieces.starts
-        count = _listen(*given, *room, new_auction(len(pieces), widest), emitting, log)
-    return Heard(emitting, log[np.argsort(log[:count, PIECE], kind="stable")])
+        spans = np.c_[np.arange(len(first)), first, last][np.argsort(knots[first, TIME])]
+        grid = new_grid(len(first))
+        claims = _Claims(grid.found, np.empty(_CROWD), *np.empty((3, _CROWD, _CROWD)))
+        given = tones, carriers.searchsorted(tones.hz_per_mps), reach_m, knots, spans
+        lines = _listen(*given, np.empty((len(first) + 1, _WIDTH)), grid, claims, emitting, log)
+    return Heard(emitting, log[np.argsort(log[:lines, PIECE], kind="stable")])
 
 
 @inner
@@ -99,28 +118,20 @@ def _expect(s: Floats, k: int, m: Measurements, row: int) -> tuple[float, float]
 
 
 @inner
-def _ratio(m: Measurements, row: int, size: int, shift_hz: float, variance: float) -> float:
-    """The density of a tone if it is the listener's, over that of the scan's other tones.
-
-    Those spread over the speeds of traffic, and crowd at zero, where all that wait are heard.
-    """
-    tone_hz, unit_hz = m.values[row, DOPPLER], abs(m.hz_per_mps[m.sensor[row]])
-    misfit = (tone_hz - shift_hz) ** 2 / variance
-    if misfit > 4 * _GATE:
+def _density(miss_hz: float, variance: float) -> float:
+    """Of a listener's own tone: a Gaussian, and a wider one for a sudden turn."""
+    misfit = miss_hz * miss_hz / variance
+    if misfit > _GATE:
         return 0.0
-    own = 0.9 * math.exp(-misfit / 2) + 0.04 * math.exp(-misfit / 12.5)
-    others = (size - 0.7) * (0.3 if abs(tone_hz) < 0.6 * unit_hz else 0.03) / unit_hz
-    return float(own / (math.sqrt(2 * math.pi * variance) * others))
+    wide = math.exp(-misfit / 18)
+    return float((0.92 * wide**9 + 0.08 / 3 * wide) / math.sqrt(2 * math.pi * variance))
 
 
 @inner
-def _advance(
-    s: Floats, count: int, now_s: float, knots: Floats, starts: Ints, emitting: Floats
-) -> int:
+def _advance(s: Floats, count: int, now_s: float, knots: Floats, emitting: Floats) -> int:
     """Bring the listeners to this time, and drop those that are lost. Returns their count."""
     for k in range(count - 1, -1, -1):
-        piece, i = int(s[k, PIECE]), int(s[k, _CURSOR])
-        last = starts[piece + 1] - 1
+        piece, i, last = int(s[k, PIECE]), int(s[k, _CURSOR]), int(s[k, _LAST])
         while i < last and knots[i + 1, TIME] <= now_s:
             i += 1
         if i < last or s[k, _HEARD_S] < knots[last, TIME]:
@@ -140,51 +151,77 @@ def _advance(
 
 
 @inner
-def _hear(
-    s: Floats,
-    m: Measurements,
-    first: int,
-    size: int,
-    g: Grid,
-    bidders: int,
-    a: Auction,
-    knots: Floats,
-    starts: Ints,
-    emitting: Floats,
-    carrier: int,
+def _weigh(s: Floats, m: Measurements, first: int, size: int, c: _Claims, count: int) -> None:
+    """Belief propagation between `count` listeners and one scan's tones.
+
+    Those in view go first, and pay no heed to the hidden: one of these may be their own past.
+    """
+    unit_hz = abs(m.hz_per_mps[m.sensor[first]])
+    for item in range(size):
+        # Tones that nobody explains spread over the speeds of traffic, and crowd at zero.
+        crowding = 0.3 if abs(m.values[first + item, DOPPLER]) < 0.6 * unit_hz else 0.03
+        c.rivals[item] = (_STRAYS + _STRAY_SHARE * size) * crowding / unit_hz
+    for b in range(count):
+        shift_hz, variance = _expect(s, c.listener[b], m, first)
+        for item in range(size):
+            c.density[b, item] = _density(m.values[first + item, DOPPLER] - shift_hz, variance)
+            c.claim[b, item] = 0.0
+    for lap in range(2 * _LAPS):
+        for b in range(count):
+            k = c.listener[b]
+            if (s[k, TIME] > s[k, _END_S]) != (lap >= _LAPS):
+                continue
+            total = 1 / s[k, _ODDS]
+            for item in range(size):
+                c.rivals[item] -= c.claim[b, item]
+                c.ratio[b, item] = c.density[b, item] / c.rivals[item]
+                total += c.ratio[b, item]
+            for item in range(size):
+                c.claim[b, item] = c.density[b, item] / (total - c.ratio[b, item])
+                c.rivals[item] += c.claim[b, item]
+
+
+@inner
+def _hear(s: Floats, m: Measurements, first: int, size: int, c: _Claims, b: int) -> float:
+    """Update a listener by probabilistic data association. Returns the tones' total ratio."""
+    k, total, mean_hz, square = c.listener[b], 1e-300, 0.0, 0.0
+    shift_hz, variance = _expect(s, k, m, first)
+    for item in range(size):
+        miss_hz = m.values[first + item, DOPPLER] - shift_hz
+        total += c.ratio[b, item]
+        mean_hz += c.ratio[b, item] * miss_hz
+        square += c.ratio[b, item] * miss_hz * miss_hz
+    whole = total + 1 / s[k, _ODDS]
+    mean_hz /= whole
+    shrink = (total / whole - (square / whole - mean_hz * mean_hz) / variance) / variance
+    for i in range(4):
+        s[k, X + i] += s[-1, i] * mean_hz / variance
+        for j in range(4):
+            s[k, COVARIANCE + 4 * i + j] -= s[-1, i] * s[-1, j] * shrink
+    if s[k, TIME] > s[k, _END_S] and total > 0.5 * whole:
+        s[k, _HEARD_S] = s[k, TIME]
+    return float(total)
+
+
+@inner
+def _scan(
+    s: Floats, m: Measurements, first: int, size: int, c: _Claims, count: int, emitting: Floats
 ) -> None:
-    """Share out one scan's tones among the listeners in `g.found`."""
-    for b in range(bidders):
-        k, piece, a.count[b] = g.found[b], int(s[g.found[b], PIECE]), 0
-        hidden = s[k, TIME] > knots[starts[piece + 1] - 1, TIME]
-        heard = _HEARING / (1 + math.exp(-emitting[piece, carrier]))
-        shift_hz, variance = _expect(s, k, m, first)
-        for item in range(size):
-            odds = _ratio(m, first + item, size, shift_hz, variance) * heard / (1 - heard)
-            if odds > 1:
-                bid(a, b, item, math.log(odds) * (0.4 if hidden else 1.0))
-    settle(a, bidders, size)
-    for b in range(bidders):
-        k, piece, best, taken = g.found[b], int(s[g.found[b], PIECE]), 0.0, -1
-        hidden = s[k, TIME] > knots[starts[piece + 1] - 1, TIME]
-        shift_hz, variance = _expect(s, k, m, first)
-        for item in range(size):
-            if a.holder[item] == b:
-                taken = first + item
-            if a.holder[item] == b or a.holder[item] < 0:
-                best = max(best, _ratio(m, first + item, size, shift_hz, variance))
-        evidence = math.log(1 - _HEARING + _HEARING * best)
-        if not hidden:
-            emitting[piece, carrier] = max(-_SURE, min(emitting[piece, carrier] + evidence, _SURE))
-        elif emitting[piece, carrier] > _DOUBTED:
-            s[k, FAITH] = min(s[k, FAITH] + evidence, _SURE)
-        if taken >= 0:
-            if hidden:
-                s[k, _HEARD_S] = s[k, TIME]
-            for i in range(4):
-                s[k, X + i] += s[-1, i] * (m.values[taken, DOPPLER] - shift_hz) / variance
-                for j in range(4):
-                    s[k, COVARIANCE + 4 * i + j] -= s[-1, i] * s[-1, j] / variance
+    """Hear one scan, and learn from it: `emitting` (p,) holds the log odds on its carrier."""
+    for b in range(count):
+        k = c.listener[b]
+        heard = _HEARING / (1 + math.exp(-emitting[int(s[k, PIECE])]))
+        s[k, _ODDS] = heard / (1 - heard)
+    _weigh(s, m, first, size, c, count)
+    for b in range(count):
+        k, piece = c.listener[b], int(s[c.listener[b], PIECE])
+        evidence = math.log(1 - _HEARING + _HEARING * _hear(s, m, first, size, c, b))
+        if s[k, TIME] > s[k, _END_S]:
+            if emitting[piece] > _DOUBTED:
+                s[k, FAITH] = min(s[k, FAITH] + evidence, _SURE)
+        # A vehicle that stands may have been switched off, and its tone is like any other's.
+        elif s[k, VX] ** 2 + s[k, VX + 1] ** 2 > _MOVING_MPS**2:
+            emitting[piece] = max(-_SURE, min(emitting[piece] + evidence, _SURE))
 
 
 @entry
@@ -193,21 +230,26 @@ def _listen(
     carrier: Ints,
     reach_m: float,
     knots: Floats,
-    starts: Ints,
+    spans: Ints,
     s: Floats,
     g: Grid,
-    a: Auction,
+    c: _Claims,
     emitting: Floats,
     log: Floats,
 ) -> int:
-    """Fill `emitting` and `log`. Returns the number of lines in the log."""
+    """Fill `emitting` and `log`. Returns the number of lines in the log.
+
+    `spans` (p, 3) are each piece's number, first knot and last knot, the earliest first.
+    """
     row, count, begun, lines, rows = np.int64(0), np.int64(0), 0, 0, len(m.time_s)
     while row < rows:
         now_s = m.time_s[row]
-        while begun < len(emitting) and knots[starts[begun], TIME] <= now_s:
-            s[count, PIECE], s[count, _CURSOR], s[count, _HEARD_S] = begun, starts[begun], -math.inf
+        while begun < len(spans) and knots[spans[begun, 1], TIME] <= now_s:
+            s[count, PIECE], s[count, _CURSOR] = spans[begun, 0], spans[begun, 1]
+            s[count, _LAST], s[count, _END_S] = spans[begun, 2], knots[spans[begun, 2], TIME]
+            s[count, _HEARD_S] = -math.inf
             count, begun = count + 1, begun + 1
-        count = _advance(s, count, now_s, knots, starts, emitting)
+        count = _advance(s, count, now_s, knots, emitting)
         for k in range(count):
             g.xy_m[k, 0], g.xy_m[k, 1] = s[k, X], s[k, X + 1]
         lay(g, count, reach_m)
@@ -215,12 +257,12 @@ def _listen(
             end = row + 1
             while end < rows and m.time_s[end] == now_s and m.sensor[end] == m.sensor[row]:
                 end += 1
-            bidders = near(g, count, reach_m, m.site[row, 0], m.site[row, 1], reach_m)
-            own = carrier[m.sensor[row]]
-            _hear(s, m, row, end - row, g, bidders, a, knots, starts, emitting, own)
+            found = near(g, count, reach_m, m.site[row, 0], m.site[row, 1], reach_m)
+            if max(found, end - row) <= _CROWD:
+                _scan(s, m, row, end - row, c, found, emitting[:, carrier[m.sensor[row]]])
             row = end
         for k in range(count):
-            if s[k, _HEARD_S] == now_s > knots[starts[int(s[k, PIECE]) + 1] - 1, TIME]:
+            if lines < len(log) and s[k, _HEARD_S] == now_s > s[k, _END_S]:
                 for field in range(FAITH + 1):
                     log[lines, field] = s[k, field]
                 lines += 1

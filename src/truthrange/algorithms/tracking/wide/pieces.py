@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from truthrange.algorithms.tracking.compiling import entry
-from truthrange.algorithms.tracking.measurements import Measurements
+from truthrange.algorithms.tracking.measurements import Measurements, rows_by_sensor
 from truthrange.algorithms.tracking.wide import stringing
 from truthrange.algorithms.tracking.wide.stringing import CLUTTER, DETECTION, PERIOD, SCAN, VARIANCE
 from truthrange.arrays import Bools, Floats, Ints
@@ -15,6 +15,8 @@ TIME, X, Y, VX, VY, PP, PV, VV = range(8)
 _LEAST_M2 = 0.05**2
 _CREDIBLE, _CERTAIN = 3.0, 12.0
 """Log ratios against clutter."""
+_JOLT_MPS2 = 5.5
+"""Harder than drivers brake or turn."""
 _FIRST_LOOK = 30_000
 _CELL_DEVIATIONS, _PRIOR_FIXES = 30.0, 5.0
 
@@ -48,6 +50,11 @@ class Pieces:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
 
+def mirrored(knots: Floats) -> Floats:
+    """The knots (n, 8) as they are when time runs backward."""
+    return np.asarray(knots * np.array([-1, 1, 1, -1, -1, 1, -1, 1]))
+
+
 def find_pieces(m: Measurements, speed_mps: float) -> Pieces:
     """String the first fixes to learn each sensor's clutter and misses, and then all of them."""
     fixes, sensor = _fix_table(m)
@@ -57,11 +64,42 @@ def find_pieces(m: Measurements, speed_mps: float) -> Pieces:
     owner, evidence = stringing.string_fixes(fixes, speed_mps)
     rows = np.flatnonzero(np.bincount(owner, evidence)[owner] > _CREDIBLE)
     rows = _trimmed(rows[np.argsort(owner[rows], kind="stable")], owner, fixes)
-    starts = np.flatnonzero(np.diff(owner[rows], prepend=-1, append=-1))
-    starts = starts if len(rows) else np.zeros(1, np.int64)
-    knots = np.empty((len(rows), 8))
-    _smooth(fixes, rows, starts, float(speed_mps), knots, np.ones(len(rows)))
+    opens = np.diff(owner[rows], prepend=-1) != 0
+    jolted = _smoothed(fixes, rows, opens, speed_mps)[1] > _JOLT_MPS2**2
+    rows, opens = _cut(rows, opens | _disputed(fixes, rows, speed_mps), jolted, evidence)
+    starts = np.append(np.flatnonzero(opens), len(rows))
+    knots = _smoothed(fixes, rows, opens, speed_mps)[0]
     return Pieces(knots, starts, np.add.reduceat(evidence[rows], starts[:-1]))
+
+
+def _smoothed(fixes: Floats, rows: Ints, opens: Bools, speed_mps: float) -> tuple[Floats, Floats]:
+    """The knots (n, 8) of the rows, and the squared acceleration on the way to each (n,)."""
+    knots, density = np.empty((len(rows), 8)), np.ones(len(rows))
+    starts = np.append(np.flatnonzero(opens), len(rows))
+    _smooth(fixes, rows, starts, float(speed_mps), knots, density)
+    return knots, density
+
+
+def _disputed(fixes: Floats, rows: Ints, speed_mps: float) -> Bools:
+    """(n,) the rows that stringing backward in time parts from the row before."""
+    mirror = fixes[::-1].copy()
+    mirror[:, [TIME, SCAN]] = mirror[0, [TIME, SCAN]] - mirror[:, [TIME, SCAN]]
+    owner = stringing.string_fixes(mirror, speed_mps)[0][::-1]
+    return np.asarray(np.diff(owner[rows], prepend=-1) != 0)
+
+
+def _cut(rows: Ints, opens: Bools, jolted: Bools, evidence: Floats) -> tuple[Ints, Bools]:
+    """Take out the fixes on both sides of each jolt, where a string may have changed its target.
+
+    Returns the rows of the credible pieces in the order of their beginnings, and their first.
+    """
+    kept = ~(jolted | np.roll(jolted, -1))
+    piece, rows = np.cumsum(opens | jolted)[kept], rows[kept]
+    kept = ((np.bincount(piece, evidence[rows]) > _CREDIBLE) & (np.bincount(piece) > 1))[piece]
+    piece, rows = piece[kept], rows[kept]
+    first = rows[piece.searchsorted(piece)]
+    order = np.argsort(first, kind="stable")
+    return rows[order], np.diff(first[order], prepend=-1) != 0
 
 
 def _fix_table(m: Measurements) -> tuple[Floats, Ints]:
@@ -71,17 +109,13 @@ def _fix_table(m: Measurements) -> tuple[Floats, Ints]:
     fixes[:, TIME], fixes[:, X : Y + 1] = m.time_s[rows], xy_m
     fixes[:, VARIANCE], fixes[:, DETECTION] = np.maximum(variance_m2, _LEAST_M2), 0.8
     fixes[:, SCAN] = m.scan_numbers()[rows]
-    for own in _by_sensor(sensor):
+    for own in filter(len, rows_by_sensor(sensor)):
         steps_s = np.diff(fixes[own, TIME])
         steps_s = steps_s[steps_s > 0]
         side_m = [np.ptp(fixes[own, axis]) for axis in (X, Y)] + _cell_m(fixes, own)
         fixes[own, PERIOD] = np.median(steps_s) if len(steps_s) else 1.0
         fixes[own, CLUTTER] = 0.3 * len(own) / (len(steps_s) + 1) / side_m.prod()
     return fixes, sensor
-
-
-def _by_sensor(sensor: Ints) -> list[Ints]:
-    return [np.flatnonzero(sensor == number) for number in np.flatnonzero(np.bincount(sensor))]
 
 
 def _cell_m(fixes: Floats, rows: Ints) -> np.float64:
@@ -96,7 +130,7 @@ def _learn(fixes: Floats, sensor: Ints, speed_mps: float) -> None:
     size = int(fixes[:, SCAN].searchsorted(max(fixes[:_FIRST_LOOK, SCAN].max(), 30), "right"))
     owner, evidence = stringing.string_fixes(fixes[:size], speed_mps)
     stray = np.bincount(owner, evidence)[owner] < _CERTAIN
-    for own in _by_sensor(sensor):
+    for own in filter(len, rows_by_sensor(sensor)):
         tried = own[: own.searchsorted(size)]
         if not len(tried):
             continue
@@ -115,9 +149,8 @@ def _learn(fixes: Floats, sensor: Ints, speed_mps: float) -> None:
 def _cells(fixes: Floats, rows: Ints, cell_m: float) -> Ints:
     """(n,) square cells, numbered on a torus of 2048 × 2048."""
     column, row = (np.floor(fixes[rows, axis] / cell_m).astype(np.int64) for axis in (X, Y))
-    return np.asarray(
-        ((column - column.min()) % 2048) * min(np.ptp(row) + 1, 2048) + (row - row.min()) % 2048
-    )
+    column, row = (column - column.min()) % 2048, (row - row.min()) % 2048
+    return np.asarray(column * (row.max() + 1) + row)
 
 
 def _detection(fixes: Floats, rows: Ints, owner: Ints) -> float:

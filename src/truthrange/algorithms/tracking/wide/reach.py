@@ -7,7 +7,7 @@ from truthrange.algorithms.tracking.wide.pieces import TIME, VX, VY, Pieces, X, 
 from truthrange.arrays import Floats, Ints
 from truthrange.tasks.tracking import DOPPLER
 
-_TIMES, _MOST_KNOTS, _MOST_PAIRS = 300, 40, 2_000_000
+_TIMES, _MOST_KNOTS, _MOST_PAIRS = 150, 40, 2_000_000
 _MATCH_MPS, _ASIDE_MPS = 0.8, 2.5
 _SIGNIFICANT = 3.0
 

@@ -6,29 +6,32 @@ from scipy.sparse.csgraph import connected_components
 
 from truthrange.algorithms.tracking.wide.linking import Links
 from truthrange.algorithms.tracking.wide.listening import COVARIANCE, FAITH, PIECE, Heard
-from truthrange.algorithms.tracking.wide.pieces import PP, TIME, VV, VX, VY, Pieces, X, Y
+from truthrange.algorithms.tracking.wide.pieces import PP, TIME, VV, VX, VY, Pieces, X, Y, mirrored
 from truthrange.arrays import Bools, Floats, Ints
 from truthrange.tasks.tracking import Tracks
 
-_CONFIRMED = 14.0
-"""The log ratio against clutter that a track needs."""
+_CHANCE, _CONFIRMED = 10.0, 6.0
+"""Log ratios against clutter: what a piece may have by chance, and what a track needs beyond."""
 _MOVED_DEVIATIONS = 10.0
-_TRUSTED, _VAGUE_M2 = 4.0, 15.0**2
+_TRUSTED, _VAGUE_M2 = 4.0, 10.0**2
 _LONGEST_TANGENT = 2.5
 
 
-def report(pieces: Pieces, heard: Heard, links: Links, times_s: Floats, keep_still: bool) -> Tracks:
+def report(
+    pieces: Pieces, heard: Heard, back: Heard, links: Links, times_s: Floats, keep_still: bool
+) -> Tracks:
     """The tracks from their first knots to their last, in order of time."""
     joins = csr_array((np.ones(len(links.later)), (links.earlier, links.later)), (len(pieces),) * 2)
     track = connected_components(joins, directed=False)[1].astype(np.int64)
-    kept = np.bincount(track, pieces.evidence) > _CONFIRMED
+    kept = np.bincount(track, np.maximum(pieces.evidence - _CHANCE, 0)) > _CONFIRMED
     moved = kept & _moved(pieces, track)
     kept = kept if keep_still or not moved.any() else moved
-    unseen, source = _unseen_knots(pieces, heard, links)
-    piece = np.append(pieces.piece_of_knots(), source)
+    before, of_heads = _before(pieces, back, links)
+    after, of_tails = _after(pieces, heard, links)
+    piece = np.concatenate([of_heads, pieces.piece_of_knots(), of_tails])
     rows = np.flatnonzero(kept[track[piece]])
     rows = rows[np.argsort(track[piece[rows]] * len(pieces) + piece[rows], kind="stable")]
-    knots = np.vstack([pieces.knots, unseen]).take(rows, axis=0)
+    knots = np.vstack([before, pieces.knots, after]).take(rows, axis=0)
     return _at_times(knots, np.cumsum(kept)[track[piece[rows]]], times_s)
 
 
@@ -41,23 +44,32 @@ def _moved(pieces: Pieces, track: Ints) -> Bools:
     return np.bincount(track, far) > 0
 
 
-def _unseen_knots(pieces: Pieces, heard: Heard, links: Links) -> tuple[Floats, Ints]:
-    """Knots (k, 8) from the carried states, and the piece that each follows (k,).
-
-    Across a link, their drift is taken out in step with its variance. After a track's last piece,
-    they count up to the last that is trusted.
-    """
-    carried = heard.carried
-    piece, lines = carried[:, PIECE].astype(np.int64), np.arange(len(carried))
-    knots = np.zeros((len(carried), 8))
+def _unseen(heard: Heard, count: int) -> tuple[Floats, Ints, Ints]:
+    """The carried states as knots (k, 8), their pieces (k,), and each piece's last sound one."""
+    carried, last = heard.carried, np.full(count, -1)
+    piece, knots = carried[:, PIECE].astype(np.int64), np.zeros((len(carried), 8))
     knots[:, :PP] = carried[:, :PP]
     for column, corner in ((PP, COVARIANCE), (VV, COVARIANCE + 10)):
         knots[:, column] = (carried[:, corner] + carried[:, corner + 5]) / 2
-    last, sound = (
-        np.full(len(pieces), -1),
-        (carried[:, FAITH] > _TRUSTED) & (knots[:, PP] < _VAGUE_M2),
-    )
-    np.maximum.at(last, piece[sound], lines[sound])
+    sound = np.flatnonzero((carried[:, FAITH] > _TRUSTED) & (knots[:, PP] < _VAGUE_M2))
+    np.maximum.at(last, piece[sound], sound)
+    return knots, piece, last
+
+
+def _before(pieces: Pieces, back: Heard, links: Links) -> tuple[Floats, Ints]:
+    """Knots (k, 8) that lead up to the first piece of a track, and that piece (k,)."""
+    knots, piece, last = _unseen(back, len(pieces))
+    last[links.later] = -1
+    kept = np.flatnonzero(np.arange(len(knots)) <= last[piece])[::-1]
+    return mirrored(knots[kept]), piece[kept]
+
+
+def _after(pieces: Pieces, heard: Heard, links: Links) -> tuple[Floats, Ints]:
+    """Knots (k, 8) that follow a piece, and that piece (k,).
+
+    Across a link, their drift is taken out in step with its variance.
+    """
+    knots, piece, last = _unseen(heard, len(pieces))
     last[links.earlier] = links.line
     led = links.line >= 0
     end, head = knots[links.line[led]], pieces.heads[links.later[led]]
@@ -65,7 +77,7 @@ def _unseen_knots(pieces: Pieces, heard: Heard, links: Links) -> tuple[Floats, I
     drift = np.zeros((len(pieces), 2))
     drift[links.earlier[led]] = ((head - end)[:, X : Y + 1] - step_m) / end[:, [PP]]
     knots[:, X : Y + 1] += drift[piece] * np.minimum(knots[:, [PP]], knots[last[piece]][:, [PP]])
-    kept = lines <= last[piece]
+    kept = np.arange(len(knots)) <= last[piece]
     return knots[kept], piece[kept]
 
 

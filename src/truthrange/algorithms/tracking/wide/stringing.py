@@ -27,7 +27,7 @@ _X, _Y, _VX, _VY, _PP, _PV, _VV, _WEIGHT = range(8)
 _MODELS = 3
 _SEEN_S, _PERIOD_S, _DETECTION, _ALIVE, _NAME, _CHANCE = range(6)
 """A string has a row for each model, and a last row of these."""
-_DENSITIES_M2PS3 = (0.1, 3.0, 30.0)
+_DENSITIES_M2PS3 = (0.05, 2.0, 12.0)
 _USUAL = (0.6, 0.35, 0.05)
 _SWITCH_S = 4.0
 _BIRTH, _SURVIVAL, _GONE = 0.03, 0.97, 0.004
