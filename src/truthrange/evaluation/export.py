@@ -44,7 +44,7 @@ def export_episode(
         judge_of(episode.task).export_split(episode, draft, training)
         if episode.events:
             _write_log(episode, draft)
-            episode = _with_clock(episode, scenario.parameters, seed)
+            episode = _with_clock(episode, scenario.build(seed), seed)
             _draw_timeline(episode, draft / "timeline.png")
         if animation and not any(draft.glob("*.gif")):
             _animate(episode, draft / "scene.gif")
@@ -72,11 +72,14 @@ def _write_log(episode: Episode[Any, Any], folder: Path) -> None:
 def _with_clock(episode: Episode[Any, Any], scenario: object, seed: int) -> Episode[Any, Any]:
     """An episode counts seconds from zero. Its scenario may know what time of day that is."""
     from truthrange.evaluation.judges.clock_face import CLOCK
-    from truthrange.sim.scene.clock import Clock
-    from truthrange.scenarios.scripted.scene import Scripted
-    from truthrange.scenarios.scripted.story import Story
 
-    if isinstance(scenario, Scripted | Story):
+    if hasattr(scenario, "play"):  # the scripting parts are slow to import
+        from truthrange.scenarios.scripted.scene import Scripted
+        from truthrange.scenarios.scripted.story import Story
+        from truthrange.sim.scene.clock import Clock
+
+        if not isinstance(scenario, Scripted | Story):
+            return episode
         told = scenario.describe(Streams(seed)) if isinstance(scenario, Story) else scenario
         zero_s = Clock.starting(told.start, 0.0).start_s
     elif isinstance(start_h := getattr(scenario, "start_h", None), float):
