@@ -1,6 +1,6 @@
 """A radio receiver that reports the Doppler shift of each tone on its carrier."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,12 +24,13 @@ class DopplerReceiver(Sensor):
     def measure(self, states: States) -> Floats:
         """Δf = −(f / c) · (v − u) · (p − r) / |p − r|, with the range in three dimensions."""
         shift_hz = self.sight(states).rate(doppler_hz_per_mps(self.carrier_hz))
-        heard = np.zeros(shift_hz.shape, dtype=bool)
-        for i, vehicle in enumerate(states.world.vehicles):
-            for emitter in vehicle.emitters:
-                if emitter.carrier_hz == self.carrier_hz:
-                    heard[i] |= emitter.is_on(states.times_s)
-        return np.where(heard, shift_hz, np.nan)[..., None]
+        for row, vehicle in zip(shift_hz, states.world.vehicles, strict=True):
+            tuned = [e for e in vehicle.emitters if e.carrier_hz == self.carrier_hz]
+            if not tuned:
+                row[:] = np.nan
+            elif not any(emitter.is_steady for emitter in tuned):
+                row[~np.any([emitter.is_on(states.times_s) for emitter in tuned], axis=0)] = np.nan
+        return shift_hz[..., None]
 
     def clutter(self, rng: np.random.Generator, count: int) -> Floats:
         return rng.uniform(-self.band_hz, self.band_hz, (count, 1))
@@ -38,4 +39,4 @@ class DopplerReceiver(Sensor):
         return self.noise["doppler_hz"] / -doppler_hz_per_mps(self.carrier_hz)
 
     def stated(self) -> tracking.Sensor:
-        return replace(super().stated(), carrier_hz=self.carrier_hz)
+        return tracking.Sensor(self.name, dict(self.noise), self.at, self.carrier_hz)

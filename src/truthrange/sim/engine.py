@@ -68,9 +68,14 @@ class Switch:
         if self._holds == 0:
             self._flip(self._on)
 
+    @property
+    def is_steady(self) -> bool:
+        """It has never been off."""
+        return not self._flips_s
+
     def is_on(self, times_s: NDArray[np.float64]) -> Bools:
         """(t,) A spell includes its start and not its end."""
-        if not self._flips_s:
+        if self.is_steady:
             return np.ones(len(times_s), dtype=bool)
         # To the nanosecond, so that a spell from 0.1 s for 0.2 s ends at the scan of 0.3 s.
         flips = np.searchsorted(np.array(self._flips_s) - 1e-9, times_s, side="right")

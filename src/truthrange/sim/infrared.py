@@ -33,7 +33,10 @@ class Infrared(Sensor):
         return seen
 
     def measure(self, states: States) -> Floats:
-        return np.where(self.sees(states)[..., None], states.xy_m, np.nan)
+        xy_m = states.xy_m.copy()
+        if not (seen := self.sees(states)).all():
+            xy_m[~seen] = np.nan
+        return xy_m
 
     def clutter(self, rng: np.random.Generator, count: int) -> Floats:
         """Uniform over the view or, if it has no bounds, over the square kilometre beneath."""

@@ -80,8 +80,10 @@ class Flight:
 class Sight:
     """The lines of sight from a sensor to n vehicles at t times. NaN where one is absent."""
 
-    offset_m: Floats
-    """(n, t, 2) from the ground beneath the sensor"""
+    east_m: Floats
+    """(n, t) from the sensor"""
+    north_m: Floats
+    """(n, t)"""
     velocity_mps: Floats
     """(n, t, 2) relative to the sensor"""
     height_m: float
@@ -89,13 +91,12 @@ class Sight:
     @property
     def range_m(self) -> Floats:
         """(n, t) in three dimensions."""
-        east_m, north_m = self.offset_m[..., 0], self.offset_m[..., 1]
-        return np.asarray(np.sqrt(east_m**2 + north_m**2 + self.height_m**2))
+        return np.asarray(np.sqrt(self.east_m**2 + self.north_m**2 + self.height_m**2))
 
     @property
     def bearing_rad(self) -> Floats:
         """(n, t) counter-clockwise from east."""
-        return np.asarray(np.arctan2(self.offset_m[..., 1], self.offset_m[..., 0]))
+        return np.asarray(np.arctan2(self.north_m, self.east_m))
 
     @property
     def range_rate_mps(self) -> Floats:
@@ -104,8 +105,7 @@ class Sight:
 
     def rate(self, per_mps: float) -> Floats:
         """(n, t) the range rate v · p / |p|, in a unit of which there are so many to 1 m/s."""
-        offset_m, velocity_mps = self.offset_m, self.velocity_mps
-        opening = offset_m[..., 0] * velocity_mps[..., 0] + offset_m[..., 1] * velocity_mps[..., 1]
+        opening = self.east_m * self.velocity_mps[..., 0] + self.north_m * self.velocity_mps[..., 1]
         # Driving right over the sensor, the range rate changes sign: call it zero.
         return np.asarray(per_mps * opening / np.maximum(self.range_m, 1e-12))
 

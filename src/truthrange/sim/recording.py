@@ -52,8 +52,10 @@ def record(
     rows, events = [], list(simulation.events)
     was_hidden = np.zeros(len(world.vehicles), dtype=bool)
     for window, spell_s in enumerate(pairwise(edges_s)):
-        ids = _cast(world, spell_s) if len(edges_s) > 2 else np.arange(len(world.vehicles))
-        part = replace(world, vehicles=[world.vehicles[i] for i in ids])
+        ids, part = np.arange(len(world.vehicles)), world
+        if len(edges_s) > 2:
+            ids = _cast(world, spell_s)
+            part = replace(world, vehicles=[world.vehicles[i] for i in ids])
         states = part.at(_during(times_s, spell_s), window)
         for i, sensor in enumerate(sensors):
             readings.append((i, _read(sensor, states, _during(due_s[i], spell_s))))
@@ -80,12 +82,14 @@ def _cast(world: World, spell_s: tuple[float, float]) -> Ints:
 
 
 def _during(times_s: Floats, spell_s: tuple[float, float]) -> Floats:
+    if spell_s == (-math.inf, math.inf):
+        return times_s
     first, last = times_s.searchsorted(spell_s)
     return times_s[first:last]
 
 
 def _read(sensor: Sensor, states: States, due_s: Floats) -> Readings:
-    if not np.array_equal(due_s, states.times_s):
+    if due_s.tobytes() != states.times_s.tobytes():
         states = states.world.at(due_s, states.window)
     if sensor.on is None and sensor.at is not None and sensor.reach_m < math.inf:
         states = states.near(sensor.at[:2], sensor.reach_m)
@@ -133,6 +137,8 @@ def _hidden(states: States, sensors: Sequence[Sensor]) -> Mask:
 
 def _sightings(states: States, hidden: Mask, present: Mask, before: Mask) -> Iterator[Event]:
     """An event for the first frame of each spell out of sight, and for the first one after."""
+    if not (hidden.any() or before.any()):
+        return
     changes = (hidden ^ np.column_stack([before, hidden])[:, :-1]) & present
     for vehicle, frame in zip(*changes.nonzero(), strict=True):
         kind = "hidden" if hidden[vehicle, frame] else "seen"

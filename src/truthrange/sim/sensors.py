@@ -87,10 +87,13 @@ class Sensor(ABC):
         """The range, bearing and range rate of each vehicle, from wherever the sensor is."""
         if self.at is None:
             raise InputError(f"{self.name}: needs a place; give it `at` or `on`.")
+        x_m, y_m = states.xy_m[..., 0], states.xy_m[..., 1]
         if self.on is None:
-            return Sight(states.xy_m - self.at[:2], states.velocity_mps, self.at[2])
-        xy_m, velocity_mps = self.on.at(states.times_s)
-        return Sight(states.xy_m - xy_m, states.velocity_mps - velocity_mps, self.at[2])
+            return Sight(x_m - self.at[0], y_m - self.at[1], states.velocity_mps, self.at[2])
+        own_m, own_mps = self.on.at(states.times_s)
+        return Sight(
+            x_m - own_m[:, 0], y_m - own_m[:, 1], states.velocity_mps - own_mps, self.at[2]
+        )
 
     def moved_m(self, times_s: Floats) -> Floats:
         """(t, 2) from `at` to where it is at these rising times."""
@@ -125,8 +128,11 @@ class Sensor(ABC):
         if states.window:
             streams = streams.within(f"window {states.window}")
         values = self._detections(states, streams)
+        single = len(values) == 1 and not self.false_alarms  # one row a scan: nothing to sort
+        if single and self.power.is_steady:
+            return Readings(states.times_s, values[0])
         on = self.power.is_on(states.times_s)
-        if len(values) == 1 and not self.false_alarms:  # one row a scan: nothing to sort
+        if single:
             return Readings(states.times_s[on], values[0].compress(on, axis=0))
         found = ~np.isnan(values).all(axis=2)
         scans, rows = np.nonzero(found)[1], values[found]
@@ -152,10 +158,14 @@ class Sensor(ABC):
             )
         values = _drawn(states, streams, "noise", "standard_normal", shape)
         for i, column in enumerate(self.columns):
-            values[..., i] = self.noise[column] * values[..., i] + self.bias.get(column, 0.0)
+            errors = values[..., i]
+            errors *= self.noise[column]
+            if bias := self.bias.get(column):
+                errors += bias
         values += exact
         if self.at is not None and self.reach_m < math.inf:
-            values[np.square(self.sight(states).offset_m).sum(axis=2) > self.reach_m**2] = np.nan
+            sight = self.sight(states)
+            values[sight.east_m**2 + sight.north_m**2 > self.reach_m**2] = np.nan
         if self.miss_probability:
             chances = _drawn(states, streams, "misses", "random", shape[:2])
             values[chances < self.miss_probability] = np.nan
@@ -171,7 +181,7 @@ class Sensor(ABC):
         if self.on is not None:
             shifts_m = dict(zip(("x_m", "y_m"), self.moved_m(times_s).T, strict=True))
             still = np.zeros(len(times_s))
-            return rows + np.column_stack([shifts_m.get(name, still) for name in self.columns])
+            rows = rows + np.column_stack([shifts_m.get(name, still) for name in self.columns])
         return rows
 
     @cached_property

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from truthrange.arrays import Floats
-from truthrange.sim.routes import Point, Route
+from truthrange.sim.routes import Point, Route, pairs
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,9 @@ class Trip:
 class Trailing:
     """Newell's car-following model: the leader's trip, started later and a fixed gap behind.
 
-    When the leader has gone s, the follower has gone g = s − gap · (1 − exp(−s / gap)), so it
-    starts from rest. Its offset from the route fades as exp(−g / (2 · |offset|)).
+    The follower stands b behind the route's start, on the line of its first leg, and somewhat to
+    the side. When the leader has gone s, it is at s − gap + (gap − b) · exp(−s / λ) on the route,
+    and what it had to the side fades likewise.
     """
 
     lead: Trip
@@ -87,12 +88,16 @@ class Trailing:
 
     def at(self, times_s: Floats) -> tuple[Floats, Floats]:
         """Exact positions (t, 2) and velocities (t, 2) at times from its own departure."""
+        heading, offset_m = np.exp(1j * self.lead.route.headings_rad[0]), complex(*self.offset_m)
+        back_m = max(-(offset_m / heading).real, 0.0)
+        offset_m += back_m * heading
+        settling_m, fading_m = 2 * abs(self.gap_m - back_m) + 1, abs(offset_m) + 1
         lead_m, lead_mps = self.lead.along(times_s)
-        opened = -np.expm1(-lead_m / self.gap_m)
-        along_m, fading_m = lead_m - self.gap_m * opened, 2 * np.hypot(*self.offset_m) + 1e-9
+        spare_m = (self.gap_m - back_m) * np.exp(-lead_m / settling_m)
+        along_m, speeds_mps = lead_m - self.gap_m + spare_m, (1 - spare_m / settling_m) * lead_mps
         xy_m, tangents = self.lead.route.at(along_m)
-        aside_m = np.exp(-np.abs(along_m) / fading_m)[:, None] * self.offset_m
-        return xy_m + aside_m, (tangents - aside_m / fading_m) * (opened * lead_mps)[:, None]
+        aside_m = pairs(np.exp(-(along_m + back_m) / fading_m) * offset_m)
+        return xy_m + aside_m, (tangents - aside_m / fading_m) * speeds_mps[:, None]
 
     def halted(self, time_s: float, braking_mps2: float) -> "Trailing":
         """The same until `time_s`, and then braking to rest."""

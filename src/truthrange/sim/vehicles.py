@@ -137,7 +137,7 @@ class Vehicle:
         if isinstance(last, Trip | Trailing):
             self._trips[-1] = start_s, last.halted(now_s - start_s, self.acceleration_mps2)
         else:
-            point_m, velocity_mps = (pair @ [1, 1j] for pair in self.at(np.array([now_s])))
+            point_m, velocity_mps = (pair.view(complex)[0] for pair in self.at(np.array([now_s])))
             self._trips.append((now_s, Curve(np.zeros(1), point_m, velocity_mps).motion(0)))
         self._announce("brake")
 

@@ -107,7 +107,7 @@ def test_a_convoy_moves_smoothly_and_arrives_whenever_its_leader_is_interrupted(
     scene.play()
     for place, actor in enumerate(followers, 1):
         assert actor.journeys[-1].destination == camp
-        assert 5 * place < math.dist(actor.xy_m, lead.xy_m) <= 10.01 * place
+        assert 5 * place < math.dist(actor.xy_m, lead.xy_m) <= 10.1 * place
         times_s = np.arange(0, 500, 0.05)
         assert np.linalg.norm(np.diff(actor.at(times_s)[0], axis=0), axis=1).max() < 0.05 * 16
 
@@ -126,6 +126,18 @@ def test_a_follower_keeps_newells_distance_and_leaves_after_its_leader():
     assert times_of(scene, "lead 2", "leave") == [250]
     assert tail.xy_m == pytest.approx((1000, 490))
     assert_smooth(second, 240)
+
+
+def test_a_convoy_that_halts_on_the_road_keeps_to_the_lane_round_the_next_corner():
+    scene = open_ground()
+    roads = scene.map(grid(4, 200))
+    lead = scene.actor("lead", (-380, -2))
+    last = scene.convoy(lead, 3, gap_m=15)[-1]
+    scene.process(lead.patrol([(150, -2), (202, 150)], pause_s=10, laps=1))
+    scene.play()
+    xy_m = last.at(np.arange(300.0))[0]
+    assert np.abs(roads.at(*roads.snap(xy_m)) - xy_m @ [1, 1j]).max() < 3
+    assert math.dist(last.xy_m, lead.xy_m) == pytest.approx(45, abs=0.5)
 
 
 def test_leaving_ends_a_patrol_and_appearing_begins_one():

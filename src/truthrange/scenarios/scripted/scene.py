@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from truthrange.errors import InputError, suggest
 from truthrange.randomness import Streams
 from truthrange.scenarios.base import Simulated
+from truthrange.sim.engine import Behaviour
 from truthrange.sim.scene import Scene
 from truthrange.sim.scene.episodes import destinations_episode, discovery_episode
 from truthrange.sim.scene.watchdog import watchdog
@@ -74,7 +75,7 @@ class Scripted(Simulated):
         return self
 
     @abstractmethod
-    def script(self, scene: Scene) -> None:
+    def script(self, scene: Scene) -> Behaviour | None:
         """Put the parts into `scene`, and start their behaviours."""
 
     def play(self, streams: Streams) -> Scene:
@@ -106,6 +107,6 @@ class Scripted(Simulated):
         patient = watchdog(lambda: sum(map(len, parts)), 3 * self.patience_s)
         with scene.blaming(type(self).__name__), patient:
             # A script with a yield of its own is the scene's first behaviour.
-            if (behaviour := self.script(scene)) is not None:  # type: ignore[func-returns-value]
+            if (behaviour := self.script(scene)) is not None:
                 scene.process(behaviour)
         return scene

@@ -144,10 +144,19 @@ class Driver(Resident):
 
         lead = leader._trips[index][1]
         self._goal = leader._goals.get(index)
-        self._set_off(behind(lead))
+        self._set_off(trailing := behind(lead))
+        notes = [
+            (start_s + reached_s + after_s, kind)
+            for reached_s, mark in trailing.lead.marks
+            if mark.stop_s
+            for after_s, kind in ((0, "stop"), (mark.stop_s, "go"))
+        ]
         try:
             while self.rests_s > scene.now + 1e-9:
-                yield scene.timeout(self.rests_s - scene.now) | leader.changes_plan()
+                next_s = min(notes[0][0] if notes else math.inf, self.rests_s)
+                yield scene.timeout(max(next_s - scene.now, 0)) | leader.changes_plan()
+                if notes and notes[0][0] <= scene.now + 1e-9:
+                    scene.log(self.name, notes.pop(0)[1])
                 if leader._trips[index][1] is not lead:
                     lead, self._goal = leader._trips[index][1], None
                     self._goals.pop(len(self._trips) - 1, None)

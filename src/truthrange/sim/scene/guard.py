@@ -57,7 +57,7 @@ class Guarded(Simulation):
         self._orders: list[tuple[weakref.ref[Behaviour], Behaviour, str, str]] = []
         self._fault: tuple[BaseException, str] | None = None
 
-    def process(self, behaviour: Behaviour, name: str | None = None) -> simpy.Process:  # type: ignore[override]
+    def process(self, behaviour: Behaviour, name: str | None = None) -> simpy.Process:
         """Start a behaviour. An Interrupt that it does not catch ends it.
 
         Messages call it `name`, or else after the first actor among its arguments.
@@ -146,7 +146,7 @@ class Guarded(Simulation):
             try:
                 event = self._step(behaviour, resume, value)
             except StopIteration as end:
-                return end.value
+                return end.value  # type: ignore[no-any-return]
             except simpy.Interrupt:
                 return None
             except (Exception, Stuck) as error:

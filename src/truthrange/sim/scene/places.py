@@ -103,7 +103,7 @@ def until_side(vehicle: Vehicle, area: Area, inside: bool, end_s: float) -> Beha
     simulation = vehicle.simulation
 
     def holds(times_s: Floats) -> Bools:
-        return area.covers(vehicle.at(times_s)[0], times_s) == inside
+        return np.asarray(area.covers(vehicle.at(times_s)[0], times_s) == inside)
 
     while True:
         until_s = end_s if any(area.drift_mps) else min(vehicle.rests_s, end_s)
