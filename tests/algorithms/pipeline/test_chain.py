@@ -13,6 +13,8 @@ from truthrange.errors import InputError, Skip
 from truthrange.evaluation.judges.discovery.scores import EFFORT, RANKING
 from truthrange.evaluation.plugins import own_code
 from truthrange.evaluation.plugins.conformance.samples import SAMPLES
+from truthrange.evaluation.tournament.plan import make_plan
+from truthrange.evaluation.tournament.study import read_request
 from truthrange.tasks.episode import Sealed
 from truthrange.tasks.pipeline import STAGES
 from truthrange.tasks.pipeline.stand_ins import StandIns
@@ -169,3 +171,9 @@ def test_a_city_is_exported_and_read_back(cli):
     graph = tr.scenario("recorded/graph", {"path": "city/graph"}).generate(0)
     np.testing.assert_equal(vars(graph.truth.trips), vars(scene.as_discovery(0).truth.trips))
     assert Path("city/scene.png").stat().st_size > 10_000
+
+
+def test_the_ready_study_sweeps_stages_cover_and_receivers(tmp_path):
+    plan = make_plan(read_request("studies/city-end-to-end", {}), {}, tmp_path)
+    swept = {name for contest in plan.layout.contests for name in contest.scenario.swept}
+    assert swept == {"perfect", "occlusion", "rf_coverage"}

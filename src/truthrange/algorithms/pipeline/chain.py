@@ -10,9 +10,17 @@ from pydantic import AfterValidator, Field
 
 from truthrange.algorithms.destinations.entrants import Entrant
 from truthrange.algorithms.discovery.entrants import ExploreDetect
-from truthrange.algorithms.pipeline import parts
 from truthrange.algorithms.pipeline.following import follow
 from truthrange.algorithms.pipeline.halts import find_halts
+from truthrange.algorithms.pipeline.parts import (
+    CLUSTERING,
+    DETECTOR,
+    EXPLORER,
+    STOP_TEST,
+    TRACKER,
+    Slot,
+    refuse_untrained,
+)
 from truthrange.arrays import Floats
 from truthrange.errors import InputError
 from truthrange.tasks import destinations, discovery
@@ -25,7 +33,7 @@ _STANDING_S, _STAY_S = 5.0, 3600.0
 _OWN = "or an algorithm of the task {}, as module:Class, file.py:Class or {{use: ..., set: ...}}"
 
 
-def _described(slot: parts.Slot) -> Any:
+def _described(slot: Slot) -> Any:
     return Field(description=f"{', '.join(slot.names)}; {_OWN.format(slot.task)}")
 
 
@@ -35,20 +43,18 @@ class Chain:
 
     task: ClassVar[str] = "pipeline"
 
-    tracker: Annotated[Any, AfterValidator(parts.TRACKER.read), _described(parts.TRACKER)] = (
-        parts.TRACKER.default
+    tracker: Annotated[Any, AfterValidator(TRACKER.checked), _described(TRACKER)] = TRACKER.default
+    stop_test: Annotated[Any, AfterValidator(STOP_TEST.checked), _described(STOP_TEST)] = (
+        STOP_TEST.default
     )
-    stop_test: Annotated[Any, AfterValidator(parts.STOP_TEST.read), _described(parts.STOP_TEST)] = (
-        parts.STOP_TEST.default
+    clustering: Annotated[Any, AfterValidator(CLUSTERING.checked), _described(CLUSTERING)] = (
+        CLUSTERING.default
     )
-    clustering: Annotated[
-        Any, AfterValidator(parts.CLUSTERING.read), _described(parts.CLUSTERING)
-    ] = parts.CLUSTERING.default
-    explorer: Annotated[Any, AfterValidator(parts.EXPLORER.read), _described(parts.EXPLORER)] = (
-        parts.EXPLORER.default
+    explorer: Annotated[Any, AfterValidator(EXPLORER.checked), _described(EXPLORER)] = (
+        EXPLORER.default
     )
-    detector: Annotated[Any, AfterValidator(parts.DETECTOR.read), _described(parts.DETECTOR)] = (
-        parts.DETECTOR.default
+    detector: Annotated[Any, AfterValidator(DETECTOR.checked), _described(DETECTOR)] = (
+        DETECTOR.default
     )
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
@@ -56,11 +62,11 @@ class Chain:
         """A score for each site that was found, and a sample of the tracks."""
         # All are looked up first, so that a misspelt detector does not wait for the tracker.
         early, perfect = self.rng.spawn(1)[0], observation.perfect
-        tracker = _maker(parts.TRACKER, self.tracker, early)
-        stop_test = _maker(parts.STOP_TEST, self.stop_test, early)()
-        clustering = _maker(parts.CLUSTERING, self.clustering, early)()
-        explorer = _maker(parts.EXPLORER, self.explorer, self.rng)()
-        detector = _maker(parts.DETECTOR, self.detector, self.rng)()
+        tracker = _maker(TRACKER, self.tracker, early)
+        stop_test = _maker(STOP_TEST, self.stop_test, early)()
+        clustering = _maker(CLUSTERING, self.clustering, early)()
+        explorer = _maker(EXPLORER, self.explorer, self.rng)()
+        detector = _maker(DETECTOR, self.detector, self.rng)()
 
         halts, traffic, tracks = _track(tracker, observation)
         probability = (perfect.stop_test or partial(_test_stops, stop_test, traffic))(halts)
@@ -74,9 +80,9 @@ class Chain:
         return Findings(_detect(detector, graph), tracks)
 
 
-def _maker(slot: parts.Slot, given: Any, rng: np.random.Generator) -> partial[Any]:
+def _maker(slot: Slot, given: Any, rng: np.random.Generator) -> partial[Any]:
     make = slot.maker(given, rng)
-    parts.refuse_untrained(make)
+    refuse_untrained(make)
     return make
 
 
@@ -124,7 +130,9 @@ def _cluster(algorithm: Any, halts: Halts, probability: Floats) -> Survey:
     """The clustering sees the declared halts alone."""
     rows, labels = halts.stops.blind_order(), np.full(len(halts), NO_SITE)
     if len(rows := rows[probability[rows] >= DECLARED]):
-        labels[rows] = _column(algorithm, destinations.Observation(halts.stops.take(rows)), "site")
+        labels[rows] = _column(
+            algorithm, destinations.Observation(_with_stays(halts).take(rows)), "site"
+        )
     return Survey.of_labels(halts, probability, labels)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, cast, get_args
 
 import numpy as np
 
@@ -56,24 +56,31 @@ class Slot:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """for the named classes, under the user's settings"""
 
-    def read(self, given: Any) -> Part:
-        """From a name, a class, an instance or `{use: ..., set: {...}}`. Faults are refused now."""
-        if isinstance(given, Part):
-            return given
-        written = given if isinstance(given, Mapping) else {"use": given}
-        part = check(Part, {"use": self.default, **written})
-        source = part.use.rpartition(":")[0] if isinstance(part.use, str) else ""
-        if source.endswith(".py"):  # its folder is not known yet
-            return part.model_copy(update={"file": part.file or Path(source)})
+    def checked(self, given: Any) -> Any:
+        """A name, a class, an instance or `{use: ..., set: {...}}`, whose faults are refused now.
+
+        A file's must wait, as the folder that its path starts from is not known yet.
+        """
+        part = self._read(given)
+        if part.file:
+            return part
         self._recipe(part)
-        return part
+        return given
 
     def maker(self, given: Any, rng: np.random.Generator) -> partial[Any]:
         """Each call gives a new algorithm, with `rng` if it asks for one."""
-        make = self._recipe(self.read(given))
+        make = self._recipe(self._read(given))
         if "rng" in inspect.signature(make.func).parameters:
             return partial(make, rng=rng)
         return make
+
+    def _read(self, given: Any) -> Part:
+        written = given if isinstance(given, Mapping | Part) else {"use": given}
+        part = check(Part, {"use": self.default, **dict(written)})
+        source = part.use.rpartition(":")[0] if isinstance(part.use, str) else ""
+        if source.endswith(".py"):
+            return part.model_copy(update={"file": part.file or Path(source)})
+        return part
 
     def _recipe(self, part: Part) -> partial[Any]:
         found, settings = self._find(part)
@@ -85,12 +92,12 @@ class Slot:
             raise InputError(
                 f'{name}: expected a class with task = "{self.task}" and a `predict` method.'
             )
-        if not inspect.isclass(found):
+        if not isinstance(found, type):
             if settings:
                 raise InputError(f"{name} is an instance, so it takes no `set`.")
             return partial(copy.deepcopy, found)
         try:
-            checked = validate(model_of(found), settings)
+            checked = validate(model_of(cast(Any, found)), settings)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         return partial(found, **{k: v for k, v in checked if k in checked.model_fields_set})

@@ -9,8 +9,11 @@ from truthrange.tasks.destinations import NO_SITE
 from truthrange.tasks.discovery import Trips
 from truthrange.tasks.pipeline.records import Halts, Survey, Truth
 
-REACH_M, REACH_S = 40.0, 40.0
-"""A halt is a real one if (distance / REACH_M)² + (time apart / REACH_S)² is below 1."""
+REACH_M, REACH_S = 20.0, 40.0
+"""A halt is a real one if (distance / REACH_M)² + (time apart / REACH_S)² is below 1.
+
+The distance is the cut-off of the tracking scores. Much more would take a neighbour's driveway.
+"""
 NO_TRIP = -1
 LEAVING, ARRIVING = 0, 1
 
@@ -46,7 +49,8 @@ class Footage:
         """(n,) the real site of each halt, or NO_SITE where no trip began or ended."""
         began, ended = self.trips_at(halts).T
         origin = np.append(self.trips.origin, NO_SITE)[began]
-        return np.where(ended == NO_TRIP, origin, np.append(self.trips.destination, NO_SITE)[ended])
+        destination = np.append(self.trips.destination, NO_SITE)[ended]
+        return np.asarray(np.where(ended == NO_TRIP, origin, destination))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 import truthrange as tr
 from truthrange.errors import InputError
@@ -116,3 +117,18 @@ def test_a_kept_estimate_scores_the_same(village, survey):
     found = scored(episode, survey(), findings, asked=(5, 0))
     content = packed(judge, episode, findings)
     assert judge.score(*unpacked(judge, village(error_probability=0.5), content)) == found
+
+
+def test_the_pictures_show_the_scores(village, survey, tmp_path):
+    judge, episode = PipelineJudge(), village()
+    findings = Findings(np.r_[3.0, 2, np.zeros(8)])
+    found = scored(episode, survey(), findings)
+    sketches = {"mine": [judge.sketch(episode, findings)]}
+    funnel, roc, sites = judge.pictures(sketches, {"mine": "red"})
+    assert (funnel.name, roc.name, sites.name) == ("funnel", "roc", "sites")
+    drawn = funnel.figure.axes[0].lines[0].get_ydata()
+    assert drawn[1:].tolist() == [100 * share for share in left(found, "sites")]
+    labels = [text.get_text() for text in sites.figure.legends[0].get_texts()]
+    assert {"lost by the detector (1)", "declared (1)"} <= set(labels)
+    judge.animate(episode, findings, tmp_path / "search.gif")
+    assert Image.open(tmp_path / "search.gif").n_frames > 1
