@@ -22,7 +22,7 @@ def read_text(path: Path, max_bytes: int) -> str:
     """The text of a UTF-8 file of at most `max_bytes`."""
     try:
         if existing(path).stat().st_size > max_bytes:
-            raise InputError(f"{path}: larger than the limit of {max_bytes / 1e6:,.0f} MB.")
+            raise InputError(f"{path}: larger than the limit of {max_bytes / 1e6:,g} MB.")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1

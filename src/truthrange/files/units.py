@@ -125,7 +125,7 @@ def _with_unit(text: str, expected: Dimension | None) -> Amount | None:
         return Amount(float(number * UNITS[_DIMENSIONS[unit]][unit]), _DIMENSIONS[unit])
     if spells := _spells(text):
         return spells
-    known = UNITS[expected] if expected in UNITS else _DIMENSIONS
+    known = UNITS.get(expected or "clock", _DIMENSIONS)
     raise ValueError(f"unknown unit '{unit}'. {suggest(unit, known)}")
 
 

@@ -65,7 +65,7 @@ class Component:
 
     @property
     def sources(self) -> list[Path]:
-        """The user's files of code that it names."""
+        """The user's files that define it."""
         return [self.file] if self.file else []
 
     @property

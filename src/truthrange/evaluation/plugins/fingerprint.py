@@ -89,7 +89,7 @@ class Fingerprints:
             loaded = [getattr(m, "__dict__", {}).get("__file__") for m in modules.values()]
             start = [Path(file) for file in loaded if file and is_users(Path(file))]
             roots = []
-        elif is_scene_file(component.target):  # its own files are among those that it declares
+        elif is_scene_file(component.target):
             FOLDERS.enter(component.folder)
             identity, start, roots = "scene", component.sources, []
         else:

@@ -28,15 +28,15 @@ class SceneFile(Component):
 
     @property
     def sources(self) -> list[Path]:
-        return [file for file in self.cls.layers.files if file.suffix == ".py"]
+        return self.cls.layers.sources
 
     @property
     def luggage(self) -> list[Path]:
-        return list(self.cls.layers.files)
+        return self.cls.layers.maps
 
     @cached_property
     def folder(self) -> Path | None:
-        own = next((file.parent for file in self.sources), None)
+        own = next((file.parent for file in self.sources if file.suffix == ".py"), None)
         return own or (self.file.parent if self.cls.layers.sensor_modules else None)
 
     @cached_property

@@ -1,5 +1,6 @@
 """What can be told of a scene file before it runs, for every option of its choices."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -17,6 +18,7 @@ from truthrange.scenarios.scripted.timeline import Event
 from truthrange.sim.scene.clock import Clock
 from truthrange.sim.scene.scene import MOST_ACTORS
 
+MOST_TURNS = 20_000
 _MOMENTS = {Actor: ("appears",), Step: ("wait_until",), Event: ("at", "until")}
 
 
@@ -34,6 +36,7 @@ def checked_versions(content: Mapping[str, Any], own: SensorClass) -> Iterator[D
         scene = check(Description, draw(content, version))
         _refuse_unknown_names(scene)
         _refuse_impossible_times(scene)
+        _refuse_endless_waits(scene.timeline)
         _refuse_idle_keys(scene)
         for sensor in scene.sensors.values():
             sensor.arguments(sensor.kind(own), scene.carrier)
@@ -93,6 +96,11 @@ def _actor_names(scene: Description) -> set[str]:
 
 def _refuse_impossible_times(scene: Description) -> None:
     clock = Clock.starting(scene.start, scene.duration)
+    for event in scene.timeline.values():
+        if event.every and event.until is None:
+            turns = min(scene.duration / event.every, event.times or math.inf)
+            if turns > MOST_TURNS:
+                raise event.fault(f"{turns:,.0f} turns, and the limit is {MOST_TURNS:,}.", "every")
     for _, part in _walk(scene):
         for key in _MOMENTS.get(type(part), ()):
             if (moment := getattr(part, key)) is None:
@@ -104,6 +112,19 @@ def _refuse_impossible_times(scene: Description) -> None:
                         f"{moment} never comes: the scene runs from {clock.shown(0)} to "
                         f"{clock.shown(scene.duration)}. Change `start` or `duration`"
                     )
+
+
+def _refuse_endless_waits(events: Mapping[str, Event]) -> None:
+    can_end: set[str] = set()
+    for name, event in events.items():
+        chain, cue = [name], event.when
+        while cue and cue.verb == "ends" and cue.subject not in can_end:
+            if cue.subject in chain or not events[cue.subject].ends:
+                why = "it waits for itself" if cue.subject in chain else "that has no `for`"
+                raise event.fault(f"'{cue.subject}' never ends: {why}.", "when")
+            chain.append(cue.subject)
+            cue = events[cue.subject].when
+        can_end.update(chain[1:])
 
 
 def _refuse_idle_keys(scene: Description) -> None:

@@ -110,7 +110,7 @@ def _refuse_mistuning(stage: Stage) -> None:
         first = receivers[0]
         with stage.at("sensors", first.name):
             raise InputError(
-                f"{first.name} listens on {first.carrier_hz / 1e6:g} MHz, but no receiver hears the "
-                f"emitters on {min(sent_hz) / 1e6:g} MHz. Set the scene's `carrier`, or each "
+                f"{first.name} listens on {first.carrier_hz / 1e6:g} MHz, but no receiver hears "
+                f"the emitters on {min(sent_hz) / 1e6:g} MHz. Set the scene's `carrier`, or each "
                 "receiver's."
             )

@@ -69,7 +69,10 @@ class Map(Part):
     def _refuse_idle_keys(self) -> Self:
         fitting = {"use", "cycle", *_ARGUMENTS.get(str(self.use), {}).values()}
         for key in sorted(self.model_fields_set - fitting):
-            raise ValueError(f"'{key}' does not apply to {Path(self.use).name}")
+            name = Path(self.use).name
+            raise ValueError(
+                f"'{key}' does not apply to {name}. `map: {name}` replaces a whole map"
+            )
         return self
 
     def roads(self, rng: np.random.Generator) -> RoadMap:
@@ -88,7 +91,8 @@ class Map(Part):
 def _read(path: Path, *_: int) -> RoadMap:
     from truthrange.scenarios.maps import read_map
 
-    return read_map(path)
+    # A cut-out of a city has roads that only lead in or out, where `anywhere` would strand a car.
+    return read_map(path).connected()
 
 
 class Site(Part):

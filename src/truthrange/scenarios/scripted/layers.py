@@ -30,11 +30,15 @@ class Layers:
     settings: Mapping[str, Any] | None = None
 
     @property
-    def files(self) -> list[Path]:
-        """All that the scene is read from: its documents, maps and files of sensors."""
-        maps = [leaf for leaf in _leaves(self.content.get("map")) if isinstance(leaf, Path)]
+    def sources(self) -> list[Path]:
+        """Its documents, and the files of its sensors."""
         code = [Path(source) for source in self._sensor_sources() if source.endswith(".py")]
-        return list(dict.fromkeys([*(d.path.resolve() for d in self.documents), *maps, *code]))
+        return list(dict.fromkeys([*(d.path.resolve() for d in self.documents), *code]))
+
+    @property
+    def maps(self) -> list[Path]:
+        """The files that its map may be read from."""
+        return [leaf for leaf in _leaves(self.content.get("map")) if isinstance(leaf, Path)]
 
     @property
     def sensor_modules(self) -> list[str]:
@@ -55,14 +59,30 @@ class Layers:
         """Have errors inside name the file and line that gave their key, if no setting did."""
         try:
             yield
-        except InputError as error:
+        except InputError as raised:
+            error = self._as_written(raised)
             layers = [self.settings or {}, *(document.content for document in self.documents)]
             reaches = [_reach(layer, [str(part) for part in error.key]) for layer in layers]
             if not max(reaches):
                 raise InputError(f"{self.documents[0].path}: {error}") from None
             if (top := reaches.index(max(reaches))) == 0:
-                raise
+                raise error from None
             raise self.documents[top - 1].blame(self._with_hint(error, top)) from None
+
+    def _as_written(self, error: InputError) -> InputError:
+        """A single step or name stands for a list of one, whose index is in no file."""
+        key: list[str | int] = []
+        node: Any = self.content
+        for part in error.key:
+            if isinstance(node, list) and str(part).isdecimal() and int(part) < len(node):
+                node = node[int(part)]
+            elif part == 0 and node is not None:
+                continue
+            else:
+                node = node.get(str(part)) if isinstance(node, Mapping) else None
+            key.append(part)
+        before, after = (".".join(map(str, each)) for each in (error.key, key))
+        return InputError(str(error).replace(before, after, 1), tuple(key))
 
     def _with_hint(self, error: InputError, top: int) -> InputError:
         """A misspelt name in an extending file shows as a new entry that lacks something."""
@@ -151,7 +171,7 @@ def _laid_over(content: dict[str, Any], layer: Mapping[str, Any], folder: Path) 
 
 def _merged(below: Any, above: Any, key: Key) -> Any:
     """Mappings merge key by key, and null removes one. Anything else takes the place of `below`."""
-    if not isinstance(above, Mapping) or is_distribution(above, key):
+    if not isinstance(above, Mapping) or is_distribution(above, key) or key[2:3] == ("does",):
         return above
     merged = _spelt_out(below, key)
     if not isinstance(merged, Mapping) or (above and is_distribution(merged, key)):

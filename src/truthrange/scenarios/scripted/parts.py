@@ -149,6 +149,8 @@ def seconds(moment: Any, clock: Clock) -> float:
         return moment.within(clock.start_s, LONGEST_S) - clock.start_s
     if isinstance(moment, str) and ":" in moment:
         return clock.seconds(moment)
+    if isinstance(moment, int | float) and moment:  # 10.30 is more likely a clock than seconds
+        raise ValueError(f"write a time of day such as 10:30, or give {moment} a unit such as min")
     return amount(moment, "time", 0, LONGEST_S)
 
 

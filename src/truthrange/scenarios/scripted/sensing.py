@@ -9,7 +9,7 @@ from pydantic import Field, PlainValidator, StrictBool
 
 from truthrange.errors import suggest
 from truthrange.files.units import Dimension
-from truthrange.scenarios.scripted.distributions import Draw
+from truthrange.scenarios.scripted.distributions import KINDS, Draw
 from truthrange.scenarios.scripted.parts import (
     Angle,
     Carrier,
@@ -198,7 +198,7 @@ class Sensor(Part):
         for stem, value in given.items():
             with self.reading(key, stem):
                 if stem not in columns:
-                    raise ValueError(f"it does not measure this. {suggest(stem, columns)}")
+                    raise ValueError(f"unknown key. {suggest(stem, [*columns, *KINDS])}")
                 errors[columns[stem]] = amount(value, dimensions[stem], low, _LARGEST)
         return errors
 

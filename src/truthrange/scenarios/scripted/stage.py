@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from truthrange.errors import InputError, Key
 from truthrange.randomness import Streams
 from truthrange.sim.scene import Actor, Scene
+from truthrange.sim.scene.watchdog import Stuck
 from truthrange.sim.sensors import Sensor
 
 SensorClass = Callable[[str], type[Sensor]]
@@ -38,8 +39,8 @@ class Stage:
         """Note that an error inside belongs to this key, unless it names a deeper one."""
         try:
             yield
-        except InputError as error:
-            self.faults.append(error.key or key)
+        except (InputError, Stuck) as error:
+            self.faults.append(getattr(error, "key", ()) or key)
             raise
 
 

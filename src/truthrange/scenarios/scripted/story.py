@@ -55,7 +55,7 @@ class Story(Simulated):
             telling.set_up(Streams(0))
 
     def files(self) -> Sequence[Path]:
-        return self.layers.files
+        return self.layers.maps
 
     def play(self, streams: Streams) -> Scene:
         """The scene, run to its end."""

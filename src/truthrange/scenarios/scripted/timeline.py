@@ -92,6 +92,11 @@ class Event(Part):
     grace: Spell | None = None
     """How late a member may be for a meeting, before that is a fault of the scene."""
 
+    @property
+    def ends(self) -> bool:
+        """A failure or a silence without `for` does not."""
+        return self.spell is not None or not (self.fail or self.silence)
+
     @model_validator(mode="after")
     def _refuse_incomplete(self) -> Self:
         timed = self.at is not None or self.every is not None
@@ -117,10 +122,15 @@ class Timeline:
         self._stage, self._scene, self._events = stage, stage.scene, events
         self._waiting: dict[tuple[Any, ...], list[Callable[[], None]]] = defaultdict(list)
         self._turns: Counter[tuple[str, Actor | None]] = Counter()
+        self._last_s: dict[str, float] = {}
 
     def start(self) -> None:
+        """Have each event wait for its time or its cue."""
+        clock = self._scene.clock
         for name, event in self._events.items():
             with self._stage.at("timeline", name):
+                until_s = math.inf if event.until is None else seconds(event.until, clock)
+                self._last_s[name] = min(until_s, clock.duration_s) + 1e-9
                 if event.when is None:
                     self._scene.process(self._on_time(name), f"'{name}'")
                 else:
@@ -169,10 +179,8 @@ class Timeline:
             time_s += self._drawn(name, scope).every or 0
 
     def _is_due(self, name: str, turn: int, time_s: float) -> bool:
-        event, scene = self._events[name], self._scene
-        until_s = math.inf if event.until is None else seconds(event.until, scene.clock)
-        in_time = time_s <= min(until_s, scene.duration_s) + 1e-9
-        return in_time and (event.times is None or turn < event.times)
+        times = self._events[name].times
+        return time_s <= self._last_s[name] and (times is None or turn < times)
 
     def _drawn(self, name: str, scope: str | None) -> Event:
         event = self._events[name]
@@ -193,7 +201,7 @@ class Timeline:
             else:
                 behaviours = self._behaviours(event, scope, cause)
                 yield scene.all_of([scene.process(each, f"'{name}'") for each in behaviours])
-        if event.spell is not None or not (event.fail or event.silence):
+        if event.ends:
             self._announce("ends", name)
 
     def _behaviours(self, event: Event, scope: str | None, cause: Actor | None) -> list[Behaviour]:
