@@ -1,4 +1,4 @@
-"""`gnn` and `jpda` beside Stone Soup's trackers, on 100 targets in clutter."""
+"""`gnn`, `jpda` and `wide-area` beside Stone Soup's trackers, on 100 targets in clutter."""
 
 from datetime import datetime, timedelta
 
@@ -86,7 +86,8 @@ def stone_soup(observation, variant):
 
 
 @pytest.mark.parametrize(
-    ("name", "variant"), [("gnn", "gnn"), ("jpda", "JPDAwithLBP"), ("jpda", "JPDAwithEHM2")]
+    ("name", "variant"),
+    [("gnn", "gnn"), ("jpda", "JPDAwithLBP"), ("jpda", "JPDAwithEHM2"), ("wide-area", "gnn")],
 )
 def test_hundred_targets(versus, record, episode, name, variant):
     tracker = tr.algorithm(name)

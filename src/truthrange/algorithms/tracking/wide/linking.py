@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 from scipy.special import expit
 
-from truthrange.algorithms.tracking.wide.gaps import drifted, gap_density
+from truthrange.algorithms.tracking.compiling import entry
+from truthrange.algorithms.tracking.pairing import Auction, bid, new_auction, settle
+from truthrange.algorithms.tracking.wide.gaps import drifted, gap_density, plane
 from truthrange.algorithms.tracking.wide.listening import (
     COVARIANCE,
     DENSITY_M2PS3,
@@ -36,7 +36,7 @@ _LONGEST_S = 150.0
 _MISLED, _MOST_SUPPORT = 0.05, 5.0
 _CAUTION = 2.0
 """Taken from each link's log odds: a wrong link spoils two trips, and a missed link one."""
-_HOPELESS, _ROUNDS = -40.0, 4
+_HOPELESS, _ROUNDS = -28.0, 4
 
 
 @dataclass(frozen=True)
@@ -56,16 +56,17 @@ def link(pieces: Pieces, heard: Heard, back: Heard) -> Links:
     heads, tails = pieces.heads, pieces.tails
     earlier, later = _candidates(heads, tails, heard.carried)
     tail, head = tails[earlier], heads[later]
+    blind = np.log(gap_density(tail, head) + 1e-300)
+    earlier, later, tail, head, blind = (
+        c[blind > _HOPELESS] for c in (earlier, later, tail, head, blind)
+    )
     line, support = _by_tones(heard.carried, earlier, tail, head)
     both = (support + _by_tones(back.carried, later, mirrored(head), mirrored(tail))[1]) / 2
     real = np.log(expit(pieces.evidence - 5))
-    fit = np.log(gap_density(tail, head) * both + 1e-300) + real[earlier] + real[later] - _CAUTION
+    fit = blind + np.log(both) + real[earlier] + real[later] - _CAUTION
     fit += _same_emitter(heard.emitting[earlier], back.emitting[later])
-    earlier, later, fit, line = (
-        column[fit > _HOPELESS] for column in (earlier, later, fit, np.where(support > 1, line, -1))
-    )
     chosen = _best(earlier, later, _log_odds(pieces, earlier, later, fit), len(pieces))
-    return Links(earlier[chosen], later[chosen], line[chosen])
+    return Links(earlier[chosen], later[chosen], np.where(support > 1, line, -1)[chosen])
 
 
 def _log_odds(pieces: Pieces, earlier: Ints, later: Ints, fit: Floats) -> Floats:
@@ -93,7 +94,12 @@ def _candidates(heads: Floats, tails: Floats, carried: Floats) -> tuple[Ints, In
         onward = state[:, :3] + np.c_[np.full(len(state), ahead_s), 3 * state[:, VX : VY + 1]]
         found = tree.query(onward * scale, np.arange(min(count, len(heads))) + 1)[1]
         gap_s = heads[found, TIME] - state[:, [TIME]]
-        pairs.append((piece[:, None] * len(heads) + found)[(gap_s > 0) & (gap_s < _LONGEST_S)])
+        apart_m = abs(plane(heads, X)[found] - plane(state, X)[:, None])
+        fastest_mps = abs(plane(heads, VX))[found] + abs(plane(state, VX))[:, None] + 10
+        reached = apart_m < fastest_mps * gap_s + 10 * np.sqrt(heads[found, PP])
+        pairs.append(
+            (piece[:, None] * len(heads) + found)[reached & (gap_s > 0) & (gap_s < _LONGEST_S)]
+        )
     codes = np.sort(np.concatenate(pairs))
     return np.divmod(codes[np.diff(codes, prepend=-1) > 0], len(heads))
 
@@ -146,9 +152,15 @@ def _marginals(earlier: Ints, later: Ints, odds: Floats) -> Floats:
 
 
 def _best(earlier: Ints, later: Ints, odds: Floats, count: int) -> Ints:
-    """The candidates that are chosen. Each piece also has a column of its own, to end in."""
-    good, each = np.flatnonzero(odds > 0), np.arange(count)
-    places = np.append(earlier[good], each), np.append(later[good], count + each)
-    gains = csr_array((np.append(odds[good] + 1, np.ones(count)), places), (count, 2 * count))
-    partner = min_weight_full_bipartite_matching(gains, maximize=True)[1]
-    return good[partner[earlier[good]] == later[good]]
+    """The candidates that are chosen. SciPy's sparse matching takes quadratic time on these."""
+    auction = new_auction(count, count)
+    auction.count[:] = 0
+    _sell(auction, earlier, later, odds)
+    return np.flatnonzero(auction.holder[later] == earlier)
+
+
+@entry
+def _sell(auction: Auction, earlier: Ints, later: Ints, odds: Floats) -> None:
+    for k in range(len(odds)):
+        bid(auction, earlier[k], later[k], odds[k])
+    settle(auction, len(auction.count), len(auction.holder))

@@ -28,7 +28,7 @@ _PATIENCE_S = 6.0
 _MOVING_MPS = 2.5
 _GATE = 100.0
 _STRAYS, _STRAY_SHARE = 0.1, 0.1
-_LAPS = 3
+_LAPS = 2
 _CROWD = 200
 """A scan with more tones, or more vehicles within reach, tells nothing and is passed over."""
 
@@ -208,10 +208,14 @@ def _scan(
     s: Floats, m: Measurements, first: int, size: int, c: _Claims, count: int, emitting: Floats
 ) -> None:
     """Hear one scan, and learn from it: `emitting` (p,) holds the log odds on its carrier."""
-    for b in range(count):
-        k = c.listener[b]
-        heard = _HEARING / (1 + math.exp(-emitting[int(s[k, PIECE])]))
-        s[k, _ODDS] = heard / (1 - heard)
+    found, count = count, np.int64(0)
+    for b in range(found):
+        k, odds = c.listener[b], emitting[int(s[c.listener[b], PIECE])]
+        # To save time, a piece that is surely silent is tried only at some of its knots.
+        if odds > 1 - _SURE or int(s[k, _CURSOR]) % 4 == 0:
+            s[k, _ODDS] = _HEARING / (1 - _HEARING + math.exp(-odds))
+            c.listener[count] = k
+            count += 1
     _weigh(s, m, first, size, c, count)
     for b in range(count):
         k, piece = c.listener[b], int(s[c.listener[b], PIECE])

@@ -17,6 +17,9 @@ _CREDIBLE, _CERTAIN = 3.0, 12.0
 """Log ratios against clutter."""
 _JOLT_MPS2 = 5.5
 """Harder than drivers brake or turn."""
+_MANOEUVRE_S = 0.5
+"""An acceleration that lasts less long counts for less: between rapid scans it is noise."""
+_BRIEF = 8
 _FIRST_LOOK = 30_000
 _CELL_DEVIATIONS, _PRIOR_FIXES = 30.0, 5.0
 
@@ -61,12 +64,10 @@ def find_pieces(m: Measurements, speed_mps: float) -> Pieces:
     if not len(fixes):
         return Pieces(np.empty((0, 8)), np.zeros(1, np.int64), np.empty(0))
     _learn(fixes, sensor, speed_mps)
-    owner, evidence = stringing.string_fixes(fixes, speed_mps)
-    rows = np.flatnonzero(np.bincount(owner, evidence)[owner] > _CREDIBLE)
-    rows = _trimmed(rows[np.argsort(owner[rows], kind="stable")], owner, fixes)
+    rows, owner, evidence, disputed = _both_ways(fixes, speed_mps)
     opens = np.diff(owner[rows], prepend=-1) != 0
     jolted = _smoothed(fixes, rows, opens, speed_mps)[1] > _JOLT_MPS2**2
-    rows, opens = _cut(rows, opens | _disputed(fixes, rows, speed_mps), jolted, evidence)
+    rows, opens = _cut(rows, opens | disputed, jolted, evidence)
     starts = np.append(np.flatnonzero(opens), len(rows))
     knots = _smoothed(fixes, rows, opens, speed_mps)[0]
     return Pieces(knots, starts, np.add.reduceat(evidence[rows], starts[:-1]))
@@ -80,12 +81,28 @@ def _smoothed(fixes: Floats, rows: Ints, opens: Bools, speed_mps: float) -> tupl
     return knots, density
 
 
-def _disputed(fixes: Floats, rows: Ints, speed_mps: float) -> Bools:
-    """(n,) the rows that stringing backward in time parts from the row before."""
+def _both_ways(fixes: Floats, speed_mps: float) -> tuple[Ints, Ints, Floats, Bools]:
+    """String the fixes forward and backward in time.
+
+    Returns the credible rows by string (k,), each fix's string and evidence (n,), and the rows (k,)
+    that the two directions do not both join to the row before. A brief string has no say against
+    a long one: in an evenly spaced column, a new string can hop from each vehicle to the next.
+    """
     mirror = fixes[::-1].copy()
     mirror[:, [TIME, SCAN]] = mirror[0, [TIME, SCAN]] - mirror[:, [TIME, SCAN]]
-    owner = stringing.string_fixes(mirror, speed_mps)[0][::-1]
-    return np.asarray(np.diff(owner[rows], prepend=-1) != 0)
+    owner, evidence = stringing.string_fixes(fixes, speed_mps)
+    other, other_evidence = (column[::-1] for column in stringing.string_fixes(mirror, speed_mps))
+    brief, other_brief = (np.bincount(string)[string] < _BRIEF for string in (owner, other))
+    adopted = brief & ~other_brief
+    owner = np.where(adopted, len(fixes) + other, owner)
+    evidence = np.where(adopted, other_evidence, evidence)
+    rows = np.flatnonzero(np.bincount(owner, evidence)[owner] > _CREDIBLE)
+    rows = _trimmed(rows[np.argsort(owner[rows], kind="stable")], owner, fixes)
+    before = np.roll(rows, 1)
+    overruled = other_brief[rows] & other_brief[before] & ~brief[rows]
+    # Between two adopted fixes, a forward string may have kept others.
+    apart = adopted[rows] & (fixes[rows, TIME] - fixes[before, TIME] > 2.5 * fixes[rows, PERIOD])
+    return rows, owner, evidence, apart | ((other[rows] != other[before]) & ~overruled)
 
 
 def _cut(rows: Ints, opens: Bools, jolted: Bools, evidence: Floats) -> tuple[Ints, Bools]:
@@ -208,4 +225,4 @@ def _smooth(
             out[i, VV] += g2 * (g2 * a + 2 * g3 * b) + g3 * g3 * c
             # The first and last steps have too few fixes beyond them to show an acceleration.
             least = 1.0 if min(i - first, end - 2 - i) < 3 else 0.1
-            density[i + 1] = least + change / (dt * dt + 1e-12)
+            density[i + 1] = least + change / (dt * max(dt, _MANOEUVRE_S) + 1e-12)

@@ -7,7 +7,7 @@ from truthrange.algorithms.tracking.wide.pieces import TIME, VX, VY, Pieces, X, 
 from truthrange.arrays import Floats, Ints
 from truthrange.tasks.tracking import DOPPLER
 
-_TIMES, _MOST_KNOTS, _MOST_PAIRS = 150, 40, 2_000_000
+_TIMES, _MOST_KNOTS, _MOST_PAIRS = 150, 40, 100_000
 _MATCH_MPS, _ASIDE_MPS = 0.8, 2.5
 _SIGNIFICANT = 3.0
 
@@ -26,9 +26,11 @@ def find_reach_m(tones: Measurements, pieces: Pieces) -> float:
         at_s = knots_s[min(knots_s.searchsorted(time_s), len(knots_s) - 1)]
         knots = order[knots_s.searchsorted(at_s) : knots_s.searchsorted(at_s, "right")]
         rows = np.arange(*(tones.time_s.searchsorted(time_s, side) for side in ("left", "right")))
-        if abs(at_s - time_s) <= 1 and pairs < _MOST_PAIRS:
+        if abs(at_s - time_s) <= 1:
             samples.append(_excess(tones, rows, pieces.knots[rng.permutation(knots)[:_MOST_KNOTS]]))
             pairs += len(rows) * min(len(knots), _MOST_KNOTS)
+        if pairs > _MOST_PAIRS:
+            break
     distance_m, excess = np.hstack([np.empty((2, 0)), *samples])
     order = np.argsort(distance_m)
     total = np.cumsum(excess[order])

@@ -24,12 +24,14 @@ from truthrange.arrays import Floats, Ints
 TIME, X, Y, VARIANCE, PERIOD, CLUTTER, DETECTION, SCAN = range(8)
 """A fix: its sensor's period and chance of a detection, and the false ones a scan and m² there."""
 _X, _Y, _VX, _VY, _PP, _PV, _VV, _WEIGHT = range(8)
-_MODELS = 3
+_MODELS = 4
 _SEEN_S, _PERIOD_S, _DETECTION, _ALIVE, _NAME, _CHANCE = range(6)
 """A string has a row for each model, and a last row of these."""
-_DENSITIES_M2PS3 = (0.05, 2.0, 12.0)
-_USUAL = (0.6, 0.35, 0.05)
-_SWITCH_S = 4.0
+_THRUSTS_MPS2 = (0.0, -2.2, 1.8, 0.0)
+"""The models: cruising, braking to a standstill, speeding up, and turning."""
+_DENSITIES_M2PS3 = (0.1, 0.3, 0.8, 13.0)
+_USUAL = (0.45, 0.2, 0.2, 0.15)
+_SWITCH_S = 3.0
 _BIRTH, _SURVIVAL, _GONE = 0.03, 0.97, 0.004
 _GATE = 20.0
 
@@ -52,11 +54,19 @@ def _spread(s: Floats, k: int, j: int, dt: float) -> float:
 
 
 @inner
+def _gain(s: Floats, k: int, j: int, dt: float) -> float:
+    """The share by which model j's velocity grows. Braking ends at rest."""
+    speed_mps = math.sqrt(s[k, j, _VX] ** 2 + s[k, j, _VY] ** 2)
+    return max(-1.0, min(_THRUSTS_MPS2[j] * dt / (speed_mps + 1e-9), 1.0))
+
+
+@inner
 def _likelihood(s: Floats, k: int, j: int, dt: float, fixes: Floats, row: int) -> float:
     """Model j's weight times its density at the fix."""
     total = _spread(s, k, j, dt) + fixes[row, VARIANCE]
-    east = fixes[row, X] - s[k, j, _X] - dt * s[k, j, _VX]
-    north = fixes[row, Y] - s[k, j, _Y] - dt * s[k, j, _VY]
+    step_s = dt * (1 + _gain(s, k, j, dt) / 2)
+    east = fixes[row, X] - s[k, j, _X] - step_s * s[k, j, _VX]
+    north = fixes[row, Y] - s[k, j, _Y] - step_s * s[k, j, _VY]
     misfit = (east * east + north * north) / total
     return float(s[k, j, _WEIGHT] * math.exp(-misfit / 2) / (2 * math.pi * total))
 
@@ -70,11 +80,12 @@ def _update(s: Floats, k: int, fixes: Floats, row: int) -> float:
         density += s[k, j, _WEIGHT]
         pp, q = _spread(s, k, j, dt), _DENSITIES_M2PS3[j] * dt
         pv, total = s[k, j, _PV] + dt * (s[k, j, _VV] + q / 2), pp + fixes[row, VARIANCE]
+        gain = _gain(s, k, j, dt)
         for axis in range(2):
-            ahead = s[k, j, _X + axis] + dt * s[k, j, _VX + axis]
+            ahead = s[k, j, _X + axis] + dt * (1 + gain / 2) * s[k, j, _VX + axis]
             surprise = (fixes[row, X + axis] - ahead) / total
             s[k, j, _X + axis] = ahead + pp * surprise
-            s[k, j, _VX + axis] += pv * surprise
+            s[k, j, _VX + axis] += gain * s[k, j, _VX + axis] + pv * surprise
         kept = fixes[row, VARIANCE] / total
         s[k, j, _PP], s[k, j, _PV] = pp * kept, pv * kept
         s[k, j, _VV] += q - pv * pv / total
@@ -109,7 +120,7 @@ def _begin(s: Floats, k: int, fixes: Floats, row: int, speed_mps: float) -> None
     for j in range(_MODELS):
         s[k, j, _X], s[k, j, _Y], s[k, j, _PP] = fixes[row, X], fixes[row, Y], fixes[row, VARIANCE]
         s[k, j, _VX] = s[k, j, _VY] = s[k, j, _PV] = 0.0
-        s[k, j, _VV], s[k, j, _WEIGHT] = speed_mps * speed_mps * (j + 1) / 2, _USUAL[j]
+        s[k, j, _VV], s[k, j, _WEIGHT] = speed_mps * speed_mps * (j + 1) / 3, _USUAL[j]
     s[k, _MODELS, _PERIOD_S], s[k, _MODELS, _ALIVE], s[k, _MODELS, _NAME] = 0.0, _BIRTH, row
 
 
@@ -147,8 +158,9 @@ def _string(
         count = _survivors(s, count, now_s)
         for k in range(count):
             dt, a.count[k] = now_s - s[k, _MODELS, _SEEN_S], 0
-            x, y = s[k, 1, _X] + dt * s[k, 1, _VX], s[k, 1, _Y] + dt * s[k, 1, _VY]
-            radius_m = math.sqrt(_GATE * (_spread(s, k, np.int64(2), dt) + noise_m2))
+            j = np.int64(_MODELS - 1)
+            x, y = s[k, j, _X] + dt * s[k, j, _VX], s[k, j, _Y] + dt * s[k, j, _VY]
+            radius_m = math.sqrt(_GATE * (_spread(s, k, j, dt) + noise_m2))
             seen = s[k, _MODELS, _CHANCE] * fixes[first, DETECTION]
             for i in range(near(g, size, cell_m, x, y, radius_m)):
                 density, row = 0.0, first + g.found[i]
