@@ -77,6 +77,8 @@ def pack(fixtures: list[Fixture], timeout_s: float) -> Parcel:
     for component, paths in zip(components, declared, strict=True):
         if component.kind != "scenario":
             named.update(paths)
+        else:  # recordings stay where they are, however small, and whatever names them
+            named.difference_update(paths)
     needed = modules.union(*(component.luggage for component in components))
     files = {file: file.read_bytes() for file in (*needed, *_small(named - needed))}
     digests = {file: content_digest(file) for file in set().union(*declared)}
