@@ -29,7 +29,7 @@ def suite(pytester, write, tracker, tmp_path):
 
 
 def test_a_users_suite(suite, tracker, tmp_path):
-    absent = suite()
+    absent = suite("-p", "no:benchmark")
     absent.assert_outcomes(failed=1)
     absent.stdout.fnmatch_lines(["*no baseline yet*--truthrange-update*"])
 

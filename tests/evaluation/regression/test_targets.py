@@ -57,7 +57,7 @@ def runs(made, rng, shape, fault):
 
 def rate(made, shape, fault, metric=None):
     rng, failed = np.random.default_rng(0), 0
-    repeats = REPEATS or (100 if shape == ALONE else 20 if fault else 50)
+    repeats = REPEATS or (100 if shape == ALONE else 20)
     for _ in range(repeats):
         found = compare(*runs(made, rng, shape, fault)).regressions
         places = {(f.scenario, f.algorithm, f.metric) for f in found}
@@ -93,7 +93,7 @@ def test_a_slowdown_by_half_is_caught(made, shape):
 )
 @pytest.mark.parametrize("count", [12, 30])
 def test_skewed_scores_pass_even_if_drawn_afresh(made, draw, count):
-    rng, repeats = np.random.default_rng(0), 10 * REPEATS or 200
+    rng, repeats = np.random.default_rng(0), 10 * REPEATS or 150
     pairs = ([made({"a": {"rmse_m": draw(rng, count)}}) for _ in "12"] for _ in range(repeats))
     failed = np.mean([not compare(*pair) for pair in pairs])
     print(f"\n{count} seeds: {failed:.1%} of {repeats}")

@@ -145,14 +145,15 @@ def test_only_what_a_plug_in_names_is_packed(tracker, write):
             print(name, f"w{shift}.txt", f"{shift}", {"config": 1})
     """
     use = tracker("a.py", body)
-    wanted = ["toy.py", "helper.py", "small.npy", "w1.txt", "given.csv"]
+    wanted = ["helper.py", "small.npy", "w1.txt", "given.csv"]
     for name in (*wanted, "other.py", ".env", "token.json", "old/results.sqlite", "old/small.npy"):
         write(name, "1")
     write("config/keys.txt", "1")
     write("large.npy", "1" * (parcel.MAX_FILE_BYTES + 1))
     entry = {"use": use, "set": {"table": "given.csv"}}
     plan = make_plan(read_request(SCENE, {"algorithms": [entry]}), {}, Path("out"))
-    assert set(parcel.pack(plan.fixtures, 1).files) == {Path.cwd() / n for n in ("a.py", *wanted)}
+    packed = set(parcel.pack(plan.fixtures, 1).files)
+    assert packed == {Path.cwd() / name for name in ("toy.py", "a.py", *wanted)}
 
 
 def test_a_folder_that_is_named_and_listed_is_meant_whole(write, tmp_path):

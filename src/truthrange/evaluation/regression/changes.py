@@ -129,11 +129,8 @@ class Change:
         count, losses = len(self.losses), self.losses * np.sign(self.loss)
         if self.name == SECONDS.name:
             margin = TRIAL_NOISE + self.least(self.rule.size)
-            if count <= 2:
-                return bool(losses.min() > max(margin, self.least(SINGLE_TIMING)))
-            return count < FEW_SEEDS and bool(
-                losses.min() > TRIAL_NOISE and np.median(losses) > margin
-            )
+            least = margin if count > 2 else max(margin, self.least(SINGLE_TIMING))
+            return count < FEW_SEEDS and bool(losses.min() > least)
         # A score that differs from seed to seed, yet comes back to the digit on most, is not
         # random: what changed on the other seeds is the code's doing.
         reproduced = len(np.unique(self.base)) == count and 2 * np.sum(losses == 0) > count

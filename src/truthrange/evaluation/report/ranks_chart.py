@@ -26,7 +26,9 @@ def draw_ranks(overall: Overall, pens: Mapping[str, Pen]) -> Iterator[Picture]:
     top = 0.9 + _BAR_ROWS * len(bars)
     span = max(worst - 1, overall.critical_difference)
     with styled_figure(0.25 * (top + half + 3)) as figure:
-        margin = (1.0 + max(map(width_in, names.values()))) / figure.get_figwidth()
+        margin_in = 1.0 + max(map(width_in, names.values()))
+        figure.set_figwidth(max(figure.get_figwidth(), 2 * margin_in + 1.5))
+        margin = margin_in / figure.get_figwidth()
         axes = figure.add_axes((margin, 0, 1 - 2 * margin, 1))
         figure.set_layout_engine(None)
         axes.set(xlim=(1, 1 + span), ylim=(top + half - 0.2, -3))
