@@ -177,3 +177,17 @@ def test_the_ready_study_sweeps_stages_cover_and_receivers(tmp_path):
     plan = make_plan(read_request("studies/city-end-to-end", {}), {}, tmp_path)
     swept = {name for contest in plan.layout.contests for name in contest.scenario.swept}
     assert swept == {"perfect", "occlusion", "rf_coverage"}
+
+
+def test_a_cue_that_the_stop_test_lost_is_still_a_site():
+    class Never:
+        task = "destinations"
+
+        def predict(self, observation):
+            return {"probability": np.zeros(len(observation.stops))}
+
+    city = tr.scenario(CITY, VILLAGE | {"perfect": ["tracker"]}).generate(0)
+    Chain(stop_test=Never).predict(city.observation)
+    analyst, true = city.observation.analyst, city.truth
+    assert analyst.survey.sites_m.tolist() == city.observation.cues_m.tolist()
+    assert analyst.graph.stop_counts == true.graph.trips.stop_counts(len(true.sites_m))[true.cues]

@@ -26,10 +26,12 @@ from truthrange.errors import InputError
 from truthrange.tasks import destinations, discovery
 from truthrange.tasks.destinations import NO_SITE, Stops, Traffic
 from truthrange.tasks.pipeline import Findings, Halts, Observation, Survey, joined
+from truthrange.tasks.pipeline.matching import label_nearest
 from truthrange.tasks.pipeline.records import DECLARED
 from truthrange.tasks.tracking import Tracks
 
 _STANDING_S, _STAY_S = 5.0, 3600.0
+_AT_CUE_M, _AROUND_CUE_M = 15.0, 20.0
 _OWN = "or an algorithm of the task {}, as module:Class, file.py:Class or {{use: ..., set: ...}}"
 
 
@@ -71,9 +73,8 @@ class Chain:
         halts, traffic, tracks = _track(tracker, observation)
         probability = (perfect.stop_test or partial(_test_stops, stop_test, traffic))(halts)
         survey = (perfect.clustering or partial(_cluster, clustering))(halts, probability)
+        survey = _with_cues(survey, observation.cues_m)
         graph = observation.analyst.open(survey)
-        if not len(survey.sites_m):
-            return Findings(np.zeros(0), tracks)
         (perfect.explorer or partial(_explore, explorer))(graph)
         if perfect.detector:
             return Findings(perfect.detector(survey, graph), tracks)
@@ -134,6 +135,18 @@ def _cluster(algorithm: Any, halts: Halts, probability: Floats) -> Survey:
             algorithm, destinations.Observation(_with_stays(halts).take(rows)), "site"
         )
     return Survey.of_labels(halts, probability, labels)
+
+
+def _with_cues(survey: Survey, cues_m: Floats) -> Survey:
+    """A tip is a known site. Where none was found, it is added with the track ends around it."""
+    count = len(survey.sites_m)
+    lost_m = cues_m[label_nearest(cues_m, survey.sites_m, np.arange(count), _AT_CUE_M) == NO_SITE]
+    first, last = survey.halts.edges()
+    near = label_nearest(
+        survey.halts.stops.xy_m, lost_m, count + np.arange(len(lost_m)), _AROUND_CUE_M
+    )
+    site = np.where((first | last) & (near != NO_SITE), near, survey.site)
+    return replace(survey, site=site, sites_m=np.vstack([survey.sites_m, lost_m]))
 
 
 def _column(algorithm: Any, seen: destinations.Observation, name: str) -> Floats:

@@ -6,7 +6,7 @@ import pkgutil
 import runpy
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, get_args
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, cast, get_args
 import numpy as np
 
 from truthrange.algorithms import CATALOGUE
-from truthrange.algorithms.destinations.entrants import DBSCAN, Clusterer
+from truthrange.algorithms.destinations.entrants import DBSCAN, Clusterer, DPMixture
 from truthrange.algorithms.discovery.entrants import ExploreDetect
 from truthrange.errors import InputError, Skip, suggest
 from truthrange.files.disk import existing
@@ -52,9 +52,7 @@ class Slot:
     task: str
     default: str
     names: Mapping[str, tuple[Any, Mapping[str, Any]]]
-    """each with its class, or where that is, and the settings that the name stands for"""
-    defaults: Mapping[str, Any] = field(default_factory=dict)
-    """for the named classes, under the user's settings"""
+    """each with its class, or where that is, and the settings under the user's own"""
 
     def checked(self, given: Any) -> Any:
         """A name, a class, an instance or `{use: ..., set: {...}}`, whose faults are refused now.
@@ -113,7 +111,7 @@ class Slot:
             raise InputError(f"unknown name '{use}'. {hint or suggest(use, self.names)}")
         found, meant = self.names[use]
         found = pkgutil.resolve_name(found) if isinstance(found, str) else found
-        return found, {**self.defaults, **part.set, **meant}
+        return found, {**meant, **part.set}
 
 
 def refuse_untrained(make: partial[Any]) -> None:
@@ -141,8 +139,8 @@ def _imported(use: str, file: Path | None) -> Any:
     return found[name]
 
 
-def _listed(task: str) -> dict[str, tuple[Any, Mapping[str, Any]]]:
-    return {name: (target, {}) for name, target in CATALOGUE[task].items()}
+def _listed(task: str, **settings: Any) -> dict[str, tuple[Any, Mapping[str, Any]]]:
+    return {name: (target, settings) for name, target in CATALOGUE[task].items()}
 
 
 def _choices(cls: type, key: str) -> dict[str, tuple[Any, Mapping[str, Any]]]:
@@ -152,6 +150,12 @@ def _choices(cls: type, key: str) -> dict[str, tuple[Any, Mapping[str, Any]]]:
 
 TRACKER = Slot("tracking", "wide-area", _listed("tracking"))
 STOP_TEST = Slot("destinations", "traffic", _choices(DBSCAN, "stop_test"))
-CLUSTERING = Slot("destinations", "dp-mixture", _listed("destinations"), {"stop_test": "none"})
+# Chosen from the data, σ₀ fits the driveways and splits the car parks, whose splinters look quiet.
+_MIXTURE = (DPMixture, {"stop_test": "none", "sigma0_m": 15.0})
+CLUSTERING = Slot(
+    "destinations",
+    "dp-mixture",
+    _listed("destinations", stop_test="none") | {"dp-mixture": _MIXTURE},
+)
 EXPLORER = Slot("discovery", "adaptive", _choices(ExploreDetect, "explorer"))
 DETECTOR = Slot("discovery", "auto", _choices(ExploreDetect, "detector"))
