@@ -57,13 +57,12 @@ def link(pieces: Pieces, heard: Heard, back: Heard) -> Links:
     earlier, later = _candidates(heads, tails, heard.carried)
     tail, head = tails[earlier], heads[later]
     blind = np.log(gap_density(tail, head) + 1e-300)
-    earlier, later, tail, head, blind = (
-        c[blind > _HOPELESS] for c in (earlier, later, tail, head, blind)
-    )
+    hopeful = np.flatnonzero(blind > _HOPELESS)
+    earlier, later, tail, head = earlier[hopeful], later[hopeful], tail[hopeful], head[hopeful]
     line, support = _by_tones(heard.carried, earlier, tail, head)
     both = (support + _by_tones(back.carried, later, mirrored(head), mirrored(tail))[1]) / 2
     real = np.log(expit(pieces.evidence - 5))
-    fit = blind + np.log(both) + real[earlier] + real[later] - _CAUTION
+    fit = blind[hopeful] + np.log(both) + real[earlier] + real[later] - _CAUTION
     fit += _same_emitter(heard.emitting[earlier], back.emitting[later])
     chosen = _best(earlier, later, _log_odds(pieces, earlier, later, fit), len(pieces))
     return Links(earlier[chosen], later[chosen], np.where(support > 1, line, -1)[chosen])

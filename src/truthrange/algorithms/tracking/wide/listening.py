@@ -15,6 +15,7 @@ from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.algorithms.tracking.pairing import Grid, lay, near, new_grid
 from truthrange.algorithms.tracking.sensing import innovation
 from truthrange.algorithms.tracking.wide.pieces import PP, PV, TIME, VV, VX, Pieces, X, mirrored
+from truthrange.algorithms.tracking.wide.stringing import any_int
 from truthrange.arrays import Floats, Ints
 from truthrange.tasks.tracking import DOPPLER
 
@@ -108,7 +109,7 @@ def _predict(s: Floats, k: int, now_s: float) -> None:
 @inner
 def _expect(s: Floats, k: int, m: Measurements, row: int) -> tuple[float, float]:
     """The shift that listener k expects, and its variance. P hᵀ goes to the last row of `s`."""
-    nu, h, _ = innovation(m, row, np.int64(DOPPLER), s[k, 1], s[k, 2], s[k, 3], s[k, 4])
+    nu, h, _ = innovation(m, row, any_int(DOPPLER), s[k, 1], s[k, 2], s[k, 3], s[k, 4])
     variance = m.variance[m.sensor[row], DOPPLER] + (0.1 * m.hz_per_mps[m.sensor[row]]) ** 2
     for i in range(4):
         p = COVARIANCE + 4 * i
@@ -208,7 +209,7 @@ def _scan(
     s: Floats, m: Measurements, first: int, size: int, c: _Claims, count: int, emitting: Floats
 ) -> None:
     """Hear one scan, and learn from it: `emitting` (p,) holds the log odds on its carrier."""
-    found, count = count, np.int64(0)
+    found, count = count, any_int(0)
     for b in range(found):
         k, odds = c.listener[b], emitting[int(s[c.listener[b], PIECE])]
         # To save time, a piece that is surely silent is tried only at some of its knots.
@@ -245,7 +246,7 @@ def _listen(
 
     `spans` (p, 3) are each piece's number, first knot and last knot, the earliest first.
     """
-    row, count, begun, lines, rows = np.int64(0), np.int64(0), 0, 0, len(m.time_s)
+    row, count, begun, lines, rows = any_int(0), any_int(0), 0, 0, len(m.time_s)
     while row < rows:
         now_s = m.time_s[row]
         while begun < len(spans) and knots[spans[begun, 1], TIME] <= now_s:

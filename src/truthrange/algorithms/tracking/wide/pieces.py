@@ -91,7 +91,8 @@ def _both_ways(fixes: Floats, speed_mps: float) -> tuple[Ints, Ints, Floats, Boo
     mirror = fixes[::-1].copy()
     mirror[:, [TIME, SCAN]] = mirror[0, [TIME, SCAN]] - mirror[:, [TIME, SCAN]]
     owner, evidence = stringing.string_fixes(fixes, speed_mps)
-    other, other_evidence = (column[::-1] for column in stringing.string_fixes(mirror, speed_mps))
+    other, other_evidence = stringing.string_fixes(mirror, speed_mps)
+    other, other_evidence = other[::-1], other_evidence[::-1]
     brief, other_brief = (np.bincount(string)[string] < _BRIEF for string in (owner, other))
     adopted = brief & ~other_brief
     owner = np.where(adopted, len(fixes) + other, owner)
@@ -129,14 +130,14 @@ def _fix_table(m: Measurements) -> tuple[Floats, Ints]:
     for own in filter(len, rows_by_sensor(sensor)):
         steps_s = np.diff(fixes[own, TIME])
         steps_s = steps_s[steps_s > 0]
-        side_m = [np.ptp(fixes[own, axis]) for axis in (X, Y)] + _cell_m(fixes, own)
+        side_m = np.array([np.ptp(fixes[own, axis]) for axis in (X, Y)]) + _cell_m(fixes, own)
         fixes[own, PERIOD] = np.median(steps_s) if len(steps_s) else 1.0
         fixes[own, CLUTTER] = 0.3 * len(own) / (len(steps_s) + 1) / side_m.prod()
     return fixes, sensor
 
 
-def _cell_m(fixes: Floats, rows: Ints) -> np.float64:
-    return np.float64(_CELL_DEVIATIONS * np.sqrt(np.median(fixes[rows[:1000], VARIANCE])))
+def _cell_m(fixes: Floats, rows: Ints) -> float:
+    return float(_CELL_DEVIATIONS * np.sqrt(np.median(fixes[rows[:1000], VARIANCE])))
 
 
 def _learn(fixes: Floats, sensor: Ints, speed_mps: float) -> None:
@@ -181,7 +182,7 @@ def _trimmed(rows: Ints, owner: Ints, fixes: Floats) -> Ints:
     """Drop a string's last fix if misses precede it: that is how a lost string meets clutter."""
     same = np.diff(owner[rows], prepend=-1, append=-1) == 0
     late: Bools = np.diff(fixes[rows, TIME], prepend=0) > 2.5 * fixes[rows, PERIOD]
-    return rows[~(late & same[:-1] & ~same[1:])]
+    return np.asarray(rows[~(late & same[:-1] & ~same[1:])])
 
 
 @entry

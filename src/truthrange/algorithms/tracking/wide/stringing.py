@@ -5,6 +5,8 @@ that it is a target. It ends after a few misses: longer gaps are bridged later, 
 """
 
 import math
+from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
@@ -34,6 +36,8 @@ _USUAL = (0.45, 0.2, 0.2, 0.15)
 _SWITCH_S = 3.0
 _BIRTH, _SURVIVAL, _GONE = 0.03, 0.97, 0.004
 _GATE = 20.0
+any_int = cast("Callable[[int], int]", np.int64)
+"""Hides a constant from numba, which would compile a callee once more for that very value."""
 
 
 def string_fixes(fixes: Floats, speed_mps: float) -> tuple[Ints, Floats]:
@@ -146,9 +150,9 @@ def _survivors(s: Floats, count: int, now_s: float) -> int:
 def _string(
     fixes: Floats, speed_mps: float, s: Floats, g: Grid, a: Auction, owner: Ints, evidence: Floats
 ) -> None:
-    first, count = np.int64(0), np.int64(0)
+    first, count = any_int(0), any_int(0)
     while first < len(fixes):
-        size, noise_m2, now_s = np.int64(0), 0.0, fixes[first, TIME]
+        size, noise_m2, now_s = any_int(0), 0.0, fixes[first, TIME]
         while first + size < len(fixes) and fixes[first + size, SCAN] == fixes[first, SCAN]:
             g.xy_m[size, 0], g.xy_m[size, 1] = fixes[first + size, X], fixes[first + size, Y]
             noise_m2 = max(noise_m2, fixes[first + size, VARIANCE])
@@ -158,7 +162,7 @@ def _string(
         count = _survivors(s, count, now_s)
         for k in range(count):
             dt, a.count[k] = now_s - s[k, _MODELS, _SEEN_S], 0
-            j = np.int64(_MODELS - 1)
+            j = any_int(_MODELS - 1)
             x, y = s[k, j, _X] + dt * s[k, j, _VX], s[k, j, _Y] + dt * s[k, j, _VY]
             radius_m = math.sqrt(_GATE * (_spread(s, k, j, dt) + noise_m2))
             seen = s[k, _MODELS, _CHANCE] * fixes[first, DETECTION]
