@@ -55,7 +55,7 @@ def record(
         ids, part = np.arange(len(world.vehicles)), world
         if len(edges_s) > 2:
             ids = _cast(world, spell_s)
-            part = replace(world, vehicles=[world.vehicles[i] for i in ids])
+            part = replace(world, vehicles=[world.vehicles[i] for i in ids.tolist()])
         states = part.at(_during(times_s, spell_s), window)
         for i, sensor in enumerate(sensors):
             readings.append((i, _read(sensor, states, _during(due_s[i], spell_s))))

@@ -177,6 +177,11 @@ def per_cent(scene, ann, bob):
     scene.radar("radar", (0, 0), miss_probability=10)
 
 
+@fault(r"sensor 'radar': has no setting 'rate'. Did you mean 'rate_hz'")
+def misspelt_setting(scene, ann, bob):
+    scene.radar("radar", (0, 0), rate=10)
+
+
 @fault(r"flat: `measure` must give an array of vehicles × times × columns")
 def flat_measure(scene, ann, bob):
     @dataclass(kw_only=True)

@@ -1,12 +1,13 @@
 """The sensors of a scene, and the recording of what they measure."""
 
+import inspect
 import math
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 
-from truthrange.errors import InputError
+from truthrange.errors import InputError, suggest
 from truthrange.randomness import Streams
 from truthrange.sim.bearings import BearingFinder
 from truthrange.sim.doppler import DopplerReceiver
@@ -74,6 +75,9 @@ class Sensed(Ground):
         """
         refuse_name("sensor", name, self.sensors, MOST_SENSORS)
         self._refuse_once_started(f"sensor '{name}'")
+        known = [*inspect.signature(kind).parameters][2:]
+        for key in sorted(settings.keys() - known):
+            raise InputError(f"sensor '{name}': has no setting '{key}'. {suggest(key, known)}")
         if (at is None) == (on is None):
             raise InputError(f"sensor '{name}': give it either `at`, a place, or `on`, a carrier.")
         if on is not None and not callable(getattr(on, "at", None)):
@@ -100,6 +104,10 @@ class Sensed(Ground):
         """A camera that looks straight down, on all the ground or on a rectangle of `view_m`."""
         if settings.get("on") is None:
             at, settings = (0, 0) if at is None else at, {"height_m": 1000.0} | settings
+        if settings.get("view_m") is not None:
+            settings["view_m"] = tuple(np.broadcast_to(settings["view_m"], 2).tolist())
+            if not all(0 < side_m < math.inf for side_m in settings["view_m"]):
+                raise InputError(f"sensor '{name}': view_m must be above zero.")
         return self.sensor(Infrared, name, at, noise=noise_m, **settings)
 
     def doppler(
