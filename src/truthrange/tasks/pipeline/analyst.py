@@ -60,11 +60,16 @@ class Analyst:
     def __init__(self, footage: Footage, cues_m: Floats, terms: Terms, seed: int) -> None:
         self.terms = terms
         self._footage, self._cues_m, self._seed = footage, cues_m, seed
-        self.survey = Survey.empty()
+        self._survey: Survey | None = None
         self.graph: discovery.Observation | None = None
 
+    @property
+    def survey(self) -> Survey:
+        """The one that was given, or an empty one."""
+        return self._survey or Survey.empty()
+
     def open(self, survey: Survey) -> discovery.Observation:
-        """The survey's graph. Each cue is the site nearest to it; a survey needs one or more."""
+        """The survey's graph. Each cue is the site nearest to it."""
         if self.graph is not None:
             raise InputError(
                 "This episode's analyst already has a survey, and a budget is spent on one alone. "
@@ -75,7 +80,7 @@ class Analyst:
         leads = _leads(survey, self._footage, self.terms.error_probability, Streams(self._seed))
         cues = label_nearest(self._cues_m, survey.sites_m, np.arange(count), math.inf)
         oracle = Repairs(leads, self._footage.trips, count, self.terms)
-        self.survey = survey
+        self._survey = survey
         self.graph = discovery.Observation(
             cues[cues != NO_SITE], np.bincount(leads.site, minlength=count), oracle
         )
