@@ -10,7 +10,6 @@ sensors:
   camera: {on: plane, view: 900 m}
   radar: {use: radar, on: plane, rate: 0.5 Hz, noise: {range: 3 m, bearing: 0.3 deg}}
   north: null
-  west: null
   south: null
 
 timeline:

@@ -1,5 +1,5 @@
 # truthrange run examples/scenes/outage.yaml --out runs/outage
-about: A courier passes through a wood, where only three receivers follow her, and one fails.
+about: A courier passes through a wood, where only two receivers follow her, and one fails.
 start: 10:25
 duration: 15 min
 carrier: 2.4 GHz
@@ -25,7 +25,6 @@ actors:
 sensors:
   camera: {use: infrared, noise: 1.5 m}
   north: {use: doppler, at: [0 m, 0.6 km], height: 20 m, noise: 1 Hz}
-  west: {use: doppler, at: [-0.6 km, -200 m], height: 20 m, noise: 1 Hz}
   south: {use: doppler, at: [300 m, -0.5 km], height: 20 m, noise: 1 Hz}
 
 timeline:

@@ -68,11 +68,11 @@ def test_under_the_trees_only_the_radios_give_the_convoy_away():
     episode = generate("convoy", {"sensors.ir.false_alarms": 0})
     tracks = episode.truth.tracks
     times_s, hidden = np.unique(tracks.time_s[episode.truth.hidden], return_counts=True)
-    time_s = times_s[hidden == 4][5]
-    assert rows_of(episode, "ir").query("time_s == @time_s").x_m.count() == 0
-    assert rows_of(episode, "north").query("time_s == @time_s").doppler_hz.count() == 4
+    under = f"time_s == {times_s[hidden == 4][5]}"
+    assert rows_of(episode, "ir").query(under).x_m.count() == 0
+    assert rows_of(episode, "north").query(under).doppler_hz.count() == 4
     silent = generate("convoy", {"actors.lorry.silent_in": "trees"})
-    assert rows_of(silent, "north").query("time_s == @time_s").doppler_hz.count() == 0
+    assert rows_of(silent, "north").query(under).doppler_hz.count() == 0
 
 
 def test_the_cell_moves_from_the_garage_to_the_barn():
@@ -103,7 +103,7 @@ class Outage(Scripted):
         speed_mps = scene.rng("actors.courier.speed").normal(40 / 3.6, 4 / 3.6)
         courier = scene.actor("courier", depot, carrier_hz=2.4e9, speed_mps=speed_mps)
         scene.infrared("camera", noise_m=1.5)
-        for name, at in {"north": (0, 600), "west": (-600, -200), "south": (300, -500)}.items():
+        for name, at in {"north": (0, 600), "south": (300, -500)}.items():
             scene.doppler(name, at, height_m=20, noise_hz=1, carrier_hz=2.4e9)
 
         def rounds():

@@ -64,7 +64,8 @@ timeline:
     "text",
     [
         "actors.ann.silent_in: park",
-        "timeline: {a: {when: ann enters park, silence: ann}, b: {when: ann exits park, emit: ann}}",
+        "timeline: {a: {when: ann enters park, silence: ann},\n"
+        "  b: {when: ann exits park, emit: ann}}",
     ],
 )
 def test_she_is_silent_in_the_park_each_time(scene, text):

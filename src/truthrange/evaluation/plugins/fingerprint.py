@@ -82,16 +82,16 @@ class Fingerprints:
         return self._code[name]
 
     def _code_of(self, component: Component) -> str:
+        roots: list[Path] = []
         if isinstance(component.target, bytes):
             # A class from a notebook has no file to read imports from: any loaded module counts.
             identity = _pickle_digest(component.target)
             modules = {name: m for name, m in sys.modules.copy().items() if "_main__" not in name}
             loaded = [getattr(m, "__dict__", {}).get("__file__") for m in modules.values()]
             start = [Path(file) for file in loaded if file and is_users(Path(file))]
-            roots = []
         elif is_scene_file(component.target):
             FOLDERS.enter(component.folder)
-            identity, start, roots = "scene", component.sources, []
+            identity, start = "scene", component.sources
         else:
             source, _, identity = component.target.rpartition(":")
             if component.is_built_in:

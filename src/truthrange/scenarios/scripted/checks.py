@@ -19,7 +19,11 @@ from truthrange.sim.scene.clock import Clock
 from truthrange.sim.scene.scene import MOST_ACTORS
 
 MOST_TURNS = 20_000
-_MOMENTS = {Actor: ("appears",), Step: ("wait_until",), Event: ("at", "until")}
+_MOMENTS: dict[type, tuple[str, ...]] = {
+    Actor: ("appears",),
+    Step: ("wait_until",),
+    Event: ("at", "until"),
+}
 
 
 def checked_versions(content: Mapping[str, Any], own: SensorClass) -> Iterator[Description]:

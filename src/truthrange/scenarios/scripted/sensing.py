@@ -85,8 +85,8 @@ class Aircraft(Part):
         arguments = self.given(height_m="height", radius_m="radius", start_rad="starts_at")
         arguments |= self.given(turn_radius_m="turn_radius", loop="loop")
         arguments["speed_mps"] = -self.speed if self.clockwise else self.speed
-        if self.flies:
-            return Flight([scene.point(place) for place in self.flies], **arguments)
+        if self.circles is None:
+            return Flight([scene.point(place) for place in self.flies or ()], **arguments)
         return Orbit(scene.point(self.circles), **arguments)
 
 

@@ -194,7 +194,7 @@ class Timeline:
             event = self._drawn(name, scope)
             if event.delay:
                 yield scene.timeout(event.delay)
-            if event.meet is not None:
+            if event.meet is not None and event.place is not None:
                 lengths = event.given(duration_s="spell", grace_s="grace")
                 members = stage.actors(event.meet)
                 yield scene.meet(event.place, members, at=at_s, name=name, **lengths)
