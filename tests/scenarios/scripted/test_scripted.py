@@ -8,6 +8,8 @@ import pytest
 
 import truthrange as tr
 from truthrange import scenarios, script
+from truthrange.evaluation.tournament.plan import make_plan
+from truthrange.evaluation.tournament.study import read_request
 from truthrange.script import Scripted, grid
 from truthrange.tasks.destinations import NO_SITE
 
@@ -54,7 +56,7 @@ def test_a_destinations_scene_has_a_stop_for_each_trip_and_others_at_lights():
     assert 0 < stops.duration_s[~visits].max() < 45
 
 
-def test_the_usual_entrants_suit_the_number_of_targets():
+def test_the_usual_entrants_suit_the_number_of_targets(tmp_path):
     class Cars(Scripted):
         cars: int = 1
 
@@ -63,8 +65,11 @@ def test_the_usual_entrants_suit_the_number_of_targets():
             for i in range(self.cars):
                 scene.actor(f"car {i}", (100, 50 * i))
 
-    assert (Cars.entrants[0], Cars.ranked_by) == ("ekf", None)
-    assert (Cars(cars=2).entrants[0], Cars(cars=2).ranked_by) == ("gnn", "gospa_m")
+    study = {"scenarios": [{"use": Cars, "sweep": {"cars": [1, 2]}}]}
+    one, two = make_plan(read_request(study, {}), {}, tmp_path).layout.contests
+    assert [v.name for v in one.entrants.values()] == ["ekf", "imm", "smoother"]
+    assert [v.name for v in two.entrants.values()] == ["gnn", "jpda", "multi-smoother"]
+    assert (one.ranked_by, two.ranked_by) == (None, "gospa_m")
 
 
 @pytest.mark.parametrize(

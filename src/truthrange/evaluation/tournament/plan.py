@@ -55,12 +55,17 @@ class _Planner:
     metrics: dict[str, list[Metric]] = field(default_factory=dict)
     own_metrics: list[OwnMetric] = field(default_factory=list)
     sources: dict[int, tuple[Component, Source]] = field(default_factory=dict)
+    usual: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """each scenario's own entrants by its label, if the study names no algorithms"""
 
     def plan(self) -> Plan:
         study, chooser = self.request.study, Chooser(self.request, self.overrides)
         self._check_size(study.algorithms or [])
         scenes = chooser.choices("scenario", study.scenarios)
-        usual = {n: AlgorithmEntry(use=n) for scene in scenes for n in _usual_entrants(scene)}
+        for scene in [] if study.algorithms else scenes:
+            with self.request.at(*scene.place):
+                self.usual[scene.variant.label] = _usual_entrants(scene.component)
+        usual = {n: AlgorithmEntry(use=n) for names in self.usual.values() for n in names}
         self._check_size(algorithms := study.algorithms or list(usual.values()))
         entrants = chooser.choices("algorithm", algorithms)
         self.overrides.check_all_used()
@@ -97,8 +102,8 @@ class _Planner:
                 )
 
     def _meets(self, scene: Choice, entrant: Choice) -> bool:
-        if self.request.study.algorithms is None:
-            return entrant.component.use in _usual_entrants(scene)
+        if self.usual:
+            return entrant.component.use in self.usual[scene.variant.label]
         return bool(scene.component.cls.task == entrant.component.cls.task)
 
     def _check_everyone_meets(self, scenes: list[Choice], entrants: list[Choice]) -> None:
@@ -110,7 +115,7 @@ class _Planner:
             for choice in side:
                 task = choice.component.cls.task
                 unnamed = side is scenes and not (
-                    self.request.study.algorithms or _usual_entrants(choice)
+                    self.request.study.algorithms or self.usual[choice.variant.label]
                 )
                 if unnamed or task not in tasks:
                     with self.request.at(*choice.place):
@@ -213,8 +218,8 @@ def _points(entry: Entry) -> int:
     return math.prod(map(len, entry.sweep.values()))
 
 
-def _usual_entrants(scene: Choice) -> tuple[str, ...]:
-    return tuple(getattr(scene.component.cls, "entrants", ()))
+def _usual_entrants(scenario: Component) -> tuple[str, ...]:
+    return tuple(getattr(scenario.build(), "entrants", ()))
 
 
 def _repeats(scenario: Component) -> bool:

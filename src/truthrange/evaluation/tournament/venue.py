@@ -32,6 +32,11 @@ class Venue:
     recipe: Recipe
     metrics: Mapping[str, Component] = field(default_factory=dict)
 
+    @cached_property
+    def ranked_by(self) -> str | None:
+        """The metric that the scenario, with its settings, asks to be ranked by."""
+        return getattr(self.scenario.build(), "ranked_by", None)
+
     def contest(self, entrants: Sequence[Entrant], seeds: range) -> tuple[Contest, Fixture]:
         """What the store and what a worker need to know of these entrants meeting here."""
         keyed = {self._key(entrant): entrant for entrant in entrants}
@@ -45,7 +50,7 @@ class Venue:
             len(seeds),
             {key: entrant.variant for key, entrant in keyed.items()},
             {"use": lessons.scenario.use, "episodes": lessons.episodes, "parameters": parameters},
-            getattr(cls, "ranked_by", None),
+            self.ranked_by,
             recipe=self.recipe.entered({key: entrant.source for key, entrant in keyed.items()}),
             data=self.recipe.scenario.data,
             chosen=[key for key, _ in leaves(self.scenario.parameters, defaults=False)],
