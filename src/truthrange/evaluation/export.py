@@ -41,13 +41,15 @@ def export_episode(
     with tempfile.TemporaryDirectory(prefix=".", dir=out) as scratch:
         draft = Path(scratch)
         training = partial(Lessons(scenario, None, False).draw, seed, episode)
-        judge_of(episode.task).export_split(episode, draft, training)
+        judge = judge_of(episode.task)
+        judge.export_split(episode, draft, training)
         if episode.events:
             _write_log(episode, draft)
             episode = _with_clock(episode, scenario.build(seed), seed)
             _draw_timeline(episode, draft / "timeline.png")
-        if animation and not any(draft.glob("*.gif")):
-            _animate(episode, draft / "scene.gif")
+        if animation:
+            with suppress(InputError):  # a plug-in's task need not have pictures
+                judge.animate(episode, None, draft / "scene.gif")
         names = sorted([MANIFEST, *(path.name for path in draft.iterdir())])
         manifest = {
             "truthrange_format": FORMAT_VERSION,
@@ -94,14 +96,6 @@ def _draw_timeline(episode: Episode[Any, Any], path: Path) -> None:
     from truthrange.evaluation.timeline.spells import timeline_of
 
     draw_timeline(timeline_of(episode)).savefig(path, dpi=110)
-
-
-def _animate(episode: Episode[Any, Any], path: Path) -> None:
-    from truthrange.evaluation.timeline.films import FILMS
-
-    if not (episode.task in FILMS and FILMS[episode.task](episode, path)):
-        with suppress(InputError):  # a plug-in's task need not have pictures
-            judge_of(episode.task).animate(episode, None, path)
 
 
 def _make_room(out: Path, names: list[str]) -> None:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 from PIL import Image, ImageSequence
 
@@ -34,7 +36,8 @@ def test_a_track_is_drawn_where_its_target_moves(tmp_path):
 
 def test_a_search_grows(tmp_path):
     episode = tr.scenario("network/paper").generate(0)
-    assert len(film(episode, None, tmp_path)) == 1
+    unmapped = replace(episode, truth=replace(episode.truth, xy_m=None))
+    assert len(film(unmapped, None, tmp_path)) == 1
     episode.observation.oracle.examine(episode.observation.cues[0], 12)
     frames = film(episode, np.zeros(len(episode.observation.stop_counts)), tmp_path)
     inked = (frames < 240).any(axis=-1).sum(axis=(1, 2))

@@ -180,7 +180,9 @@ def test_an_export_reads_back_and_scores_the_same(make, tmp_path):
     assert_same(scenario.generate(), episode)
     assert_same(*scenario.training(), lesson)
     np.testing.assert_equal(scenario.generate().truth.subjects, episode.truth.subjects)
-    with Image.open(tmp_path / "clips.gif") as gif, Image.open(tmp_path / "scene.png") as scene:
+    assert not list(tmp_path.glob("*.gif"))
+    JUDGE.animate(episode, None, tmp_path / "scene.gif")
+    with Image.open(tmp_path / "scene.gif") as gif, Image.open(tmp_path / "scene.png") as scene:
         assert gif.n_frames > 1
         assert np.asarray(scene).std() > 0
     for source in (episode, scenario.generate()):

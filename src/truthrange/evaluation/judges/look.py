@@ -4,13 +4,18 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
+
+from truthrange.arrays import Floats
+from truthrange.files.disk import replacing
 
 WIDTH_IN = 10.0
 DRAWN_WIDTH_IN = ContextVar("width_in", default=WIDTH_IN)
@@ -81,3 +86,14 @@ def add_legend(figure: Figure, entries: list[tuple[str, Artist]]) -> None:
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)
     figure.set_figheight(figure.get_figheight() + 0.2 * rows)
+
+
+def as_one_line(strokes: Floats) -> Floats:
+    """(n, k, 2) as the x and y of one line with gaps, which is far smaller in SVG than n lines."""
+    return np.pad(strokes, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan).reshape(-1, 2).T
+
+
+def save_png(figure: Figure, path: Path) -> None:
+    """Write a figure beside an episode's files."""
+    with replacing(path) as draft:
+        figure.savefig(draft, dpi=130)

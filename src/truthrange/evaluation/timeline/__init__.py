@@ -1,1 +1,1 @@
-"""A scene over time: its event log as a picture, and films of it."""
+"""A scene over time: its event log as a picture."""

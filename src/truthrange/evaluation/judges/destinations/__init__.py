@@ -10,7 +10,6 @@ from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch
 from truthrange.evaluation.judges.destinations.estimates import as_destinations
 from truthrange.evaluation.judges.destinations.scores import METRICS, score_destinations
 from truthrange.evaluation.judges.destinations.sketches import sketch_scene, sketch_trial
-from truthrange.files.disk import replacing
 from truthrange.tasks.destinations import (
     NO_SITE,
     Destinations,
@@ -47,13 +46,25 @@ class DestinationsJudge(Judge):
         yield from draw_coverage(sketches, colours)
         yield from draw_stop_tests(sketches, colours)
 
+    def animate(
+        self, episode: DestinationsEpisode, estimate: Destinations | None, path: Path
+    ) -> None:
+        """The stops as they happen. An estimate is a still."""
+        from truthrange.evaluation.judges.destinations.maps import film_stops
+
+        time_s, truth = episode.observation.stops.time_s, episode.truth
+        if estimate is None and truth and time_s is not None and np.isfinite(time_s).any():
+            film_stops(episode, time_s, truth.site, path)
+        else:
+            super().animate(episode, estimate, path)
+
     def export(self, episode: DestinationsEpisode, folder: Path) -> None:
         from truthrange.evaluation.judges.destinations.maps import draw_scene
+        from truthrange.evaluation.judges.look import save_png
         from truthrange.scenarios.recorded.stops import export
 
         export(episode, folder)
-        with replacing(folder / "scene.png") as draft:
-            draw_scene(episode, sketch_scene(episode)).savefig(draft, dpi=130)
+        save_png(draw_scene(episode, sketch_scene(episode)), folder / "scene.png")
 
     def write_estimate(
         self, episode: DestinationsEpisode, estimate: Destinations, path: Path

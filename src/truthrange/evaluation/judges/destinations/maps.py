@@ -1,6 +1,7 @@
 """Maps of stops, with sites and clusters as ellipses."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -10,10 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse, Patch, Rectangle
 
-from truthrange.arrays import Bools, Floats
+from truthrange.arrays import Bools, Floats, Ints
 from truthrange.evaluation.judges.base import Picture, Sketch
 from truthrange.evaluation.judges.destinations.sketches import HALF_WINDOW_M
 from truthrange.evaluation.judges.look import INK, WIDTH_IN, add_legend, shortened, styled_figure
+from truthrange.evaluation.judges.map_film import Layer, film_map
 from truthrange.tasks.destinations import NO_SITE, DestinationsEpisode
 
 MOST_PANELS = 6
@@ -62,6 +64,18 @@ def draw_scene(episode: DestinationsEpisode, sketch: Sketch) -> Figure:
         near.set_title("Inside the square")
         add_legend(figure, entries)
     return figure
+
+
+def film_stops(episode: DestinationsEpisode, time_s: Floats, site: Ints, path: Path) -> None:
+    """Each stop as it happens, over all of them. Times and true sites are (n,)."""
+    xy_m, dot = episode.observation.stops.xy_m, {"marker": "o", "ls": "", "ms": 4, "mew": 0}
+    transient = site == NO_SITE
+    kinds = [("destination stop", INK, ~transient), ("transient stop", TRANSIENT, transient)]
+    layers = [
+        Layer(name, dot | {"color": colour}, time_s[rows], xy_m[rows, None])
+        for name, colour, rows in kinds
+    ]
+    film_map(episode.events, "all stops", xy_m, layers, path)
 
 
 def _close_up(axes: Axes, sketch: Sketch) -> Legend:

@@ -17,7 +17,6 @@ from truthrange.evaluation.judges.discovery.scores import (
 )
 from truthrange.evaluation.judges.discovery.sketches import sketch_trial
 from truthrange.evaluation.judges.roc_picture import draw_roc
-from truthrange.files.disk import replacing
 from truthrange.tasks.discovery import DiscoveryEpisode
 
 
@@ -62,26 +61,25 @@ class DiscoveryJudge(Judge):
                 break
 
     def animate(self, episode: DiscoveryEpisode, estimate: Floats | None, path: Path) -> None:
-        """The search as it grows. Without one, a still of the hidden group."""
-        from truthrange.evaluation.judges.discovery.graph_pictures import draw_scene, film_search
-        from truthrange.evaluation.judges.film import write_still
+        """The search as it grows. Without one, the trips as they happen."""
+        from truthrange.evaluation.judges.discovery.graph_pictures import film_scene, film_search
 
         if estimate is not None and len(episode.observation.oracle.log):
             film_search(episode.observation, episode.truth, path)
         elif episode.truth is not None:
-            write_still(draw_scene(episode.observation, episode.truth).figure, path)
+            film_scene(episode, episode.truth, path)
         else:
             raise InputError("There is nothing to show: no track was examined, and no truth.")
 
     def export(self, episode: DiscoveryEpisode, folder: Path) -> None:
         from truthrange.evaluation.judges.discovery.graph_pictures import draw_scene
+        from truthrange.evaluation.judges.look import save_png
         from truthrange.scenarios.recorded.graph_export import export
 
         if episode.truth is None:
             raise InputError("This episode has no truth, so its graph cannot be exported.")
         export(episode.observation, episode.truth, folder)
-        with replacing(folder / "scene.png") as draft:
-            draw_scene(episode.observation, episode.truth).figure.savefig(draft, dpi=130)
+        save_png(draw_scene(episode.observation, episode.truth).figure, folder / "scene.png")
 
     def write_estimate(self, episode: DiscoveryEpisode, estimate: Floats, path: Path) -> None:
         from truthrange.evaluation.judges.discovery.file_scores import write_scores

@@ -13,9 +13,10 @@ from scipy.sparse import coo_array, csgraph
 from truthrange.arrays import Bools, Floats, Ints
 from truthrange.evaluation.judges.base import Picture, Sketch
 from truthrange.evaluation.judges.discovery.sketches import MOST_TRACKS_DRAWN, sketch_graph
-from truthrange.evaluation.judges.film import write_film
-from truthrange.evaluation.judges.look import INK, add_legend, shortened, styled_figure
-from truthrange.tasks.discovery import Observation, Truth
+from truthrange.evaluation.judges.film import write_film, write_still
+from truthrange.evaluation.judges.look import INK, PALETTE, add_legend, shortened, styled_figure
+from truthrange.evaluation.judges.map_film import Layer, film_map
+from truthrange.tasks.discovery import DiscoveryEpisode, Observation, Truth
 
 FRAMES = 60
 MOST_TRACKS_FILMED = 3000
@@ -65,6 +66,22 @@ def draw_scene(observation: Observation, truth: Truth) -> Picture:
         )
         add_legend(figure, _legend())
     return Picture("scene", "The hidden group and the tracks that touch it.", figure)
+
+
+def film_scene(episode: DiscoveryEpisode, truth: Truth, path: Path) -> None:
+    """Each trip as a line when it starts. Without a map or times, a still of the hidden group."""
+    trips = truth.trips
+    if truth.xy_m is None or not np.isfinite(trips.depart_s).any():
+        write_still(draw_scene(episode.observation, truth).figure, path)
+        return
+    lines_m = truth.xy_m[np.column_stack([trips.origin, trips.destination])]
+    within = truth.foreground[trips.origin] & truth.foreground[trips.destination]
+    kinds = [
+        ("other trips (thinned if many)", {"color": PALETTE[5], "lw": 0.7}, ~within),
+        ("trip within the group", {"color": PALETTE[4], "lw": 2.0}, within),
+    ]
+    layers = [Layer(name, pen, trips.depart_s[rows], lines_m[rows]) for name, pen, rows in kinds]
+    film_map(episode.events, "sites", truth.xy_m, layers, path)
 
 
 def film_search(observation: Observation, truth: Truth | None, path: Path) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch, Training
 from truthrange.evaluation.judges.reid.estimates import as_matches
 from truthrange.evaluation.judges.reid.scores import METRICS, score_matches
-from truthrange.files.disk import replacing
 from truthrange.tasks.reid import Matches, ReidEpisode
 
 
@@ -43,16 +42,25 @@ class ReidJudge(Judge):
             if "mistakes" in sketch:
                 yield portraits.draw_mistakes(name, sketch)
 
+    def animate(self, episode: ReidEpisode, estimate: Matches | None, path: Path) -> None:
+        """The probes as they arrive. An estimate is a still."""
+        from truthrange.evaluation.judges.reid.portraits import film_probes
+
+        if estimate is None and episode.observation.probes:
+            film_probes(episode, path)
+        else:
+            super().animate(episode, estimate, path)
+
     def export(self, episode: ReidEpisode, folder: Path) -> None:
         self.export_split(episode, folder, list)
 
     def export_split(self, episode: ReidEpisode, folder: Path, training: Training) -> None:
+        from truthrange.evaluation.judges.look import save_png
         from truthrange.evaluation.judges.reid.portraits import contact_sheet
         from truthrange.scenarios.recorded.people.export import export
 
         export(episode, folder, training())
-        with replacing(folder / "scene.png") as draft:
-            contact_sheet(episode).figure.savefig(draft, dpi=130)
+        save_png(contact_sheet(episode).figure, folder / "scene.png")
 
     def write_estimate(self, episode: ReidEpisode, estimate: Matches, path: Path) -> None:
         from truthrange.scenarios.recorded.people.estimates import write_estimate

@@ -1,14 +1,17 @@
-"""Pictures of people: ranked galleries, models, mistakes and the contact sheet."""
+"""Pictures of people: ranked galleries, models, mistakes, the contact sheet and the film."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
+from PIL import Image, ImageDraw
 
 from truthrange.evaluation.judges.base import Picture, Sketch
+from truthrange.evaluation.judges.film import write_gif
 from truthrange.evaluation.judges.look import INK, PALETTE, WIDTH_IN, shortened, styled_figure
 from truthrange.evaluation.judges.reid.tiles import GAP, HEIGHT, WHITE, WIDTH, sheet, tile
 from truthrange.tasks.reid import ReidEpisode, Sighting
@@ -17,6 +20,7 @@ _RIGHT, _WRONG = PALETTE[2], PALETTE[4]
 _HEADROOM = 14
 _COLUMN, _ROW = WIDTH + GAP, HEIGHT + GAP + _HEADROOM
 _MATCHERS, _ACROSS = 8, 20
+_MOST_PROBES, _PROBE_MS = 40, 700
 
 
 def draw_galleries(sketches: Mapping[str, Sketch]) -> Iterator[Picture]:
@@ -105,6 +109,23 @@ def contact_sheet(episode: ReidEpisode) -> Picture:
         last = "gallery images" if truth is None else "the same person in the gallery"
         axes.set_title(caption := f"From the top: a probe's mask, the probe, {last}")
     return Picture("scene", f"{caption}.", figure)
+
+
+def film_probes(episode: ReidEpisode, path: Path) -> None:
+    """The probes as they arrive, each beside the same person in the gallery."""
+    seen, truth, frames = episode.observation, episode.truth, []
+    for index, probe in enumerate(seen.probes[:_MOST_PROBES]):
+        shown = [(f"probe {index + 1}, camera {probe.camera}", probe.pixels)]
+        if truth is not None:
+            same = [seen.gallery[i] for i in np.flatnonzero(truth.gallery == truth.probes[index])]
+            shown += [(f"gallery, camera {one.camera}", one.pixels) for one in same[:1]]
+        tiles = [tile(pixels) for _, pixels in shown] + [tile(None)] * (2 - len(shown))
+        frame = Image.fromarray(sheet(np.array([tiles]), headroom=6))
+        frame = frame.resize((3 * frame.width, 3 * frame.height))
+        for column, (text, _) in enumerate(shown):
+            ImageDraw.Draw(frame).text((10 + column * frame.width // 2, 8), text, INK)
+        frames.append(frame)
+    write_gif(frames, path, _PROBE_MS)
 
 
 def _show(axes: Axes, tiles: NDArray[Any]) -> None:

@@ -9,7 +9,6 @@ from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch, Tr
 from truthrange.evaluation.judges.roc_picture import draw_roc
 from truthrange.evaluation.judges.sequences.estimates import as_classified
 from truthrange.evaluation.judges.sequences.scores import METRICS, score_clips, score_detections
-from truthrange.files.disk import replacing
 from truthrange.tasks.sequences import Classified, SequencesEpisode
 
 
@@ -67,15 +66,13 @@ class SequencesJudge(Judge):
     def export(
         self, episode: SequencesEpisode, folder: Path, training: Sequence[SequencesEpisode] = ()
     ) -> None:
+        from truthrange.evaluation.judges.look import save_png
         from truthrange.evaluation.judges.sequences.clip_pictures import draw_strips
         from truthrange.evaluation.judges.sequences.sketches import sketch_strips
         from truthrange.scenarios.recorded.sequences.export import export
 
         export(episode, folder, training)
-        with replacing(folder / "scene.png") as draft:
-            draw_strips(sketch_strips(episode)).figure.savefig(draft, dpi=130)
-        with replacing(folder / "clips.gif") as draft:
-            self.animate(episode, None, draft)
+        save_png(draw_strips(sketch_strips(episode)).figure, folder / "scene.png")
 
     def export_split(self, episode: SequencesEpisode, folder: Path, training: Training) -> None:
         self.export(episode, folder, training())

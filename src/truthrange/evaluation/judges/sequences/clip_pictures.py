@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgba
 
 from truthrange.arrays import Bools, Floats, Ints
 from truthrange.evaluation.judges.base import Picture, Sketch
-from truthrange.evaluation.judges.look import shortened, styled_figure
+from truthrange.evaluation.judges.look import as_one_line, shortened, styled_figure
 from truthrange.evaluation.judges.sequences.samples import TRUE_COLOUR
 from truthrange.tasks.sequences import COVERED, Pixels
 
@@ -69,7 +69,7 @@ def _draw_poses(axes: Axes, poses: Floats, bones: Ints) -> None:
     poses = poses + np.arange(len(poses))[:, None, None] * np.array([_POSE_SPACING, 0])
     colours = mpl.colormaps["viridis"](np.linspace(0, 0.7, len(poses)))
     for pose, colour in zip(poses, colours, strict=True):
-        axes.plot(*_joined(pose[bones]), color=colour, linewidth=1.4)
+        axes.plot(*as_one_line(pose[bones]), color=colour, linewidth=1.4)
         if not len(bones):
             axes.plot(*pose.T, ".", color=colour, markersize=3)
     axes.set(xlim=(-0.5, _POSE_SPACING * (len(poses) - 1) + 0.5), ylim=(-0.55, 0.55), aspect=1)
@@ -83,14 +83,9 @@ def _draw_marked(axes: Axes, frame: Pixels, size: Floats, marked: Bools, colour:
     padded = np.pad(marked, 1)
     across = [[(x - 1, y), (x, y)] for y, x in np.argwhere(padded[1:] != padded[:-1])]
     down = [[(x, y - 1), (x, y)] for y, x in np.argwhere(padded[:, 1:] != padded[:, :-1])]
-    outline = _joined(np.array(across + down, dtype=np.float64).reshape(-1, 2, 2))
+    outline = as_one_line(np.array(across + down, dtype=np.float64).reshape(-1, 2, 2))
     axes.plot(*outline, color=colour, linewidth=1.4, clip_on=False, scalex=False, scaley=False)
     axes.set(xlim=(0, size[0]), ylim=(size[1], 0), xticks=[], yticks=[], frame_on=False)
-
-
-def _joined(segments: Floats) -> Floats:
-    """(n, 2, 2) as the x and y of one line with gaps, which is far smaller in SVG than n lines."""
-    return np.pad(segments, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan).reshape(-1, 2).T
 
 
 def _coarse(pixels: Pixels) -> Pixels:

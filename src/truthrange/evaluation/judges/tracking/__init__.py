@@ -9,7 +9,6 @@ from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch
 from truthrange.evaluation.judges.tracking.estimates import as_tracks
 from truthrange.evaluation.judges.tracking.scores import METRICS, score_tracks
 from truthrange.evaluation.judges.tracking.sketches import sketch_trial
-from truthrange.files.disk import replacing
 from truthrange.tasks.tracking import TrackingEpisode, Tracks
 
 
@@ -48,15 +47,14 @@ class TrackingJudge(Judge):
         animate(episode, estimate, path)
 
     def export(self, episode: TrackingEpisode, folder: Path) -> None:
+        from truthrange.evaluation.judges.look import save_png
         from truthrange.evaluation.judges.tracking.scene_map import draw_map
         from truthrange.evaluation.judges.tracking.signal_pictures import draw_signals
         from truthrange.scenarios.recorded.tracking import export
 
         export(episode, folder)
         draw_signals(episode.observation, folder)
-        picture = draw_map(sketch_trial(episode, None), {}, {})
-        with replacing(folder / "scene.png") as draft:
-            picture.figure.savefig(draft, dpi=130)
+        save_png(draw_map(sketch_trial(episode, None), {}, {}).figure, folder / "scene.png")
 
     def write_estimate(self, episode: TrackingEpisode, estimate: Tracks, path: Path) -> None:
         from truthrange.scenarios.recorded.tracks import write_tracks

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from truthrange.arrays import Floats
-from truthrange.evaluation.judges.look import PALETTE, shortened, styled_figure
+from truthrange.evaluation.judges.look import PALETTE, save_png, shortened, styled_figure
 from truthrange.tasks.signals import Frame, Snapshot
 from truthrange.tasks.tracking import DOPPLER, Observation, X, Y
 
@@ -81,4 +81,4 @@ def _draw_spectrograms(
             axes.set(title=f"{shortened(name)}: spectrum and extracted tones", ylabel="Shift (Hz)")
         panels[-1].set_xlabel("Time (s)")
         figure.colorbar(mesh, ax=panels, label="Power over one tone's (dB)", aspect=40)
-        figure.savefig(path, dpi=130)
+        save_png(figure, path)
