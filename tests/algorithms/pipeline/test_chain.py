@@ -11,8 +11,10 @@ from truthrange.algorithms.pipeline import parts
 from truthrange.algorithms.pipeline.chain import Chain
 from truthrange.errors import InputError, Skip
 from truthrange.evaluation.judges.discovery.scores import EFFORT, RANKING
+from truthrange.evaluation.judges.pipeline import PipelineJudge
 from truthrange.evaluation.plugins import own_code
 from truthrange.evaluation.plugins.conformance.samples import SAMPLES
+from truthrange.evaluation.tournament.packing import packed, unpacked
 from truthrange.evaluation.tournament.plan import make_plan
 from truthrange.evaluation.tournament.study import read_request
 from truthrange.tasks.episode import Sealed
@@ -191,3 +193,19 @@ def test_a_cue_that_the_stop_test_lost_is_still_a_site():
     analyst, true = city.observation.analyst, city.truth
     assert analyst.survey.sites_m.tolist() == city.observation.cues_m.tolist()
     assert analyst.graph.stop_counts == true.graph.trips.stop_counts(len(true.sites_m))[true.cues]
+
+
+def test_a_users_tracker_is_scored_and_its_estimate_is_kept_whole(tracker):
+    city, judge = tr.scenario(CITY, VILLAGE), PipelineJudge()
+    episode = city.generate(0)
+    # The plug-in reports each fix as a track of its own, so no trip is whole.
+    use = tracker("mine.py")
+    source = Path("mine.py")
+    source.write_text(source.read_text().replace("x_m=x_m,", "id=range(len(x_m)), x_m=x_m,"))
+    chain = Chain(tracker=use, stop_test={"use": "none"}, clustering="dbscan")
+    findings = judge.accept(episode, chain.predict(episode.observation))
+    found = judge.score(episode, findings)
+    assert found["tracker.whole_trips"] == 0 < found["tracker.rmse_m"] < 15
+    assert (
+        judge.score(*unpacked(judge, city.generate(0), packed(judge, episode, findings))) == found
+    )

@@ -92,6 +92,7 @@ class Audit:
             units: Ints = np.ceil(book.spent.round(9)).astype(np.int64)
             ends = np.full((2, units.max(initial=0)), cue)
             real = self.match.stands_for[np.array([log.origin, log.destination])]
+            real = np.where(real == NO_SITE, real[::-1], real)  # a spurious end shows no site
             ends[:, units[book.reported] - 1] = np.where(real == NO_SITE, cue, real)
         never = np.full(ends.shape[1], np.nan)
         oracle = Ledger(discovery.Trips(ends[0], ends[1], never, never), self.analyst.terms.budget)
