@@ -90,6 +90,15 @@ def test_a_file_past_the_limit_is_refused(read, monkeypatch):
         read(CLEAN)
 
 
+@pytest.mark.parametrize("last", ["7,1.10", "NA,1.10", "7,1.10\n,", "7,1.10\n , "])
+def test_a_table_of_many_blocks_keeps_its_numbers_its_text_and_its_lines(read, last):
+    table = read("x_m,id\n" + "0.25,1.50\n" * 120_000 + ",1.5\n" + last, "x_m", "id")
+    assert np.nansum(table.numbers("x_m", allow_empty=True)[:-1]) == 30_000
+    assert table.labels("id")[0] == ["1.10", "1.5", "1.50"]
+    with pytest.raises(InputError, match="line 120002, column x_m: an empty cell"):
+        table.numbers("x_m")
+
+
 def test_a_header_is_found_without_names(read):
     assert read("Edges\nfrom;to\n1,5;2,5\n").header == ("from", "to")
 

@@ -53,6 +53,7 @@ def test_dates_count_from_the_first_midnight(seconds, form, dates):
         ([["01/02/2024 0:01", "01/02/2024 0:02"]], [[60, 120]]),
         ([["2024-03-31T01:59+01:00", "2024-03-31T03:00+02:00"]], [[3540, 3600]]),
         ([["2024/03/31 01:00 -03:30"]], [[4.5 * 3600]]),
+        ([["43466.5", "43466.55", "43496.5"]], [[43_466.5, 43_466.55, 43_496.5]]),
         ([["9:00:00", "9:00:01.5"]], [[32_400, 32_401.5]]),
     ],
 )
@@ -77,6 +78,7 @@ def test_files_share_one_clock(seconds, files, expected):
         ([["05:09.3"]], "not a number"),
         ([["05:09"]], "unclear"),
         ([["1706745600000"]], "milliseconds"),
+        ([["43466.5", "43466.75"], ["43467"]], "line 2.*'43466.5' is ambiguous.* day number"),
     ],
 )
 def test_unclear_times_are_refused(seconds, files, message):

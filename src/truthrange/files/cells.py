@@ -14,15 +14,22 @@ from numpy.typing import NDArray
 from truthrange.arrays import Bools
 
 Cells: TypeAlias = Any
-"""A pyarrow array; null is an empty cell."""
+"""A pyarrow array, which may be chunked if it holds floats; null is an empty cell."""
 
 
 def to_numpy(cells: Cells, dtype: type, empty: float = 0) -> NDArray[Any]:
     """(n,) `cells` as `dtype`, with `empty` for an empty cell."""
+    if isinstance(cells, pa.ChunkedArray):
+        return np.concatenate([to_numpy(chunk, dtype, empty) for chunk in cells.chunks])
     cells = cells.cast(pa.uint8() if dtype is bool else pa.from_numpy_dtype(dtype))
     values: NDArray[Any] = np.frombuffer(cells.buffers()[1], dtype, cells.offset + len(cells))
     values = values[cells.offset :]
     return np.where(is_empty(cells), dtype(empty), values) if cells.null_count else values.copy()
+
+
+def is_text(cells: Cells) -> bool:
+    """Whether they are as written, and not yet numbers."""
+    return not pa.types.is_floating(cells.type)
 
 
 def is_empty(cells: Cells) -> Bools:

@@ -26,7 +26,10 @@ def read_text(path: Path, max_bytes: int) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(
+            f"{path}, line {line}: not UTF-8 text. Save it as UTF-8: in Excel, choose the type "
+            "'CSV UTF-8'; in LibreOffice or an editor, the character set UTF-8."
+        ) from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
 

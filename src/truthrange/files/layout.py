@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -12,17 +13,26 @@ import pyarrow as pa
 import pyarrow.csv
 
 from truthrange.errors import InputError
-from truthrange.files.cells import Cells, matches
+from truthrange.files.cells import Cells, is_text, matches
 
 DELIMITERS = ",;\t"
 MAX_COLUMNS = 2_000
 MAX_TITLE_LINES = 50
 MAX_HEAD_CHARACTERS = 100_000
+_SAMPLE_LINES, _BLOCK_BYTES = 20, 2**20
+_FRACTION = re.compile(r"-?\d*\.\d+([eE][+-]?\d+)?")
+_UNIT = re.compile(r"_?[(\[](s|m|hz|rad|deg|°|m/s|m/s2|m2)[)\]]$")
+_DEGREES = re.compile(r"(?:(lat|latitude)|lon|lng|long|longitude)(?:_deg|_°)?")
 
 
 def column_key(name: str) -> str:
-    """What two spellings of one column's name have in common."""
-    return re.sub(r"[\s_-]+", "_", name.strip().lstrip("#").strip().casefold())
+    """What two spellings of one column's name have in common: `Speed (m/s)` is `speed_mps`."""
+    key = name.strip().lstrip("#").strip().casefold()
+    key = re.sub(r"[\s_-]+", "_", key)
+    key = _UNIT.sub(lambda unit: "_" + unit[1].replace("/", "p"), key)
+    if degrees := _DEGREES.fullmatch(key):
+        return "latitude" if degrees[1] else "longitude"
+    return key
 
 
 @dataclass(frozen=True)
@@ -36,42 +46,61 @@ class Layout:
     body: memoryview
     expected: Collection[str]
     """The keys of the columns that the caller asked for."""
+    named: bool = True
+    """False where the file has no header, and `header` only numbers its columns."""
 
     def unexpected(self) -> list[str]:
         """The other names in the header: a misspelt column is among them."""
         others = [name for name in self.header if column_key(name) not in self.expected]
         return [name[:60] for name in others if name and name.isprintable()]
 
+    def typed_columns(self) -> list[Cells]:
+        """Each column, as floats where it holds nothing else, which spares making their text."""
+        # With another delimiter, only the text can tell a decimal point from one for thousands.
+        if self.delimiter == ",":
+            head = str(self.body[:MAX_HEAD_CHARACTERS], "utf-8", "ignore")
+            sample = [split(line, ",") for line in head.split("\n")[:_SAMPLE_LINES]]
+            floats = {
+                i for row in sample for i, cell in enumerate(row) if _FRACTION.fullmatch(cell)
+            }
+            with suppress(pa.ArrowInvalid):
+                return self._parse(floats, _BLOCK_BYTES)
+        return self.columns()
+
     def columns(self) -> list[Cells]:
         """The text of each column."""
-        names = [str(i) for i in range(len(self.header))]
         try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(pa.py_buffer(self.body or b"\n")),
-                # One block gives each column as one array, with no copy to join them.
-                pyarrow.csv.ReadOptions(
-                    column_names=names, use_threads=False, block_size=len(self.body) + 1
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.delimiter,
-                    newlines_in_values=True,
-                    invalid_row_handler=lambda row: (
-                        "error" if row.text.replace(self.delimiter, "").strip() else "skip"
-                    ),
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()),
-                    strings_can_be_null=True,
-                    null_values=[""],
-                    check_utf8=False,
-                ),
-            )
+            # One block has room for a row of any length.
+            return self._parse((), len(self.body) + 1)
         except pa.ArrowInvalid as error:
             self._check_rows()
             raise InputError(f"{self.path}: not a table: {error}") from None
-        columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+
+    def _parse(self, floats: Collection[int], block_bytes: int) -> list[Cells]:
+        types = {
+            str(i): pa.float64() if i in floats else pa.string() for i in range(len(self.header))
+        }
+        quoted = b'"' in self.body.obj  # type: ignore[operator]
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(self.body or b"\n")),
+            pyarrow.csv.ReadOptions(
+                column_names=list(types), use_threads=False, block_size=block_bytes
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.delimiter,
+                quote_char=quoted and '"',
+                newlines_in_values=quoted,
+                invalid_row_handler=lambda row: (
+                    "error" if row.text.replace(self.delimiter, "").strip() else "skip"
+                ),
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, strings_can_be_null=True, null_values=[""], check_utf8=False
+            ),
+        )
+        columns = [_joined(column) for column in table.columns]
         # Arrow lets a quote that is never closed swallow the rows after it.
-        if b'"' in self.body.obj and any(matches(c, "\n").any() for c in columns):  # type: ignore[operator]
+        if quoted and any(matches(c, "\n").any() for c in columns if is_text(c)):
             self._check_rows()
         return columns
 
@@ -99,8 +128,9 @@ class Layout:
         for line, cells in self._records(strict=True):
             if len(cells) != width:
                 hint = " Quote a cell that holds the delimiter." if len(cells) > width else ""
+                model = f"the header on line {self.header_line}" if self.named else "the first row"
                 raise InputError(
-                    f"{self.path}, line {line}: the header on line {self.header_line} has {width} "
+                    f"{self.path}, line {line}: {model} has {width} "
                     f"cells, but this row has {len(cells)}.{hint}"
                 )
 
@@ -111,11 +141,11 @@ def find_layout(path: Path, text: str, names: Collection[str]) -> Layout:
     lines = text[:MAX_HEAD_CHARACTERS].split("\n")[: MAX_TITLE_LINES + 1]
 
     def merit(choice: tuple[int, str]) -> tuple[int, ...]:
-        filled = [column_key(cell) for cell in _split(lines[choice[0]], choice[1]) if cell]
+        filled = [column_key(cell) for cell in split(lines[choice[0]], choice[1]) if cell]
         return len(keys.intersection(filled)), min(len(filled), 2), -choice[0], len(filled)
 
     index, delimiter = max(((i, d) for i in range(len(lines)) for d in DELIMITERS), key=merit)
-    header = _split(lines[index], delimiter)
+    header = split(lines[index], delimiter)
     if not any(header):
         raise InputError(f"{path}: empty. Expected a header such as: {','.join(names) or 'a,b'}")
     head = "\n".join(lines[: index + 1])
@@ -124,10 +154,28 @@ def find_layout(path: Path, text: str, names: Collection[str]) -> Layout:
             f"{path}, line {index + 1}: the header is too long: the limits are "
             f"{MAX_COLUMNS:,} columns and {MAX_HEAD_CHARACTERS:,} characters."
         )
+    if _names_its_rows(header, lines[index + 1 : index + 2], delimiter):
+        header = ("", *header)
     body = memoryview(text.encode())[len(head.encode()) + 1 :]
     return Layout(path, header, index + 1, delimiter, body, keys)
 
 
-def _split(line: str, delimiter: str) -> tuple[str, ...]:
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+def _joined(column: Cells) -> Cells:
+    """Floats stay in pieces, since they are copied into NumPy anyway."""
+    if column.num_chunks == 1:
+        return column.chunk(0)
+    return column.combine_chunks() if is_text(column) or not len(column) else column
+
+
+def _names_its_rows(header: Sequence[str], below: Sequence[str], delimiter: str) -> bool:
+    """R's write.table starts each row with its quoted number, for which the header has no cell."""
+    rows = [split(line, delimiter) for line in below if re.match(r'"\d+"', line)]
+    return any(len(row) == len(header) + 1 and row[-1] for row in rows)
+
+
+def split(line: str, delimiter: str) -> tuple[str, ...]:
+    """The cells of one line."""
+    cells = next(
+        csv.reader([line[:MAX_HEAD_CHARACTERS]], delimiter=delimiter, skipinitialspace=True)
+    )
     return tuple(cell.strip() for cell in cells)

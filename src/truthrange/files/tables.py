@@ -11,6 +11,7 @@ import reprlib
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
@@ -32,6 +33,7 @@ __all__ = ["Table", "format_csv", "read_table", "write_table"]
 MAX_BYTES = 500_000_000
 
 _NO_NUMBER = r"(?i)^(#?n/?a|null|none)$"
+_NO_NAME = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
@@ -41,6 +43,7 @@ class Table:
 
     layout: Layout
     columns: Sequence[Cells]
+    """Text, or floats where the file left no doubt."""
 
     @property
     def path(self) -> Path:
@@ -55,13 +58,47 @@ class Table:
         return len(self.columns[0])
 
     def __contains__(self, column: str) -> bool:
-        return column_key(column) in map(column_key, self.header)
+        return column_key(column) in self._keys
+
+    def require(self, *columns: str) -> None:
+        """Refuse a table that lacks one of the columns, or has it twice."""
+        for column in columns:
+            self._index(column)
+
+    def refuse_near_names(self, *columns: str, likeness: float = 0.8) -> None:
+        """A misspelt optional column would be passed over, and change the result with no sign."""
+        absent = [column for column in columns if column not in self]
+        for name in self.layout.unexpected():
+            for meant in get_close_matches(column_key(name), absent, n=1, cutoff=likeness):
+                raise InputError(
+                    f"{self.path}, line {self.layout.header_line}: the column '{name}' would be "
+                    f"ignored. Did you mean '{meant}'?"
+                )
+
+    def parsed(self, column: str) -> Cells:
+        """The column as floats if it has been read so, or else as it is written."""
+        return self.columns[self._index(column)]
 
     def cells(self, column: str) -> Cells:
         """The column as it is written."""
-        found = [i for i, name in enumerate(self.header) if column_key(name) == column_key(column)]
+        parsed = self.parsed(column)
+        return parsed if cells.is_text(parsed) else self._written[self._index(column)]
+
+    @cached_property
+    def _written(self) -> Sequence[Cells]:
+        if all(map(cells.is_text, self.columns)):
+            return self.columns
+        return _filled_rows(self.layout.columns())
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [column_key(name) for name in self.header]
+
+    def _index(self, column: str) -> int:
+        wanted = column_key(column)
+        found = [i for i, key in enumerate(self._keys) if key == wanted]
         if len(found) == 1:
-            return self.columns[found[0]]
+            return found[0]
         place = f"{self.path}, line {self.layout.header_line}"
         if found:
             raise InputError(f"{place}: {len(found)} columns are named '{column}'. Keep one.")
@@ -73,7 +110,7 @@ class Table:
         """(n,) finite numbers. With `allow_empty`, an empty cell or an absent column is NaN."""
         if allow_empty and column not in self:
             return np.full(len(self), np.nan)
-        parsed = cells.cast(self.cells(column), pa.float64())
+        parsed = cells.cast(self.parsed(column), pa.float64())
         if parsed is None:
             parsed = self._local_numbers(column)
         elif self.layout.delimiter != ",":
@@ -85,18 +122,19 @@ class Table:
         return values
 
     def labels(
-        self, column: str, *, allow_empty: bool = False
+        self, column: str, *, allow_empty: bool = False, na_is_empty: bool = False
     ) -> tuple[list[str], NDArray[np.int64]]:
         """The distinct texts in sorted order, and each row's index among them, (n,).
 
-        With `allow_empty`, an empty cell or an absent column has the index -1.
+        With `allow_empty`, an empty cell or an absent column has the index -1. `na_is_empty`
+        is for columns in which R's NA, or a database's NULL, cannot be a name.
         """
         if allow_empty and column not in self:
             return [], np.full(len(self), -1)
         encoded = self.cells(column).dictionary_encode()
         written = encoded.dictionary.to_pylist()
         texts = _one_spelling([unescaped(text.rstrip("\0").strip()) for text in written])
-        names = sorted(set(texts) - {""})
+        names = sorted(set(texts) - {"", *(_NO_NAME if na_is_empty else ())})
         rank = {name: i for i, name in enumerate(names)}
         ranks = np.array([*(rank.get(text, -1) for text in texts), -1], dtype=np.int64)
         index = ranks[cells.to_numpy(encoded.indices, np.int32, -1)]
@@ -104,9 +142,11 @@ class Table:
             self.refuse(index < 0, column, "is not allowed: a value is required.")
         return names, index
 
-    def text(self, column: str, *, allow_empty: bool = False) -> NDArray[np.object_]:
+    def text(
+        self, column: str, *, allow_empty: bool = False, na_is_empty: bool = False
+    ) -> NDArray[np.object_]:
         """(n,) strings. With `allow_empty`, an empty cell or an absent column is ""."""
-        names, index = self.labels(column, allow_empty=allow_empty)
+        names, index = self.labels(column, allow_empty=allow_empty, na_is_empty=na_is_empty)
         return np.array([*names, ""], dtype=object)[index]
 
     def refuse(self, rows: Bools, column: str, cause: str) -> None:
@@ -153,7 +193,7 @@ class Table:
 
     @cached_property
     def _marks(self) -> set[str]:
-        return _decimal_marks([cells.trimmed(column) for column in self.columns])
+        return _decimal_marks([cells.trimmed(column) for column in self._written])
 
 
 def _one_spelling(texts: list[str]) -> list[str]:
@@ -180,16 +220,21 @@ def _decimal_marks(columns: Sequence[Cells]) -> set[str]:
 
 def read_table(path: Path, required: Collection[str] = (), optional: Collection[str] = ()) -> Table:
     """The table at `path`, which may have no rows. The names tell its header from a title."""
-    layout = find_layout(path, read_text(path, MAX_BYTES), [*required, *optional])
-    columns = layout.columns()
-    blank = np.ones(len(columns[0]), dtype=bool)
-    for column in columns:
-        if blank.any():
-            blank &= cells.is_empty(cells.trimmed(column))
-    if blank.any():
-        kept = cells.from_numpy(np.flatnonzero(~blank))
-        columns = [column.take(kept) for column in columns]
-    table = Table(layout, columns)
-    for name in required:
-        table.cells(name)
+    table = table_of(find_layout(path, read_text(path, MAX_BYTES), [*required, *optional]))
+    table.require(*required)
     return table
+
+
+def table_of(layout: Layout) -> Table:
+    """The rows below a header that has been found."""
+    return Table(layout, _filled_rows(layout.typed_columns()))
+
+
+def _filled_rows(columns: Sequence[Cells]) -> Sequence[Cells]:
+    blank = np.ones(len(columns[0]), dtype=bool)
+    for column in sorted(columns, key=cells.is_text):
+        blank &= cells.is_empty(cells.trimmed(column) if cells.is_text(column) else column)
+        if not blank.any():
+            return columns
+    kept = cells.from_numpy(np.flatnonzero(~blank))
+    return [column.take(kept) for column in columns]

@@ -14,6 +14,9 @@ from truthrange.files import cells
 from truthrange.files.tables import Table
 
 MAX_SECONDS = 1e11
+A_TRACK_S, A_DAYS_EVENTS_S = 14.0, 3660.0
+"""Too short for a track, and for a table of stops or trips. As days: two weeks and ten years."""
+_DAYS_1990_TO_2040 = (32_874, 51_136)
 _SECOND_NS = 10**9
 _DAY_NS = 86_400 * _SECOND_NS
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -43,10 +46,11 @@ _SECONDS, _TIME_OF_DAY = "a number of seconds", "a time of day with no date"
 _LOCAL, _ZONED = "a date with no time zone", "a date with a time zone"
 
 
-def read_times(*columns: tuple[Table, str]) -> list[Floats]:
+def read_times(*columns: tuple[Table, str], shortest_s: float = A_TRACK_S) -> list[Floats]:
     """Seconds, (n,), for each (table, column), all on one clock.
 
     Numbers stay as they are. Dates count from the midnight before the earliest of them all.
+    Numbers that could be a spreadsheet's days must span `shortest_s` to be taken for seconds.
     """
     read = [_read(table, name) for table, name in columns if len(table)]
     for column in read[1:]:
@@ -55,14 +59,35 @@ def read_times(*columns: tuple[Table, str]) -> list[Floats]:
             cause = f"is {column.kind}, but {other}. Write all times in one way."
             raise column.table.error(0, column.name, cause)
     dated = read and read[0].kind != _SECONDS
+    if read and not dated:
+        _refuse_day_numbers(read, shortest_s)
     seconds = iter(_on_one_clock(read) if dated else [column.readings[0] for column in read])
     return [next(seconds) if len(table) else np.empty(0) for table, _ in columns]
 
 
+def _refuse_day_numbers(columns: Sequence[_Column], shortest_s: float) -> None:
+    """43466.5 is noon on 1 January 2019 to a spreadsheet, and 12:04:26.5 in seconds of the day."""
+    first = min(column.readings[0].min() for column in columns)
+    last = max(column.readings[0].max() for column in columns)
+    if (
+        _DAYS_1990_TO_2040[0] <= first
+        and last < _DAYS_1990_TO_2040[1]
+        and last - first < shortest_s
+    ):
+        cause = (
+            "is ambiguous: it may be seconds, or a spreadsheet's day number. Format the column as "
+            "a date with its time before saving, or count the seconds from 0."
+        )
+        raise columns[0].table.error(0, columns[0].name, cause)
+
+
 def _read(table: Table, name: str) -> _Column:
-    written = table.cells(name)
+    written = table.parsed(name)
     # Most of a sample decides, so that an error falls on the odd cell even if it is the first.
-    if cells.matches(cells.trimmed(written[:100]), f"(?i){_PATTERN}").mean() < 0.5:
+    if (
+        not cells.is_text(written)
+        or cells.matches(cells.trimmed(written[:100]), f"(?i){_PATTERN}").mean() < 0.5
+    ):
         seconds = table.numbers(name)
         cause = "is too large for seconds. Is it in milliseconds or microseconds?"
         table.refuse(np.abs(seconds) > MAX_SECONDS, name, cause)

@@ -67,6 +67,20 @@ def test_saved_forms_read_alike(tmp_path, text):
     assert score_files(path, path)["hota"] == 1
 
 
+def test_a_track_table_is_not_taken_for_boxes(tmp_path):
+    (truth := tmp_path / "gt.txt").write_text("frame,id,left,top,width,height\n1,1,0,0,5,5\n")
+    (tracks := tmp_path / "t.csv").write_text("time_s,id,x_m,y_m,vx,vy\n1,1,0,0,5,5\n")
+    assert score_files(truth, truth)["hota"] == 1
+    with pytest.raises(InputError, match="not MOTChallenge text"):
+        score_files(truth, tracks)
+
+
+def test_a_first_row_with_another_delimiter_is_no_title(tmp_path):
+    (path := tmp_path / "boxes.txt").write_text("1,2,3,4,5,6\n2;2;3;4;5;6\n")
+    with pytest.raises(InputError, match="line 1"):
+        read_mot(path)
+
+
 def test_an_empty_tracker_file_misses_everything(tmp_path):
     (truth := tmp_path / "gt.txt").write_text("1,1,0,0,5,5\n2,1,0,0,5,5\n")
     (empty := tmp_path / "empty.txt").write_text("")
@@ -77,8 +91,8 @@ def test_an_empty_tracker_file_misses_everything(tmp_path):
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
-        ("3,1,0,0,5", "not a line"),
-        ("3,1,0,,5,5,1,1,1", "not a line"),
+        ("3,1,0,0,5", "this row has 5"),
+        ("3,1,0,,5,5,1,1,1", "missing"),
         ("3,1,0,nan,5,5,1,1,1", "NaN"),
         ("3.5,1,0,0,5,5,1,1,1", "whole numbers"),
         ("1,1,0,0,5,5,1,1,1", "already has a box"),

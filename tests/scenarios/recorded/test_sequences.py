@@ -182,8 +182,8 @@ def test_text_as_people_save_it(clip, write, text):
         ("1 2 3 4 5 6", "msrc-12", "Did you mean 'msrc12'"),
         ("1 2 3 4 5 6", "msr", "20 rows a frame"),
         ("0 1.5 2 3 4 5 6", "xyz", "1 rows of 7 numbers"),
-        ("1 2 3 4 5 6\n\n1 2 3", "xyz", "line 3: 3 cells"),
-        ("1 2 x 4 5 6\n1 2 3 4 5 6", "xyz", "line 1: 'x' is not a number"),
+        ("1 2 3 4 5 6\n\n1 2 3", "xyz", "line 3: .* this row has 3"),
+        ("1 2 x 4 5 6\n1 2 3 4 5 6", "xyz", "line 1, column 3: 'x' is not a number"),
         ("x1,x2,y1,y2,z1,z2\n1,2,3,4,5,6", "xyz", "x, y, z of one joint"),
     ],
 )

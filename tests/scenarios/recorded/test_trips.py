@@ -75,7 +75,12 @@ def test_a_duration_serves_for_the_arrival(write):
 
 
 @pytest.mark.parametrize(
-    ("row", "message"), [("s1,,5,9", "needs both sites"), ("s1,s2,9,5", "before it starts")]
+    ("row", "message"),
+    [
+        ("s1,,5,9", "needs both sites"),
+        ("s1,NULL,5,9", "needs both sites"),
+        ("s1,s2,9,5", "before it starts"),
+    ],
 )
 def test_broken_trips_are_refused_unless_skipped(write, row, message):
     scenario = load(background())

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from truthrange.errors import InputError, suggest
 from truthrange.files.documents import read_document
 from truthrange.files.layout import column_key
 from truthrange.files.tables import Table, read_table
-from truthrange.files.times import read_times
+from truthrange.files.times import A_DAYS_EVENTS_S, read_times
 from truthrange.scenarios.recorded.graph_record import (
     COVERT,
     FOREGROUND,
@@ -32,6 +33,7 @@ ENDS = (
     *(("node1", "node2"), ("node_1", "node_2"), ("u", "v")),
 )
 NODE_IDS = ("id", "site", "node", "node_id", "site_id", "name", "label")
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A")
 
 
 def read_edge_table(path: Path, nodes: Path, community: str | None) -> Graph:
@@ -44,7 +46,8 @@ def read_edge_table(path: Path, nodes: Path, community: str | None) -> Graph:
             f"target (or from and to), but its header is {','.join(table.header)!r:.100}."
         )
     timed = all(name in table for name in TIMES)
-    times_s = read_times(*((table, name) for name in TIMES)) if timed else None
+    clocks = [(table, name) for name in TIMES]
+    times_s = read_times(*clocks, shortest_s=A_DAYS_EVENTS_S) if timed else None
     return graph_of(table, ends, times_s, read_nodes(nodes, community), search_beside(path))
 
 
@@ -114,7 +117,7 @@ def _attributes(table: Table, names: Sequence[str]) -> Attributes:
 
 def _sites(table: Table, column: str, number: dict[str, int], allow_empty: bool) -> Ints:
     """(m,) each row's site. New names join `number`, unless they look like one that is there."""
-    names, index = table.labels(column, allow_empty=allow_empty)
+    names, index = table.labels(column, allow_empty=allow_empty, na_is_empty=allow_empty)
     if not all(map(str.isascii, [*names, *number])):
         spelling = {_as_printed(name): name for name in number}
         names = [
@@ -124,6 +127,8 @@ def _sites(table: Table, column: str, number: dict[str, int], allow_empty: bool)
     known = {_look(name): name for name in number} if new else {}
     written = set(names)
     for i in new:
+        if _SPREADSHEET_ERROR.fullmatch(names[i]):
+            raise table.error(int((index == i).argmax()), column, "is an error, and no name.")
         twin = known.get(_look(names[i]))
         if twin is not None and twin not in written:
             cause = f"is written {twin!r:.60} elsewhere. Write each name in one way."
@@ -138,9 +143,13 @@ def _as_printed(name: str) -> str:
 
 
 def _look(name: str) -> str:
-    """What spreadsheets and data frames leave of an id: 007, 7 and 7.0 look the same."""
-    whole = re.fullmatch(r"(\d+)([.,]0+)?", name)
-    return whole[1].lstrip("0") if whole else column_key(name)
+    """What spreadsheets and data frames leave of an id: 070, 70, 70.0 and 7e+01 look the same."""
+    name = unicodedata.normalize("NFKC", name)
+    if re.fullmatch(r"[0-9]{1,30}([.,][0-9]{1,30})?([eE][+-]?[0-9]{1,2})?", name):
+        number = Decimal(name.replace(",", "."))
+        if number == int(number):
+            return str(int(number))
+    return column_key(name)
 
 
 def _read_search(path: Path) -> dict[str, str]:

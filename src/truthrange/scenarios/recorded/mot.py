@@ -1,4 +1,4 @@
-"""MOTChallenge text: `frame,id,left,top,width,height,…`, one box a line, with no header."""
+"""MOTChallenge text: `frame,id,left,top,width,height,…`, one box a line."""
 
 import re
 from dataclasses import dataclass
@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from truthrange.arrays import Bools, Floats, Ints
+from truthrange.arrays import Bools, Floats
 from truthrange.errors import InputError
 from truthrange.files.disk import read_text
+from truthrange.files.grids import Grid, find_grid
+from truthrange.files.layout import MAX_HEAD_CHARACTERS, MAX_TITLE_LINES, column_key
 from truthrange.files.tables import MAX_BYTES
 
 LAYOUT = "frame,id,left,top,width,height"
@@ -29,25 +31,15 @@ class MotTruth:
     """A tracker's box that matches one of these is dropped, neither right nor wrong."""
 
 
-@dataclass(frozen=True)
-class _Rows:
-    path: Path
-    values: Floats
-    line: Ints
-
-    def refuse(self, faulty: Bools, cause: str) -> None:
-        if faulty.any():
-            raise InputError(f"{self.path}, line {self.line[faulty.argmax()]}: {cause}")
-
-
 def is_mot(path: Path) -> bool:
-    """Whether the file starts with numbers, where a track table has its header."""
-    return bool(re.match(r"\s*([-+.\deE]+[,;\s]+){5}[-+.\d]", read_text(path, MAX_BYTES)))
+    """Whether the file has rows of boxes, under no header that names other columns."""
+    head = read_text(path, MAX_BYTES)[:MAX_HEAD_CHARACTERS].split("\n")[: MAX_TITLE_LINES + 1]
+    return _holds_boxes(find_grid(path, "\n".join(head)))
 
 
 def read_mot(path: Path) -> Floats:
     """(n, 6) a tracker's boxes. An empty file is a tracker that found nothing."""
-    return _read(path).values[:, :6]
+    return _read(path)[1][:, :6]
 
 
 def read_mot_truth(path: Path) -> MotTruth:
@@ -55,8 +47,9 @@ def read_mot_truth(path: Path) -> MotTruth:
 
     From MOT16 on there are nine columns, the eighth being the class. MOT15 has ten and no class.
     """
-    rows = _read(path)
-    values, width = rows.values, rows.values.shape[1]
+    rows, values = _read(path)
+    width = values.shape[1]
+    rows.refuse(np.isnan(values[:, 6:7]).any(axis=1), "column 7 is empty, but must be 0 or 1.")
     scored = values[:, 6] != 0 if width > 6 else np.ones(len(values), bool)
     classes = np.full(len(values), float(PEDESTRIAN))
     if width in (8, 9) and (values[:, 7] > 0).any():
@@ -75,42 +68,28 @@ def read_mot_truth(path: Path) -> MotTruth:
     return MotTruth(values[:, :6], scored, np.isin(classes, distractors))
 
 
-def _read(path: Path) -> _Rows:
-    lines = [line.strip().rstrip(",;") for line in read_text(path, MAX_BYTES).split("\n")]
-    line = np.flatnonzero([bool(text) for text in lines]) + 1
-    rows = _Rows(path, _parse(path, [text for text in lines if text], line), line)
-    boxes, keys = rows.values[:, :6], rows.values[:, :2]
-    rows.refuse(~(np.abs(boxes).max(axis=1) <= LARGEST), "a value is NaN, infinite or too large.")
+def _holds_boxes(grid: Grid) -> bool:
+    words = [column_key(cell) for cell in grid.header if cell]
+    return len(grid.first_row()) >= 6 and (len(words) < 4 or words[:2] == ["frame", "id"])
+
+
+def _read(path: Path) -> tuple[Grid, Floats]:
+    rows = find_grid(path, read_text(path, MAX_BYTES))
+    if not (rows.first_row() or rows.header):
+        return rows, np.empty((0, 6))
+    if not _holds_boxes(rows):
+        raise InputError(
+            f"{path}, line 1: not MOTChallenge text, whose lines are numbers: {LAYOUT}."
+        )
+    values = rows.numbers()
+    if values.shape[1] > 6 and np.isnan(values[:, -1]).all():  # a delimiter ends each line
+        values = values[:, :-1]
+    boxes, keys = values[:, :6], values[:, :2]
+    cause = "a value is missing, NaN, infinite or too large."
+    rows.refuse(~(np.abs(boxes).max(axis=1) <= LARGEST), cause)
     rows.refuse((keys % 1).sum(axis=1) > 0, f"frame and id must be whole numbers: {LAYOUT}.")
     order = np.lexsort(keys.T)
     repeated = np.zeros(len(keys), bool)
     repeated[order[1:]] = (np.diff(keys[order], axis=0) == 0).all(axis=1)
     rows.refuse(repeated, "this frame already has a box with this id. Give each track its own id.")
-    return rows
-
-
-def _parse(path: Path, lines: list[str], numbers: Ints) -> Floats:
-    if not lines:
-        return np.empty((0, 6))
-    delimiter = next((mark for mark in ";," if mark in lines[0]), None)
-
-    def parsed(some: list[str]) -> Floats | None:
-        try:
-            values = np.loadtxt(some, delimiter=delimiter, comments=None, ndmin=2)
-        except ValueError:
-            return None
-        return values if values.shape[1] >= 6 else None
-
-    if (values := parsed(lines)) is not None:
-        return values
-    # NumPy's message does not give the line of the file, so it is found by halving.
-    low, high = 0, len(lines)
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (
-            (low, middle) if parsed([lines[0], *lines[low:middle]]) is None else (middle, high)
-        )
-    raise InputError(
-        f"{path}, line {numbers[low]}: {lines[low][:60]!r} is not a line of MOTChallenge text. "
-        f"Each has the same count of numbers, starting with {LAYOUT}."
-    )
+    return rows, values

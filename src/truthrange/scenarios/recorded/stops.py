@@ -10,7 +10,7 @@ from truthrange.errors import InputError
 from truthrange.files.disk import existing
 from truthrange.files.places import COORDINATES, in_metres, shared_columns
 from truthrange.files.tables import Table, read_table, write_table
-from truthrange.files.times import read_times
+from truthrange.files.times import A_DAYS_EVENTS_S, read_times
 from truthrange.scenarios.base import Scenario
 from truthrange.tasks.destinations import (
     NO_SITE,
@@ -48,6 +48,7 @@ class RecordedStops(Scenario):
     def generate(self, seed: int = 0) -> ShuffledEpisode:
         first, *beside = self.files()
         table = read_stops_table(first)
+        table.refuse_near_names("duration_s", "deceleration_mps2", likeness=0.75)
         traffic = [read_table(path, ["speed_mps"], COORDINATES) for path in beside]
         traffic = [rows for rows in traffic if len(rows)]
         columns = shared_columns([table, *traffic])
@@ -103,9 +104,11 @@ def export(episode: DestinationsEpisode, folder: Path) -> None:
 
 def _feature(table: Table, column: str) -> Floats | None:
     """A column that is absent or wholly empty was not recorded."""
-    if column not in table or table.cells(column).null_count == len(table):
+    if column not in table or table.parsed(column).null_count == len(table):
         return None
-    return read_times((table, column))[0] if column == "time_s" else _amounts(table, column)
+    if column == "time_s":
+        return read_times((table, column), shortest_s=A_DAYS_EVENTS_S)[0]
+    return _amounts(table, column)
 
 
 def _amounts(table: Table, column: str) -> Floats:

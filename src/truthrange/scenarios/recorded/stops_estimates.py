@@ -33,7 +33,7 @@ def write_estimate(episode: DestinationsEpisode, estimate: Destinations, path: P
 def read_pair(truth: Path, estimate: Path) -> tuple[Truth, Destinations]:
     """A table of stops with their sites, and an estimate whose rows line up with it."""
     actual = read_stops_table(table_at(truth))
-    actual.cells("site")
+    actual.require("site")
     found = read_table(estimate, ("probability", "site"), COORDINATES)
     if len(found) != len(actual):
         raise InputError(

@@ -153,12 +153,12 @@ def _check_misspelt_columns(table: Table, sensors: Sequence[Sensor]) -> None:
     for sensor in sensors:
         for column in sensor.noise:
             try:
-                table.cells(column)
+                table.require(column)
             except InputError as error:
                 raise InputError(f"{error} {SENSORS} says '{sensor.name}' measures it.") from None
     for name in map(column_key, table.layout.unexpected()):
         if name in ("sensor_x", "sensor_y"):
-            table.cells(f"{name}_m")
+            table.require(f"{name}_m")
 
 
 def _stated_xy_m(sensors: Sequence[Sensor]) -> Floats:
@@ -170,8 +170,7 @@ def _sensor_xy_m(table: Table, stated_m: Floats) -> Floats:
     """(n, 2) the row's own position of the sensor, or else the stated one."""
     if not any(column in table for column in SENSOR_XY):
         return stated_m
-    for column in SENSOR_XY:
-        table.cells(column)
+    table.require(*SENSOR_XY)
     xy_m = np.column_stack([table.numbers(column, allow_empty=True) for column in SENSOR_XY])
     empty = np.isnan(xy_m)
     for k, column in enumerate(SENSOR_XY):

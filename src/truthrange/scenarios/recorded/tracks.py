@@ -53,7 +53,7 @@ def write_tracks(tracks: Tracks, path: Path, times_s: Floats | None = None) -> N
 
 def tracks_of(table: Table, time_s: Floats) -> tuple[Tracks, Floats]:
     """What `read_tracks` gives, for a table whose times (n,) have been read."""
-    names, label = table.labels("id", allow_empty=True)
+    names, label = table.labels("id", allow_empty=True, na_is_empty=True)
     x_m, y_m = (table.numbers(column, allow_empty=True) for column in ("x_m", "y_m"))
     empty = {"id": label < 0, "x_m": np.isnan(x_m), "y_m": np.isnan(y_m)}
     present = ~np.logical_and.reduce(list(empty.values()))
@@ -86,8 +86,7 @@ def _covariance(table: Table, present: Bools) -> Floats | None:
     """(n, 2, 2), if the table has one."""
     if not any(column in table for column in COVARIANCE):
         return None
-    for column in COVARIANCE:
-        table.cells(column)
+    table.require(*COVARIANCE)
     xx, xy, yy = values = [table.numbers(column, allow_empty=True) for column in COVARIANCE]
     if np.isnan(values).all():
         return None

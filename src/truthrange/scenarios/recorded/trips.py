@@ -13,7 +13,7 @@ from truthrange.arrays import Floats
 from truthrange.errors import InputError
 from truthrange.files.disk import content_digest, existing
 from truthrange.files.tables import Table, read_table
-from truthrange.files.times import read_times
+from truthrange.files.times import A_DAYS_EVENTS_S, read_times
 from truthrange.randomness import Streams
 from truthrange.scenarios.base import Scenario
 from truthrange.scenarios.recorded import graph_tables as tables
@@ -93,7 +93,7 @@ def _read(
     times_s = _times_s(table, columns, skip) if timed else None
     if not skip:
         for column in ends:
-            empty = table.labels(column, allow_empty=True)[1] < 0
+            empty = table.labels(column, allow_empty=True, na_is_empty=True)[1] < 0
             table.refuse(empty, column, f"is not allowed: a trip needs both sites. {_OR_SKIP}")
     graph = tables.graph_of(table, ends, times_s, listed, search, allow_empty=True)
     trips = graph.trips
@@ -112,11 +112,11 @@ def _times_s(table: Table, columns: Columns, skip: bool) -> list[Floats]:
         raise InputError("columns: name arrive or duration_s, not both.")
     by_duration = columns.duration_s or not columns.find(table, "arrive")
     if by_duration and (last := columns.find(table, "duration_s")):
-        (depart_s,) = read_times((table, depart))
+        (depart_s,) = read_times((table, depart), shortest_s=A_DAYS_EVENTS_S)
         arrive_s = depart_s + table.numbers(last)
     else:
         last = columns.require(table, "arrive")
-        depart_s, arrive_s = read_times((table, depart), (table, last))
+        depart_s, arrive_s = read_times((table, depart), (table, last), shortest_s=A_DAYS_EVENTS_S)
     if not skip:
         table.refuse(arrive_s < depart_s, last, f"ends the trip before it starts. {_OR_SKIP}")
     return [depart_s, arrive_s]

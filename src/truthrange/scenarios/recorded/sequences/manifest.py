@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 
@@ -75,7 +74,7 @@ def _parse(path: Path, *_digests: str) -> Manifest:
     table = read_table(path, ("file", "label", "subject"), _OPTIONAL)
     if not 0 < len(table) <= MAX_CLIPS:
         raise InputError(f"{path}: {len(table):,} clips; from 1 to {MAX_CLIPS:,} are allowed.")
-    _refuse_misspelt_columns(table)
+    table.refuse_near_names("split", "boxes", likeness=0.75)
     names = [clip_name(cell) for cell in table.text("file")]
     paths = {column: _paths(table, column) for column in ("file", *MARKS)}
     _refuse_repeats(table, paths["file"])
@@ -92,17 +91,8 @@ def _detects(paths: dict[str, list[Path | None]]) -> bool:
     return any(any(paths[column]) for column in MARKS)
 
 
-def _refuse_misspelt_columns(table: Table) -> None:
-    """Passing over `splits` or `box` would change what is scored, with no sign of it."""
-    absent = [column for column in ("split", "boxes") if column not in table]
-    for name in table.layout.unexpected():
-        for meant in get_close_matches(name.casefold(), absent, n=1, cutoff=0.75):
-            place = f"{table.path}, line {table.layout.header_line}"
-            raise InputError(f"{place}: unknown column '{name}'. Did you mean '{meant}'?")
-
-
 def _paths(table: Table, column: str) -> list[Path | None]:
-    cells = table.text(column, allow_empty=True)
+    cells = table.text(column, allow_empty=True, na_is_empty=True)
     return [table.path.parent / clip_name(cell) if cell else None for cell in cells]
 
 
