@@ -112,7 +112,7 @@ def container_of(container, site):
         ({"probability": np.ones((2, 2)), "site": [0, 1]}, r"shape \(2, 2\)"),
         ({"probability": [0, np.nan], "site": [0, 1]}, "stop 1 is nan"),
         ({"probability": [0, 80], "site": [0, 1]}, "from 0 to 1"),
-        ({"probability": ["low", "high"], "site": [0, 1]}, "a number"),
+        ({"probability": ["low", "high"], "site": [0, 1]}, "real numbers, not text"),
         ({"probability": [0, 1], "site": [[0], [1]]}, "must be a label"),
         (pd.DataFrame({"probability": [0, 1], "site": [0, 1]})[::-1], "sort_index"),
     ],

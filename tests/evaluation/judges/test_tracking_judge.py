@@ -165,7 +165,7 @@ def test_a_masked_position_is_left_out():
         ({"x_m": [0]}, "x_m has shape .* 2 rows"),
         ({"id": [0, 1, 2]}, "id has shape"),
         ({"time_s": [[0, 1]]}, "time_s has shape"),
-        ({"x_m": [0, [1, 2]]}, "not an array of numbers"),
+        ({"x_m": [0, [1, 2]]}, "differ in length"),
         ({"x_m": ["a", "b"]}, "real numbers"),
         ({"x_m": [0, 1j]}, "real numbers"),
         ({"y_m": [0, np.inf]}, "infinite .* time_s = 1"),

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from truthrange.algorithms.estimates.parts import as_numbers
 from truthrange.arrays import Floats, Ints
 from truthrange.errors import InputError, suggest
 from truthrange.tasks.destinations import NO_SITE, Destinations, is_probability, names_no_site
@@ -51,10 +52,10 @@ def _is_reordered(index: Any) -> bool:
 
 
 def _probabilities(values: Any) -> Floats:
-    try:
-        probability = np.array(values, dtype=np.float64).reshape(len(values))
-    except (TypeError, ValueError):
-        raise InputError("The estimate's probability must be a number for each stop.") from None
+    probability = as_numbers(values, "probability")
+    if probability.size != len(values):
+        raise InputError("The estimate's probability must be one number for each stop.")
+    probability = probability.flatten()
     wrong = ~is_probability(probability)
     if wrong.any():
         row = int(wrong.argmax())

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from truthrange.algorithms.estimates.parts import as_array, as_numbers
 from truthrange.arrays import Floats
 from truthrange.errors import InputError
 
@@ -40,20 +41,11 @@ def as_scores(estimate: Any, site_count: int) -> Floats:
 
 
 def _numbers(given: Any) -> Floats:
-    try:
-        values = np.asarray(given)
-    except ValueError:
-        raise InputError(f"The estimate has rows of different lengths. {_FORMS}") from None
+    values = as_array(given, "scores")
     if values.ndim == 0:
         raise InputError(f"The estimate is of type {type(given).__name__}. {_FORMS}")
     if values.shape[1:] not in ((), (1,)):
         raise InputError(f"The estimate has the shape {values.shape}. {_FORMS}")
-    values = values.ravel()
-    if values.dtype.kind not in "bfiu":
-        for value in values.tolist():
-            if not isinstance(value, int | float | np.integer | np.floating):
-                raise InputError(f"The estimate holds {value!r:.60}, which is not a real number.")
-    scores = values.astype(np.float64)
-    if np.ma.isMaskedArray(given):
-        scores[np.ma.getmaskarray(given).ravel()] = OMITTED
-    return scores
+    if values.dtype.kind == "O" and any(value is None for value in values.flat):
+        raise InputError("The estimate holds None, which is not a real number.")
+    return as_numbers(values, "scores", OMITTED).ravel().copy()

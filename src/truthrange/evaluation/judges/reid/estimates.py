@@ -1,6 +1,6 @@
 """What an algorithm returned, as Matches."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
 from typing import Any
@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from truthrange.algorithms.estimates.parts import as_array, as_numbers, parts_of
 from truthrange.arrays import Ints
-from truthrange.errors import InputError, suggest
+from truthrange.errors import InputError
 from truthrange.tasks.reid import NEW, Matches, Observation
 
 _KEYS = tuple(field.name for field in fields(Matches))
@@ -17,11 +18,7 @@ _KEYS = tuple(field.name for field in fields(Matches))
 
 def as_matches(estimate: Any, observation: Observation) -> Matches:
     """Matches, a dict of its fields, or distances (probes, gallery)."""
-    if isinstance(estimate, Matches):
-        estimate = vars(estimate)
-    parts = estimate if isinstance(estimate, Mapping) else {"distances": estimate}
-    if unknown := [key for key in parts if key not in _KEYS]:
-        raise InputError(f"Matches have no field '{unknown[0]}'. {suggest(unknown[0], _KEYS)}")
+    parts = parts_of(estimate, Matches, _KEYS)
     probes, gallery = len(observation.probes), len(observation.gallery)
     distances, novelty, recognised, drawing = map(parts.get, _KEYS)
     if drawing is not None and not callable(drawing):
@@ -47,10 +44,7 @@ def _drawn(drawing: Callable[[int], Any], index: int) -> NDArray[np.uint8]:
 
 def _numbers(given: Any, name: str, shape: tuple[int, ...]) -> NDArray[Any]:
     """Single precision stays as it is: a large matrix is not copied."""
-    try:
-        values = np.asarray(given)
-    except ValueError:
-        raise InputError(f"The rows of the estimate's {name} differ in length.") from None
+    values = as_array(given, name)
     if values.shape != shape:
         found = f"the shape {values.shape}" if values.ndim else type(given).__name__
         axes = "(probes, gallery)" if len(shape) == 2 else "(one for each probe)"
@@ -58,14 +52,14 @@ def _numbers(given: Any, name: str, shape: tuple[int, ...]) -> NDArray[Any]:
         raise InputError(
             f"The estimate's {name} must have the shape {shape} {axes}, not {found}.{hint}"
         )
-    if values.dtype.kind not in "fiub":
-        raise InputError(f"The estimate's {name} must be real numbers, not {values.dtype}.")
+    if values.dtype != np.float32 or hasattr(values, "filled"):
+        values = as_numbers(values, name)
     if values.size and np.isnan(values.min()):
         probe = np.argwhere(np.isnan(values))[0, 0]
         raise InputError(
             f"The estimate's {name}: NaN for probe {probe}. Use infinity for 'not alike at all'."
         )
-    return values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+    return values
 
 
 def _decisions(given: Any, probes: int, gallery: int) -> Ints:

@@ -1,10 +1,11 @@
 """What an algorithm returned, as Classified."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from truthrange.algorithms.estimates.parts import as_array, as_numbers, parts_of
 from truthrange.arrays import Floats
 from truthrange.errors import InputError, suggest
 from truthrange.tasks.sequences import Classified, Observation, Video
@@ -14,12 +15,7 @@ _KEYS = ("scores", "labels", "frames", "patches")
 
 def as_classified(estimate: Any, observation: Observation) -> Classified:
     """Classified, scores (clips, classes), a class name or index for each clip, or a dict."""
-    if isinstance(estimate, Classified):
-        estimate = vars(estimate)
-    parts = estimate if isinstance(estimate, Mapping) else {"scores": estimate}
-    for key in parts:
-        if key not in _KEYS:
-            raise InputError(f"The estimate has the unknown key '{key}'. {suggest(key, _KEYS)}")
+    parts = parts_of(estimate, Classified, _KEYS)
     given = parts.get("labels") if parts.get("scores") is None else parts["scores"]
     scores = _scores(given, observation)
     if not observation.detect:
@@ -38,10 +34,7 @@ def _scores(given: Any, observation: Observation) -> Floats:
     shape = len(observation.clips), len(classes)
     if hasattr(given, "columns") and set(given.columns) == set(classes):
         given = given[list(classes)]
-    try:
-        values = np.asarray(given)
-    except ValueError:
-        raise InputError("The rows of the estimate's scores differ in length.") from None
+    values = as_array(given, "scores")
     if values.shape == shape[:1]:
         return np.eye(len(classes))[[_index(label, classes) for label in values.tolist()]]
     if values.shape != shape:
@@ -50,7 +43,7 @@ def _scores(given: Any, observation: Observation) -> Floats:
             f"`predict` must return Classified, scores of the shape {shape} (clips, classes), or "
             f"a class for each of the {shape[0]:,} clips, not {found}."
         )
-    scores = _numbers(values, "scores")
+    scores = as_numbers(values, "scores")
     if np.isnan(scores).any():
         raise InputError(f"A score of clip {np.isnan(scores).any(axis=1).argmax()} is NaN.")
     return scores
@@ -76,7 +69,7 @@ def _probabilities(
         return None
     if not hasattr(given, "__len__") or len(given) != len(shapes):
         raise InputError(f"The estimate's {name} need an array for each of {len(shapes):,} clips.")
-    arrays = tuple(_numbers(values, name) for values in given)
+    arrays = tuple(as_numbers(values, name) for values in given)
     for clip, (values, shape) in enumerate(zip(arrays, shapes, strict=True)):
         if values.shape != shape:
             raise InputError(
@@ -87,10 +80,3 @@ def _probabilities(
                 f"The {name} of clip {clip} hold {values[wrong][0]}, not a probability from 0 to 1."
             )
     return arrays
-
-
-def _numbers(values: Any, name: str) -> Floats:
-    try:
-        return np.array(values, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise InputError(f"The estimate's {name} must be numbers.") from None

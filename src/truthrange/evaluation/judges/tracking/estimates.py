@@ -1,11 +1,13 @@
 """From what a tracker returned to checked tracks, or to a message that says what to mend."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from truthrange.algorithms.estimates.parts import as_numbers
 from truthrange.arrays import Bools, Floats, Ints
 from truthrange.errors import InputError
 from truthrange.tasks.tracking import Tracks
@@ -15,6 +17,7 @@ COVARIANCE = ("var_x_m2", "cov_xy_m2", "var_y_m2")
 KNOWN = (*REQUIRED, "id", "covariance", *COVARIANCE)
 FARTHEST_M = 1e15
 ASYMMETRY = 1e-4
+_numbers = partial(as_numbers, kinds="iuf")
 
 
 def as_tracks(estimate: Any) -> Tracks:
@@ -61,20 +64,6 @@ def _columns(estimate: Any) -> Mapping[str, Any]:
     return {name: estimate[name] for name in KNOWN if name in names}
 
 
-def _numbers(values: Any, name: str) -> Floats:
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind == "O":
-            array = np.array(array.tolist(), dtype=float)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"The estimate's {name} is not an array of numbers: {error}") from None
-    if array.dtype.kind not in "iuf":
-        raise InputError(f"The estimate's {name} holds {array.dtype.name}. Give real numbers.")
-    if hasattr(values, "filled"):
-        array = values.astype(float).filled(np.nan)
-    return array.astype(float, copy=False)
-
-
 def _column(columns: Mapping[str, Any], name: str, rows: int) -> Floats:
     return _one_a_row(_numbers(columns[name], name), name, rows)
 
@@ -113,7 +102,8 @@ def _ids(labels: NDArray[Any], time_s: Floats) -> Ints:
 
 
 def _check_unique(time_s: Floats, ids: Ints) -> None:
-    if (time_s[1:] > time_s[:-1]).all():
+    later = time_s[1:] > time_s[:-1]
+    if later.all() or (later | ((time_s[1:] == time_s[:-1]) & (ids[1:] > ids[:-1]))).all():
         return
     order = np.lexsort((ids, time_s))
     time_s, ids = time_s[order], ids[order]
