@@ -138,7 +138,7 @@ class Masts:
         """The frame, the receiver and the shift of each tone that is heard of n emitters."""
         radio = self.radio
         row, place, offset_m = self._within_reach(at_m)
-        sight = Sight(pairs(offset_m), pairs(velocity_mps[row]), MAST_M)
+        sight = Sight(offset_m.real, offset_m.imag, pairs(velocity_mps[row]), MAST_M)
         shift_hz = sight.rate(doppler_hz_per_mps(radio.carrier_hz))
         shift_hz += radio.noise_hz * rng.standard_normal(len(row))
         caught = rng.random(len(row)) >= radio.miss_probability
