@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from truthrange.algorithms.dynamics.codebook import Codebook
 from truthrange.algorithms.dynamics.descriptors import LDSDescriptor
 from truthrange.algorithms.dynamics.machines import HistogramSVM, SystemSVM
+from truthrange.algorithms.sequences.scores import class_scores
 from truthrange.algorithms.sequences.skeletons import labelled_clips, prepared, skeleton_clips
 from truthrange.arrays import Floats, Ints
 from truthrange.errors import Skip
@@ -39,10 +40,8 @@ class _Gestures(ABC):
 
     def predict(self, observation: Observation) -> Classified:
         clips = skeleton_clips(observation.clips, self._joints)
-        scores = np.zeros((len(clips), len(observation.classes)))
-        if clips:
-            scores[:, self._known] = self._scores(clips)
-        return Classified(scores)
+        scores = self._scores(clips) if clips else np.zeros((0, len(self._known)))
+        return class_scores(scores, self._known, observation)
 
 
 @dataclass

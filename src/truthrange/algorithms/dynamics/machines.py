@@ -3,28 +3,28 @@
 from typing import Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.svm import SVC, LinearSVC
 
 from truthrange.algorithms.dynamics.codebook import FARTHEST, normal, some, term_frequencies
+from truthrange.algorithms.sequences.scores import margin_shares
 from truthrange.arrays import Bools, Floats, Ints
 
 
 class SystemSVM:
-    """An SVM on the kernel exp(−d²/s), where s is the median squared distance times `width`.
+    """An SVM on the kernel exp(−d²/s), where s is the median squared distance.
 
     That kernel is indefinite, so systems are mapped onto its positive part at `landmarks`
     training systems (Nyström's method), and the machine is linear there.
     """
 
-    def __init__(self, penalty: float, landmarks: int, seed: int, width: float = 1.0) -> None:
+    def __init__(self, penalty: float, landmarks: int, seed: int) -> None:
         self._svm = LinearSVC(C=penalty, class_weight="balanced", dual=False)
-        self._count, self._seed, self._width = landmarks, seed, width
+        self._count, self._seed = landmarks, seed
 
     def fit(self, systems: Floats, labels: Ints) -> Self:
         self._landmarks = normal(some(systems, self._count, self._seed))
         squared = np.minimum(self._landmarks.distances(self._landmarks), FARTHEST)
-        self._scale = self._width * max(float(np.median(squared)), 1e-6)
+        self._scale = max(float(np.median(squared)), 1e-6)
         values, vectors = np.linalg.eigh(np.exp(-squared / self._scale))
         # Parts no larger than the most negative one are as much artefact as it is.
         kept = values > min(max(-values[0], 1e-6), values[-1] / 2)
@@ -33,7 +33,7 @@ class SystemSVM:
         return self
 
     def predict_proba(self, systems: Floats) -> Floats:
-        return _shares(self._svm.decision_function(self._features(systems)))
+        return margin_shares(self._svm.decision_function(self._features(systems)))
 
     def _features(self, systems: Floats) -> Floats:
         squared = normal(systems).distances(self._landmarks)
@@ -51,11 +51,4 @@ class HistogramSVM:
         return self
 
     def predict_proba(self, counts: Floats) -> Floats:
-        return _shares(self._svm.decision_function(np.sqrt(term_frequencies(counts))))
-
-
-def _shares(margins: Floats) -> Floats:
-    """Margins as scores that sum to one: the same decision, and not calibrated."""
-    if margins.ndim == 1:
-        margins = np.stack([-margins, margins], axis=1)
-    return np.asarray(softmax(margins, axis=1))
+        return margin_shares(self._svm.decision_function(np.sqrt(term_frequencies(counts))))

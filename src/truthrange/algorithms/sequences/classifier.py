@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from truthrange.algorithms.estimators import EstimatorKind
+from truthrange.algorithms.sequences.scores import by_class, class_scores
 from truthrange.algorithms.sequences.skeletons import (
-    class_scores,
     labelled_clips,
     prepared,
     resampled,
@@ -95,8 +95,7 @@ class Classifier:
         votes = np.eye(len(self._labels))[self._model.predict(inputs)]
         if not hasattr(self._model, "decision_function"):
             return np.asarray(votes)
-        margins = self._model.decision_function(inputs)
-        margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
+        margins = by_class(self._model.decision_function(inputs))
         pairwise = getattr(self._model, "decision_function_shape", None) == "ovo"
         return np.asarray(votes if pairwise or margins.shape != votes.shape else margins)
 

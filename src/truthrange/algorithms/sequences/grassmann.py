@@ -8,12 +8,10 @@ import numpy as np
 from pydantic import Field
 from scipy.linalg import solve
 from scipy.ndimage import uniform_filter1d
-from scipy.special import softmax
 
 from truthrange.algorithms.sequences.motion import FRAMES, Describer, Halves, steadied
+from truthrange.algorithms.sequences.scores import class_scores, regression_shares
 from truthrange.algorithms.sequences.skeletons import (
-    SHARPNESS,
-    class_scores,
     labelled_clips,
     prepared,
     resampled,
@@ -73,7 +71,7 @@ class Grassmann:
             described, _ = self._describe(_stacked(clips[start : start + SAMPLE]))
             self._standardise(described)
             outputs[start : start + SAMPLE] = self._kernel(described) @ self._weights
-        return class_scores(softmax(SHARPNESS * outputs, axis=1), self._labels, observation)
+        return class_scores(regression_shares(outputs), self._labels, observation)
 
     def _describe(self, clips: Floats) -> tuple[Halves, list[list[int]]]:
         """All descriptors side by side, and in each half the width of each descriptor."""

@@ -7,8 +7,8 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
+from truthrange.algorithms.sequences.scores import class_scores
 from truthrange.algorithms.sequences.skeletons import (
-    class_scores,
     labelled_clips,
     prepared,
     skeleton_clips,

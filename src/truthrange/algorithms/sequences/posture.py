@@ -6,11 +6,9 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
-from scipy.special import softmax
 
+from truthrange.algorithms.sequences.scores import class_scores, regression_shares
 from truthrange.algorithms.sequences.skeletons import (
-    SHARPNESS,
-    class_scores,
     labelled_clips,
     prepared,
     skeleton_clips,
@@ -42,7 +40,7 @@ class MeanPose:
         poses = _mean_poses(skeleton_clips(observation.clips, len(self._centre) // 3))
         poses = poses.reshape(-1, len(self._centre))  # also where there is no clip
         outputs = (poses - self._centre) @ self._weights + self._shares
-        return class_scores(softmax(SHARPNESS * outputs, axis=1), self._labels, observation)
+        return class_scores(regression_shares(outputs), self._labels, observation)
 
 
 def _mean_poses(clips: Sequence[Floats]) -> Floats:

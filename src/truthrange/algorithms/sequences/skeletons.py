@@ -6,10 +6,7 @@ import numpy as np
 
 from truthrange.arrays import Floats, Ints
 from truthrange.errors import InputError, Skip
-from truthrange.tasks.sequences import Classified, Clip, Observation, SequencesEpisode, Video
-
-SHARPNESS = 8.0
-"""From regression outputs, near 0 or 1, to logits. It changes no decision."""
+from truthrange.tasks.sequences import Clip, SequencesEpisode, Video
 
 
 def skeleton_clips(clips: Iterable[Clip], joints: int | None = None) -> list[Floats]:
@@ -70,8 +67,9 @@ def normalised(clip: Floats) -> Floats:
     return centred / (float(radius) or float(np.abs(centred).max()) or 1.0)
 
 
-def sampled(clip: Floats, times: Floats) -> Floats:
-    """The clip at fractional frame numbers, by linear interpolation."""
+def resampled(clip: Floats, length: int) -> Floats:
+    """`length` evenly spaced frames from the first to the last, by linear interpolation."""
+    times = np.arange(length) * (len(clip) - 1) / max(length - 1, 1)
     before = times.astype(int)
     after = np.minimum(before + 1, len(clip) - 1)
     share = (times - before).reshape(-1, *[1] * (clip.ndim - 1))
@@ -79,20 +77,7 @@ def sampled(clip: Floats, times: Floats) -> Floats:
     return np.asarray(start + share * (clip[after] - start))
 
 
-def resampled(clip: Floats, length: int) -> Floats:
-    """`length` evenly spaced frames, from the first to the last."""
-    return sampled(clip, np.arange(length) * (len(clip) - 1) / max(length - 1, 1))
-
-
 def prepared(clip: Floats, length: int | None = None) -> Floats:
     """Mended, normalised and, if a `length` is given, resampled."""
     clip = normalised(mended(clip))
     return clip if length is None else resampled(clip, length)
-
-
-def class_scores(scores: Floats, labels: Ints, observation: Observation) -> Classified:
-    """From scores for the `labels` met in training. Any other class scores below all of them."""
-    lowest = scores.min(initial=0.0)
-    every = np.full((len(scores), len(observation.classes)), lowest - (lowest < 0))
-    every[:, labels] = scores
-    return Classified(every)

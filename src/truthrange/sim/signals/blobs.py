@@ -5,10 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from truthrange.arrays import Bools, Floats
+from truthrange.arrays import Bools, Floats, Singles
 from truthrange.errors import InputError
-
-Pixels = NDArray[np.float32]
 
 _DEVIATIONS = 3.5
 """Three pixels side by side must be this far above the noise: 10⁻¹¹ of pixels by chance."""
@@ -33,7 +31,7 @@ class Blobs:
     """(b,) the largest excess of a pixel"""
 
 
-def median_background(frames: ArrayLike) -> Pixels:
+def median_background(frames: ArrayLike) -> Singles:
     """(h, w) the median of `frames` (f, h, w), which should be spread over the recording."""
     stack = np.asarray(frames, dtype=np.float32)
     if stack.ndim != 3 or not stack.size:
@@ -84,7 +82,7 @@ def find_blobs(
     return Blobs(xy_m, spread * gsd_m, flux, flux_deviation, peak)
 
 
-def _level_and_noise(excess: Pixels) -> tuple[float, float]:
+def _level_and_noise(excess: Singles) -> tuple[float, float]:
     """The median and the deviation of a few thousand pixels, unmoved by vehicles and cloud."""
     flat = excess.ravel()
     stride = max(len(flat) // 2000, 1) | 1
@@ -102,7 +100,7 @@ def _widened(occupied: Bools) -> NDArray[np.intp]:
     return np.flatnonzero(np.convolve(occupied, np.ones(2 * reach + 1))[reach:-reach])
 
 
-def _stands_out(seen: Pixels, ground: Pixels) -> bool:
+def _stands_out(seen: Singles, ground: Singles) -> bool:
     """Is it warm in the frame itself? A trace that cloud left in the background is not."""
     order, quarter = (seen - ground).argsort(), len(seen) // 4
     rim, top = order[:-quarter], order[-quarter:]
@@ -110,7 +108,7 @@ def _stands_out(seen: Pixels, ground: Pixels) -> bool:
 
 
 def _centroid(
-    at: NDArray[np.intp], seen: Pixels, ground: Pixels, noise: float
+    at: NDArray[np.intp], seen: Singles, ground: Singles, noise: float
 ) -> tuple[float, ...]:
     """The row, column, deviation, flux, flux's deviation and peak of the pixels `at` (2, p).
 

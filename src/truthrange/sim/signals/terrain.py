@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from truthrange.arrays import Floats
+from truthrange.arrays import Floats, Singles
 from truthrange.sim.areas import Area
-from truthrange.sim.signals.blobs import Pixels
 from truthrange.tasks.tracking import Shape
 
 Window = tuple[slice, slice]
@@ -48,7 +47,7 @@ class Grid:
 
 def paint_ground(
     grid: Grid, roads: Sequence[Shape], blur_m: float, rng: np.random.Generator
-) -> Pixels:
+) -> Singles:
     """(h, w) ploughed fields, scattered trees and the roads, as the optics blur them."""
     from scipy.ndimage import gaussian_filter
 
@@ -61,7 +60,7 @@ def paint_ground(
     return np.asarray(gaussian_filter(ground, blur_m / grid.gsd_m), dtype=np.float32)
 
 
-def mottle(grid: Grid, size_m: float, rng: np.random.Generator) -> Pixels:
+def mottle(grid: Grid, size_m: float, rng: np.random.Generator) -> Singles:
     """(h, w) smooth noise with a deviation near one and features of about `size_m`."""
     from PIL import Image
 
@@ -70,7 +69,9 @@ def mottle(grid: Grid, size_m: float, rng: np.random.Generator) -> Pixels:
     return np.asarray(knots.resize(grid.shape[::-1], Image.Resampling.BICUBIC))
 
 
-def veil(grid: Grid, area: Area, time_s: float, texture: Pixels) -> tuple[Window, Pixels, Pixels]:
+def veil(
+    grid: Grid, area: Area, time_s: float, texture: Singles
+) -> tuple[Window, Singles, Singles]:
     """The pixels that an occluder may cover, its opacity there, and its temperature."""
     kelvin, variation, edge_m = _LOOKS[area.kind]
     low, high = area.outline_m.min(axis=0), area.outline_m.max(axis=0)

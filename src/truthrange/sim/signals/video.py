@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from truthrange.arrays import Floats
+from truthrange.arrays import Floats, Singles
 from truthrange.randomness import Streams
 from truthrange.sim.areas import Area
 from truthrange.sim.infrared import Infrared
 from truthrange.sim.routes import Point
 from truthrange.sim.sensors import Readings
-from truthrange.sim.signals.blobs import Pixels, find_blobs, median_background
+from truthrange.sim.signals.blobs import find_blobs, median_background
 from truthrange.sim.signals.extracted import Extracting
 from truthrange.sim.signals.terrain import ROAD_K, Grid, mottle, paint_ground, veil
 from truthrange.sim.world import States
@@ -95,11 +95,11 @@ class _Film:
 
     grid: Grid
     stated_origin_m: Point
-    ground: Pixels
-    clear: Pixels
+    ground: Singles
+    clear: Singles
     """(h, w) how much of a vehicle shows through the occluders that stand still"""
     clouds: tuple[Area, ...]
-    billows: Pixels
+    billows: Singles
     times_s: Floats
     xy_m: Floats
     headings_rad: Floats
@@ -128,7 +128,7 @@ class _Film:
             kelvin -= pool[1, starts[i, 1] :][:size].reshape(kelvin.shape)
             yield Frame(time_s, kelvin, self.grid.gsd_m, self.stated_origin_m)
 
-    def _add_vehicle(self, kelvin: Pixels, xy_m: Floats, heading_rad: float) -> None:
+    def _add_vehicle(self, kelvin: Singles, xy_m: Floats, heading_rad: float) -> None:
         """A rectangle under Gaussian blur is a product of differences of the normal integral."""
         from scipy.special import ndtr
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from truthrange.algorithms.sequences.scores import margin_shares
 from truthrange.algorithms.sequences.video.blocks import Block, patch_means
 from truthrange.algorithms.sequences.video.lbp import lbp_top
 from truthrange.algorithms.sequences.video.pipeline import Gated, PatchClassifier
@@ -31,11 +32,9 @@ class MeanColour(PatchClassifier):
         self._covariances = np.array([np.cov(group.T, bias=True) + np.eye(3) for group in groups])
 
     def probabilities(self, rows: NDArray[Any]) -> Floats:
-        from scipy.special import softmax
-
         offsets = rows - self._means[:, None]
         distances = (offsets @ np.linalg.inv(self._covariances) * offsets).sum(axis=2).T
-        return np.asarray(softmax(-(distances + np.linalg.slogdet(self._covariances)[1]) / 2, 1))
+        return margin_shares(-(distances + np.linalg.slogdet(self._covariances)[1]) / 2)
 
 
 @dataclass
@@ -57,9 +56,4 @@ class LBPTOP(PatchClassifier):
         self._svm.fit(sample.rows - self._centre, sample.labels)
 
     def probabilities(self, rows: NDArray[Any]) -> Floats:
-        from scipy.special import softmax
-
-        margins = self._svm.decision_function(rows - self._centre)
-        if margins.ndim == 1:
-            margins = np.stack([-margins, margins], axis=1)
-        return np.asarray(softmax(margins, axis=1))
+        return margin_shares(self._svm.decision_function(rows - self._centre))

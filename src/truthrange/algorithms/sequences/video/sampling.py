@@ -48,8 +48,6 @@ class Sample:
 
     rows: NDArray[Any]
     labels: Ints
-    clips: Ints
-    """indices into `examples(training)`"""
 
 
 @dataclass
@@ -124,7 +122,7 @@ def sample_patches(
     quota = max(limit // classes, 1)
     bar = np.ones(classes)
     held: list[tuple[NDArray[Any], ...]] = []
-    for index, clip in enumerate(clips):
+    for clip in clips:
         for layer, block in enumerate(clip.blocks()):
             labels, tickets = clip.patch_labels(layer, block.grid), rng.random(block.grid)
             allowed = places(block, clip.observation, gated)
@@ -136,22 +134,22 @@ def sample_patches(
             else:
                 rows = describe(block, where) if where.any() else None
             if rows is not None and len(rows):
-                held.append((rows, labels[where], np.full(len(rows), index), tickets[where]))
+                held.append((rows, labels[where], tickets[where]))
             if sum(len(part[1]) for part in held) > 1.5 * quota * classes:
                 held = [_lowest_tickets(held, quota, bar)]
     if not held:
         raise Skip("the training clips have no labelled patch that moves and has the right colour")
-    return Sample(*_lowest_tickets(held, quota, bar)[:3])
+    return Sample(*_lowest_tickets(held, quota, bar)[:2])
 
 
 def _lowest_tickets(
     held: list[tuple[NDArray[Any], ...]], quota: int, bar: NDArray[np.float64]
 ) -> tuple[NDArray[Any], ...]:
     """Keep `quota` of each class, and lower `bar` to the highest ticket of each full class."""
-    rows, labels, clips, tickets = (np.concatenate(column) for column in zip(*held, strict=True))
+    rows, labels, tickets = (np.concatenate(column) for column in zip(*held, strict=True))
     for label in range(len(bar)):
         drawn = tickets[labels == label]
         if len(drawn) > quota:
             bar[label] = np.partition(drawn, quota)[quota]
     kept = tickets < bar[labels]
-    return rows[kept], labels[kept], clips[kept], tickets[kept]
+    return rows[kept], labels[kept], tickets[kept]

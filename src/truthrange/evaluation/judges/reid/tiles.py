@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 Pixels = NDArray[np.uint8]
-
 HEIGHT, WIDTH = 96, 40
 GAP = 6
 WHITE = 255
