@@ -34,6 +34,15 @@ def test_documents_past_the_limits_are_refused(text):
         parse_yaml(text, "test")
 
 
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [("a:\n\tb: 1", "Line 2 has a tab"), ("a:\xa01\nb: 2", "Line 1 has a no-break")],
+)
+def test_what_only_looks_like_a_space_is_named(text, hint):
+    with pytest.raises(InputError, match=hint):
+        parse_yaml(text, "test")
+
+
 def test_a_file_saved_on_windows_reads_and_keeps_its_lines(tmp_path):
     path = tmp_path / "étude.yaml"
     path.write_bytes(b"\xef\xbb\xbfa: 1\r\n\r\nb:\r\n  - x\r\n  - c.d: 2\r\n")

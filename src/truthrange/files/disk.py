@@ -18,12 +18,17 @@ def existing(path: Path) -> Path:
     raise InputError(f"{path}: no such file or folder.{f' {hint}' if hint[-1] == '?' else ''}")
 
 
+def bounded(path: Path, max_bytes: int) -> Path:
+    """`path`, if what is there has at most `max_bytes`. Ask before hashing it, which is slow."""
+    if existing(path).stat().st_size > max_bytes:
+        raise InputError(f"{path}: larger than the limit of {max_bytes / 1e6:,g} MB.")
+    return path
+
+
 def read_text(path: Path, max_bytes: int) -> str:
     """The text of a UTF-8 file of at most `max_bytes`."""
     try:
-        if existing(path).stat().st_size > max_bytes:
-            raise InputError(f"{path}: larger than the limit of {max_bytes / 1e6:,g} MB.")
-        return path.read_text(encoding="utf-8-sig")
+        return bounded(path, max_bytes).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(

@@ -1,6 +1,7 @@
 """YAML documents: safe, version 1.2, bounded, and able to say on which line a key stands."""
 
 import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -65,7 +66,16 @@ def parse_yaml(text: str, source: str, max_values: int = MAX_VALUES) -> Any:
         mark = getattr(error, "problem_mark", None)
         place = f"{source}, line {mark.line + 1}" if mark else source
         cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise InputError(f"{place}: not valid YAML: {cause}.") from None
+        raise InputError(f"{place}: not valid YAML: {cause}.{_unseen(text)}") from None
+
+
+def _unseen(text: str) -> str:
+    """What looks like a space in an editor, and is none to YAML."""
+    found = re.search(r"(?m)(?:^ *|[:-])([\t\xa0])", text)
+    if not found:
+        return ""
+    line = text.count("\n", 0, found.end()) + 1
+    return f" Line {line} has a {'tab' if found[1].isascii() else 'no-break space'}: type spaces."
 
 
 def format_yaml(content: Any, *, inline: bool = False) -> str:
@@ -91,6 +101,13 @@ def _yaml() -> YAML:
 
 def _check_size(text: str, source: str, max_values: int) -> None:
     """Count values as aliases would expand them, without building any."""
+    too_large = (
+        f"too large: the limits are {MAX_DEPTH} levels and {max_values:,} values, "
+        "with aliases expanded."
+    )
+    # Parsing up to the limit takes seconds, but the marks before items and after keys tell at once.
+    if max(text.count(",") + text.count("- "), 2 * text.count(": ")) > max_values:
+        raise InputError(f"{source}: {too_large}")
     count = 0
     sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
@@ -106,7 +123,4 @@ def _check_size(text: str, source: str, max_values: int) -> None:
                 opened.append((event.anchor, count))
             count += 1
         if len(opened) > MAX_DEPTH or count > max_values:
-            raise InputError(
-                f"{source}, line {event.start_mark.line + 1}: too large: the limits are "
-                f"{MAX_DEPTH} levels and {max_values:,} values, with aliases expanded."
-            )
+            raise InputError(f"{source}, line {event.start_mark.line + 1}: {too_large}")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -64,6 +66,21 @@ def test_the_leads_are_the_paired_intervals(stored):
     assert segment[:, 0] == pytest.approx(stats.ttest_rel(b, a).confidence_interval(), abs=2e-3)
     effect = float(leads.get_yticklabels()[0].get_text().removeprefix("d = "))
     assert effect == pytest.approx((b - a).mean() / (b - a).std(ddof=1), rel=0.01)
+
+
+@pytest.mark.parametrize(("better", "order"), [("lower", "abc"), ("higher", "cba")])
+def test_the_standings_are_drawn_as_the_verdict_has_them(stored, better, order):
+    results = stored(["s"], list("bca"), lambda _, a, __: 1 + "abc".index(a.name))
+    error, *costs = results.layout.metrics["made-up"]
+    layout = replace(results.layout, metrics={"made-up": [replace(error, better=better), *costs]})
+    (section,) = outline(replace(results, layout=layout))
+    means, leads = pictures(section)["standings"].figure.axes
+    assert section.verdict.startswith(f"{order[0]} wins")
+    assert "".join(tick.get_text() for tick in means.get_yticklabels()) == order
+    assert means.yaxis_inverted()
+    drawn = [line.get_xdata()[0] for line in means.lines]
+    assert drawn == pytest.approx([1 + "abc".index(name) for name in order], abs=0.03)
+    assert [line.get_xdata()[0] for line in leads.lines[1:]] == pytest.approx([1, 2], abs=0.03)
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1))

@@ -218,6 +218,9 @@ def test_ranks_across_scenarios_are_friedmans():
     (across,) = overall(results_of(*scenes(*rows)))
     assert across.mean_ranks == {"a": 1, "b": 2.5, "c": 2.5}
     assert across.p == pytest.approx(stats.friedmanchisquare(*np.transpose(rows)).pvalue)
+    # 12 × (1 + 2 × 2.5² − 12) = 18 without the correction, and 18 / (1 − 24 / 288) with it.
+    assert across.friedman.chi2_uncorrected == pytest.approx(18)
+    assert "χ² with the tie correction is 19.6 " in across.note
     assert across.cliques == [["b", "c"]]
     assert "a has the best mean rank, 1, and is ahead of every other" in across.verdict
 

@@ -11,14 +11,15 @@ from pydantic import Field
 
 from truthrange.arrays import Bools, Ints
 from truthrange.errors import InputError, suggest
-from truthrange.files.disk import content_digest, existing
+from truthrange.files.disk import bounded, content_digest, existing
 from truthrange.files.layout import column_key
+from truthrange.files.tables import MAX_BYTES
 from truthrange.randomness import Streams
 from truthrange.scenarios.base import Scenario
 from truthrange.scenarios.recorded import graph_tables as tables
 from truthrange.scenarios.recorded.graph_gml import read_gml
 from truthrange.scenarios.recorded.graph_graphml import read_graphml
-from truthrange.scenarios.recorded.graph_record import CUE, FOREGROUND, Graph
+from truthrange.scenarios.recorded.graph_record import CUE, FOREGROUND, MAX_GRAPH_BYTES, Graph
 from truthrange.tasks.discovery import DiscoveryEpisode
 
 SMALLEST_COMMUNITY = 5
@@ -47,7 +48,7 @@ class RecordedGraph(Scenario):
         if existing(path).suffix.lower() in READERS:
             if self.nodes:
                 raise InputError(f"nodes: only for an edge table; {path.name} holds its own nodes.")
-            return [path]
+            return [bounded(path, MAX_GRAPH_BYTES)]
         nodes = self.nodes or tables.beside(path, "nodes.csv", tables.SITES_FILE)
         if nodes is None:
             raise InputError(
@@ -55,7 +56,7 @@ class RecordedGraph(Scenario):
                 "table with the communities. Name it with `nodes`, or put nodes.csv beside it."
             )
         search = tables.search_beside(path)
-        return [path, existing(nodes), *([search] if search else [])]
+        return [bounded(path, MAX_BYTES), bounded(nodes, MAX_BYTES), *([search] if search else [])]
 
     @property
     def repeats(self) -> bool:

@@ -49,7 +49,8 @@ def read_mot_truth(path: Path) -> MotTruth:
     """
     rows, values = _read(path)
     width = values.shape[1]
-    rows.refuse(np.isnan(values[:, 6:7]).any(axis=1), "column 7 is empty, but must be 0 or 1.")
+    if width > 6:
+        rows.refuse(np.isnan(values[:, 6]), "column 7 is empty, but must be 0 or 1.")
     scored = values[:, 6] != 0 if width > 6 else np.ones(len(values), bool)
     classes = np.full(len(values), float(PEDESTRIAN))
     if width in (8, 9) and (values[:, 7] > 0).any():

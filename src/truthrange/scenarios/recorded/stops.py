@@ -7,9 +7,9 @@ import numpy as np
 
 from truthrange.arrays import Floats, Ints
 from truthrange.errors import InputError
-from truthrange.files.disk import existing
+from truthrange.files.disk import bounded, existing
 from truthrange.files.places import COORDINATES, in_metres, shared_columns
-from truthrange.files.tables import Table, read_table, write_table
+from truthrange.files.tables import MAX_BYTES, Table, read_table, write_table
 from truthrange.files.times import A_DAYS_EVENTS_S, read_times
 from truthrange.scenarios.base import Scenario
 from truthrange.tasks.destinations import (
@@ -67,7 +67,7 @@ class RecordedStops(Scenario):
 
 def table_at(path: Path) -> Path:
     """The table of stops that `path` is, or holds."""
-    return existing(path / STOPS) if existing(path).is_dir() else path
+    return bounded(path / STOPS if existing(path).is_dir() else path, MAX_BYTES)
 
 
 def read_stops_table(path: Path) -> Table:

@@ -9,9 +9,9 @@ import numpy as np
 
 from truthrange.arrays import Floats, Ints
 from truthrange.errors import InputError, suggest
-from truthrange.files.disk import existing
+from truthrange.files.disk import bounded, existing
 from truthrange.files.layout import column_key
-from truthrange.files.tables import Table, read_table, write_table
+from truthrange.files.tables import MAX_BYTES, Table, read_table, write_table
 from truthrange.files.times import read_times
 from truthrange.scenarios.base import Scenario
 from truthrange.scenarios.recorded.sensors import read_sensors, write_sensors
@@ -49,7 +49,8 @@ class RecordedTracking(Scenario):
     def files(self) -> Sequence[Path]:
         # In any letter case, so that a folder from Windows or macOS reads the same everywhere.
         found = {file.name.lower(): file.name for file in sorted(existing(self.path).glob("*"))}
-        return [self.path / found.get(name, name) for name in FILES]
+        paths = [self.path / found.get(name, name) for name in FILES]
+        return [bounded(path, MAX_BYTES) if path.exists() else path for path in paths]
 
     def generate(self, seed: int = 0) -> TrackingEpisode:
         if existing(self.path).is_file():

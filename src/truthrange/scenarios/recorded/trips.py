@@ -11,8 +11,8 @@ from pydantic import Field
 
 from truthrange.arrays import Floats
 from truthrange.errors import InputError
-from truthrange.files.disk import content_digest, existing
-from truthrange.files.tables import Table, read_table
+from truthrange.files.disk import bounded, content_digest
+from truthrange.files.tables import MAX_BYTES, Table, read_table
 from truthrange.files.times import A_DAYS_EVENTS_S, read_times
 from truthrange.randomness import Streams
 from truthrange.scenarios.base import Scenario
@@ -67,10 +67,11 @@ class RecordedTrips(Scenario):
         return _read(*self._files(), self.columns, self.skip_broken_trips, digests)
 
     def _files(self) -> tuple[Path, Path | None, Path | None]:
-        path = existing(self.path / tables.TRIPS_FILE if self.path.is_dir() else self.path)
+        path = self.path / tables.TRIPS_FILE if self.path.is_dir() else self.path
+        bounded(path, MAX_BYTES)
         search = tables.search_beside(path)
         sites = self.sites or (search and path.with_name(tables.SITES_FILE))
-        return path, sites and existing(sites), search
+        return path, sites and bounded(sites, MAX_BYTES), search
 
 
 @lru_cache(maxsize=4)

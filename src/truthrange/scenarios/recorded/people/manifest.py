@@ -2,7 +2,6 @@
 
 import os
 import re
-from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from truthrange.arrays import Bools, Ints
 from truthrange.errors import InputError
 from truthrange.files.tables import Table, read_table
+from truthrange.files.times import read_times
 from truthrange.scenarios.recorded.people.roster import GALLERY, MAX_IMAGES, OPEN, PROBE, Roster
 from truthrange.scenarios.recorded.sequences.manifest import clip_name
 from truthrange.tasks.reid import JUNK
@@ -25,7 +25,7 @@ def read_manifest(path: Path) -> Roster:
     table = read_table(path, ("file", "person", "camera"), _OPTIONAL)
     if not 0 < len(table) <= MAX_IMAGES:
         raise InputError(f"{path}: {len(table):,} images; from 1 to {MAX_IMAGES:,} are allowed.")
-    _refuse_near_names(table)
+    table.refuse_near_names("mask", "split", "role")
     train, roles = _parts(table)
     people, labelled = _people(table, train, roles)
     camera_names, cameras = _numbered(table, "camera")
@@ -33,7 +33,7 @@ def read_manifest(path: Path) -> Roster:
         path,
         path.parent,
         _files(table),
-        [clip_name(cell) for cell in table.text("mask", allow_empty=True)],
+        [clip_name(cell) for cell in table.text("mask", allow_empty=True, na_is_empty=True)],
         people,
         cameras,
         camera_names,
@@ -42,20 +42,10 @@ def read_manifest(path: Path) -> Roster:
         roles,
         _rooms(table, train),
         table.labels("episode", allow_empty=True)[1],
-        table.numbers("time_s") if "time_s" in table else None,
+        # Only their order counts, which a spreadsheet's day numbers have too.
+        read_times((table, "time_s"), shortest_s=0)[0] if "time_s" in table else None,
         labelled,
     )
-
-
-def _refuse_near_names(table: Table) -> None:
-    """With `masks` or `splits` passed over, other things would be scored than the user meant."""
-    missing = [name for name in ("mask", "split", "role") if name not in table]
-    for name in table.layout.unexpected():
-        if near := get_close_matches(name.casefold(), missing, n=1, cutoff=0.8):
-            raise InputError(
-                f"{table.path}, line {table.layout.header_line}: the column '{name}' would be "
-                f"ignored. Did you mean '{near[0]}'?"
-            )
 
 
 def _files(table: Table) -> list[str]:
