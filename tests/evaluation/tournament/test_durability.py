@@ -54,7 +54,7 @@ random.seed(0)
 for round in range(kills + 1):
     told, tell = os.pipe()
     if not (child := os.fork()):
-        progress = lambda done, _: os.write(tell, b"%d " % done) if round < kills else None
+        progress = lambda done, *_: os.write(tell, b"%d " % done) if round < kills else None
         runner.run_plan(plan, out, runner.Options(), out, progress)
         os._exit(0)
     os.close(tell)

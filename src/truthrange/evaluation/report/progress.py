@@ -9,26 +9,37 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 LOG_EVERY_S = 10.0
+_STATES = {False: "left", True: "compiling"}
 
 
 @contextmanager
-def progress_bar(planned: int, *, shown: bool) -> Iterator[Callable[[int, int], None]]:
-    """A callback for (done, to do). A terminal gets a bar; a log gets a line now and then."""
+def progress_bar(planned: int, *, shown: bool) -> Iterator[Callable[[int, int, bool], None]]:
+    """A callback for (done, to do, compiling). A terminal gets a bar, and a log a few lines."""
     console = Console(stderr=True, quiet=not shown, highlight=False)
     live = shown and (console.is_terminal or console.is_jupyter)
-    columns = ("trials", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left")
+    columns = (
+        "trials",
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        "{task.description}",
+    )
     bar = Progress(*columns, console=console, transient=True, disable=not live)
     task = bar.add_task("")
     started_s = logged_s = time.monotonic()
-    to_do = 0
+    to_do, compiled = 0, False
 
-    def advance(done: int, total: int) -> None:
-        nonlocal logged_s, to_do
+    def advance(done: int, total: int, compiling: bool) -> None:
+        nonlocal logged_s, to_do, compiled
         to_do, now_s = total, time.monotonic()
-        bar.update(task, completed=done, total=total)
-        if not live and done and now_s - logged_s > LOG_EVERY_S:
-            left = timedelta(seconds=round((now_s - started_s) * (total - done) / done))
-            console.print(f"{done:,} of {total:,} trials, {left} left")
+        if compiling and not compiled:
+            console.print("Compiling the kernels, which makes a first run slow.")
+        compiled |= compiling
+        bar.update(task, completed=done, total=total, description=_STATES[compiling])
+        if not live and (done or compiling) and now_s - logged_s > LOG_EVERY_S:
+            left_s = round((now_s - started_s) * (total - done) / max(done, 1))
+            state = "compiling" if compiling else f"{timedelta(seconds=left_s)} left"
+            console.print(f"{done:,} of {total:,} trials, {state}")
             logged_s = now_s
 
     if live:

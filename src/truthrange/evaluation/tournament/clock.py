@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from truthrange import reuse
 from truthrange.evaluation.tournament.gauge import Gauge
-from truthrange.evaluation.tournament.phases import DEADLINE, GRACE_S, PHASE, Phase
+from truthrange.evaluation.tournament.phases import COMPILING, DEADLINE, GRACE_S, PHASE, Phase
 
 # numba would otherwise search for its extensions in the first trial, outside its compiler lock.
 entrypoints.init_all()
@@ -37,6 +37,23 @@ class _WeighedMemory(reuse.Memory):
         result = super().recall(key, compute)
         self.found_bytes.setdefault(key, result.nbytes if ready else 0)
         return result
+
+
+class _Compiling(event.Listener):
+    """Tells the parent why a first run is slow. A kernel from the cache raises no such event."""
+
+    def __init__(self, shared: MutableSequence[float]) -> None:
+        self._shared = shared
+
+    def on_start(self, event: Any) -> None:
+        self._shared[COMPILING] += self._is_built_in(event)
+
+    def on_end(self, event: Any) -> None:
+        self._shared[COMPILING] -= self._is_built_in(event)
+
+    @staticmethod
+    def _is_built_in(event: Any) -> bool:
+        return str(getattr(event.data["dispatcher"], "__module__", "")).startswith("truthrange.")
 
 
 class Clock(event.Listener):
@@ -92,7 +109,10 @@ class Clock(event.Listener):
 
         machinery._find_and_load = timed
         try:
-            with event.install_listener("numba:compiler_lock", self):
+            with (
+                event.install_listener("numba:compiler_lock", self),
+                event.install_listener("numba:compile", _Compiling(self._shared)),
+            ):
                 yield
         finally:
             machinery._find_and_load = find_and_load

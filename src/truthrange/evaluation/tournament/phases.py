@@ -3,8 +3,8 @@
 from enum import IntEnum
 from typing import Protocol
 
-PHASE, DEADLINE = range(2)
-"""Places in the shared array."""
+PHASE, DEADLINE, COMPILING = range(3)
+"""Places in the shared array. The last counts the built-in kernels that are being compiled."""
 
 GRACE_S = 900.0
 """The least time allowed for what is not the algorithm's own work."""

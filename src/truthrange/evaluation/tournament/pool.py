@@ -1,25 +1,29 @@
 """Workers under a hard time limit. Whatever a trial does, it costs no other trial.
 
 Process pools limit and lose whole tasks. Here a task is all the trials of an episode, so that
-the episode is made once, yet each trial is timed, killed and blamed on its own.
+the episode is made once, yet each trial is timed, killed and blamed on its own. Where
+episodes are fewer than workers, each trial is a task, and the episode is handed over.
 """
 
+import itertools
 import os
 import signal
+import tempfile
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import wait
+from pathlib import Path
 from typing import cast
 
 import cloudpickle
 
 from truthrange.errors import InputError
 from truthrange.evaluation.tournament.launch import CONTEXT, launch, worker_environment
-from truthrange.evaluation.tournament.phases import DEADLINE, GRACE_S, PHASE, Phase
+from truthrange.evaluation.tournament.phases import COMPILING, DEADLINE, GRACE_S, PHASE, Phase
 from truthrange.evaluation.tournament.records import Outcome, Status, Trial
 from truthrange.evaluation.tournament.trial import Fixture, Job
 from truthrange.evaluation.tournament.worker import serve
@@ -42,7 +46,7 @@ class _Worker:
         self.jobs: deque[Job] = deque()
         self.channel, theirs = CONTEXT.Pipe()
         self._last_words, their_words = CONTEXT.Pipe(duplex=False)
-        starting = [Phase.STARTING, time.monotonic() + GRACE_S]
+        starting = [Phase.STARTING, time.monotonic() + GRACE_S, 0]
         self._shared = cast(Sequence[float], CONTEXT.RawArray("d", starting))
         self._timeout_s = timeout_s
         self._recent: deque[float] = deque()
@@ -62,6 +66,10 @@ class _Worker:
     @property
     def overdue(self) -> bool:
         return self._shared[PHASE] != Phase.IDLE and time.monotonic() > self._shared[DEADLINE]
+
+    @property
+    def compiling(self) -> bool:
+        return self._shared[COMPILING] > 0
 
     def give(self, job: Job) -> None:
         self.jobs.append(job)
@@ -130,10 +138,16 @@ class Pool:
         self._size = size
         self._workers: list[_Worker] = []
         self._returned: deque[Job] = deque()
+        self._shelves = ExitStack()
+
+    @property
+    def compiling(self) -> bool:
+        """Is a worker compiling one of the built-in kernels?"""
+        return any(worker.compiling for worker in self._workers)
 
     def play(self, jobs: Iterable[Job]) -> Iterator[list[Outcome]]:
         """Run `jobs`. Yields what has ended, often and even if nothing has."""
-        fresh = iter(jobs)
+        fresh = self._spread(iter(jobs))
         while busy := self._feed(fresh):
             ready = wait([w.channel for w in busy] + [w.process.sentinel for w in busy], TICK_S)
             ended: list[Outcome] = []
@@ -153,6 +167,18 @@ class Pool:
         """Kill the workers, with all that they started."""
         while self._workers:
             self._workers.pop().kill()
+        self._shelves.close()
+
+    def _spread(self, jobs: Iterator[Job]) -> Iterator[Job]:
+        """`jobs`, split into their trials if they are too few to keep every worker busy."""
+        first = list(itertools.islice(jobs, self._size))
+        for job in first:
+            if len(first) == self._size or len(job.keys) == 1:
+                yield job
+                continue
+            shelf = self._shelves.enter_context(tempfile.TemporaryDirectory(prefix="truthrange-"))
+            yield from (replace(job, keys=(key,), shelf=Path(shelf)) for key in job.keys)
+        yield from jobs
 
     def _feed(self, fresh: Iterator[Job]) -> list[_Worker]:
         """Hand out jobs, and return the workers that have any."""

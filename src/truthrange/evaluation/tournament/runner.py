@@ -1,5 +1,6 @@
 """Running a study into a folder: only what is missing or out of date."""
 
+import itertools
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +18,7 @@ from truthrange.evaluation.tournament.estimates import write_estimates
 from truthrange.evaluation.tournament.plan import Plan
 from truthrange.evaluation.tournament.pool import TICK_S, Pool
 from truthrange.evaluation.tournament.provenance import provenance
-from truthrange.evaluation.tournament.records import FAILED, Layout, Outcome
+from truthrange.evaluation.tournament.records import FAILED, Contest, Layout, Outcome
 from truthrange.evaluation.tournament.store import REPORT_NAME, Store, open_store
 from truthrange.evaluation.tournament.trial import Job
 
@@ -26,8 +27,8 @@ if TYPE_CHECKING:
 
 MAX_JOBS = 1024
 
-Progress = Callable[[int, int], None]
-"""Called with the number of trials done and the number to do in this run."""
+Progress = Callable[[int, int, bool], None]
+"""Called with the trials done, those to do in this run, and whether kernels are being compiled."""
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,10 @@ def run_plan(plan: Plan, out: Path, options: Options, origin: Path, progress: Pr
             if not isinstance(players, Pool) and described != (now := here | players.provenance):
                 store.describe_run(run, described := now)
             store.add(run, outcomes)
-            progress(done := done + len(outcomes), total)
+            done += len(outcomes)
+            progress(done, total, isinstance(players, Pool) and players.compiling)
 
-        progress(0, total)
+        progress(0, total, False)
         try:
             _commit_as_they_end(players.play(_jobs(layout, stored, options)), commit)
         except (InputError, ChildProcessError):
@@ -141,9 +143,16 @@ def _stored(store: Store, layout: Layout, options: Options) -> dict[str, set[int
 
 
 def _jobs(layout: Layout, stored: dict[str, set[int]], options: Options) -> Iterator[Job]:
-    """One for each episode with trials to run, so that it is made once."""
-    for index, contest in enumerate(layout.contests):
+    """One for each episode with trials to run, so that it is made once.
+
+    Every contest's first comes before any second, so that workers compile different kernels.
+    """
+
+    def of_contest(index: int, contest: Contest) -> Iterator[Job]:
         sketched = contest.seeds[: judge_of(contest.task).sketched_seeds]
         for seed in contest.seeds:
             if keys := tuple(key for key in contest.entrants if seed not in stored[key]):
                 yield Job(index, seed, keys, seed in sketched, options.keep_estimates)
+
+    queues = list(itertools.starmap(of_contest, enumerate(layout.contests)))
+    return itertools.chain(*(itertools.islice(queue, 1) for queue in queues), *queues)

@@ -4,9 +4,9 @@ import io
 import random
 import sys
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from truthrange.evaluation.tournament.packing import packed
 from truthrange.evaluation.tournament.phases import Phase, Timer
 from truthrange.evaluation.tournament.records import MEMORY, SECONDS, Outcome, Trial
 from truthrange.evaluation.tournament.scoring import Stored, scores_of
+from truthrange.evaluation.tournament.shelf import Value, made_once
 from truthrange.evaluation.tournament.signature import signature
 from truthrange.tasks.episode import Episode, Sealed
 
@@ -70,6 +71,8 @@ class Job:
     keys: tuple[str, ...]
     sketch: bool
     keep_estimates: bool
+    shelf: Path | None = None
+    """where the episode and its training are handed over, if other jobs have trials on it"""
 
 
 class Round:
@@ -79,21 +82,22 @@ class Round:
         self._fixture, self._job, self._timer, self._inputs = fixture, job, timer, inputs
         self._stage = "loading"
 
-    def play(self) -> Iterator[Outcome]:
-        """An outcome for each of the job's keys, in order. Bad recorded data is raised instead."""
+    def serves(self, job: Job) -> bool:
+        """Is `job` on the episode that this round holds?"""
+        return job.shelf is not None and job.shelf == self._job.shelf
+
+    def play(self, keys: Sequence[str]) -> Iterator[Outcome]:
+        """An outcome for each key, in order. Bad recorded data is raised instead."""
         self._timer.enter(Phase.GENERATING)
         try:
-            episode = self._episode = generate(self._fixture.scenario, self._job.seed)
-            sealed = Sealed(episode.observation)
+            sealed, read, signed = self._opening
         except InputError:
             raise
         except BaseException as error:
-            yield from (self._failed(key, "the scenario", error) for key in self._job.keys)
+            yield from (self._failed(key, "the scenario", error) for key in keys)
             return
-        read = self._inputs.charge(self._fixture.scenario)
-        signed = None if self._fixture.scenario.is_built_in else signature(episode)
-        for key in self._job.keys:
-            outcome = self._trial(key, replace(episode, observation=sealed.view()))
+        for key in keys:
+            outcome = self._trial(key, replace(self._episode, observation=sealed.view()))
             inputs = dict(read)
             for reader in (*self._fixture.metrics.values(), self._fixture.algorithms[key]):
                 inputs |= self._inputs.charge(reader)
@@ -106,10 +110,31 @@ class Round:
         return episode, *self._attempt(key, episode)
 
     @cached_property
+    def _opening(self) -> tuple[Sealed[Any], dict[str, str], float | None]:
+        """The observation, the files that the scenario read, and the episode's signature."""
+        scenario = self._fixture.scenario
+        self._episode, read = self._once(
+            "episode",
+            scenario,
+            lambda: (generate(scenario, self._job.seed), self._inputs.charge(scenario)),
+        )
+        read = read | self._inputs.charge(scenario)
+        signed = None if scenario.is_built_in else signature(self._episode)
+        return Sealed(self._episode.observation), read, signed
+
+    @cached_property
     def _training(self) -> Sealed[list[AnyEpisode]]:
         self._timer.enter(Phase.TRAINING)
-        _seed_global_state(self._fixture.lessons.scenario, self._job.seed, 1)
-        return Sealed(self._fixture.lessons.draw(self._job.seed, self._episode))
+        lessons, seed = self._fixture.lessons, self._job.seed
+        _seed_global_state(lessons.scenario, seed, 1)
+        draw = partial(lessons.draw, seed, self._episode)
+        return Sealed(self._once("training", lessons.scenario, draw))
+
+    def _once(self, name: str, source: Component, make: Callable[[], Value]) -> Value:
+        if self._job.shelf is None:
+            return make()
+        _ = source.cls, source.parameters  # the value may be of a class from the user's file
+        return made_once(self._job.shelf / name, make)
 
     def _trial(self, key: str, episode: AnyEpisode) -> Outcome:
         job = self._job

@@ -47,13 +47,16 @@ def serve(
     inputs.watch()
     known: list[Fixture] = pickle.loads(fixtures)
     home = os.getcwd()  # noqa: PTH109
+    playing: Round | None = None
     with clock.watching(), suppress(EOFError, ConnectionError):
         while True:
             clock.enter(Phase.IDLE)
             job = channel.recv()
             try:
                 fixture = known[job.fixture]
-                for outcome in Round(fixture, job, clock, inputs).play():
+                if not (playing and playing.serves(job)):
+                    playing = Round(fixture, job, clock, inputs)
+                for outcome in playing.play(job.keys):
                     if not outcome.inputs:  # a scenario that failed has not been charged
                         outcome = replace(outcome, inputs=inputs.charge(fixture.scenario))
                     if outcome.trial.status == "ok":
