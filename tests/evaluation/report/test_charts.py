@@ -33,6 +33,22 @@ def test_a_sweep_of_30_points_is_one_section_with_curves_in_order(stored):
     assert (edges.min(), edges.max()) == pytest.approx(mean.interval)
 
 
+@pytest.mark.parametrize(
+    ("values", "label", "places"),
+    [
+        (["2 min", "30 s", "1 min"], "x (min)", [0.5, 1, 2]),
+        (["5%", 0.2, "10%"], "x (%)", [5, 10, 20]),
+        (["10:30", "9:00"], "x (hour of the day)", [9, 10.5]),
+        (["5 m", "5 s"], "x", [0, 1]),
+    ],
+)
+def test_amounts_of_one_dimension_share_a_numeric_axis(stored, values, label, places):
+    (section,) = outline(stored([("s", {"x": x}) for x in values], ["a"], lambda *_: 1.0))
+    axes = pictures(section)["sweep"].figure.axes[0]
+    assert axes.get_xlabel() == label
+    assert axes.lines[0].get_xdata() == pytest.approx(places)
+
+
 def test_two_parameters_give_panels_with_the_numeric_one_across(stored):
     swept = [{"mode": mode, "gain": gain} for mode in "wxyz" for gain in (0.01, 0.1, 1)]
     algorithms = [*(("a", values) for values in swept), "b"]

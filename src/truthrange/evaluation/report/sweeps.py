@@ -1,6 +1,7 @@
 """Sweeps as curves: which points belong together, and what goes on which axis."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from truthrange.evaluation.report.leaderboard import Board, Mean, Standing
 from truthrange.evaluation.report.pens import drawn
 from truthrange.evaluation.tournament.records import SECONDS, Variant
 from truthrange.files.documents import format_yaml
+from truthrange.files.units import UNITS, read_amount
 
 MAX_PANELS = 9
 T = TypeVar("T")
@@ -47,6 +49,7 @@ class Sweep:
     """One figure. `algorithm` is the one whose parameter it is, if it is not the scenario's."""
 
     parameter: str
+    """with the unit of `values`, if they were given with one"""
     values: dict[str, Any]
     """by their text"""
     panels: list[Panel]
@@ -115,7 +118,7 @@ def _of_scenario(boards: Sequence[Board], metric: Metric, labels: list[str]) -> 
                 if standing.label in curves and (point := point_of(standing, shown)):
                     curves[standing.label].points[at] = point
         panels.append(Panel(title, shown, curves))
-    return Sweep(parameter, values, panels, len(slices))
+    return Sweep(*_axis(parameter, values), panels, len(slices))
 
 
 def _of_algorithm(
@@ -136,7 +139,7 @@ def _of_algorithm(
         levels = {k: points[k].mean for k in rivals if k in points and points[k].whole}
         title = ", ".join(filter(None, (setting(board.contest.scenario.swept), rest)))
         panels.append(Panel(title, shown, {name: curve}, levels))
-    return Sweep(parameter, values, panels, len(boards) * len(rests), name)
+    return Sweep(*_axis(parameter, values), panels, len(boards) * len(rests), name)
 
 
 def _abscissa(variants: Sequence[Variant]) -> tuple[str, dict[str, Any]]:
@@ -147,10 +150,25 @@ def _abscissa(variants: Sequence[Variant]) -> tuple[str, dict[str, Any]]:
             values[name][text_of(value)] = value
 
     def merit(name: str) -> tuple[bool, bool, int]:
-        return len(values[name]) > 1, all(map(is_number, values[name].values())), len(values[name])
+        placed = _axis(name, values[name])[1].values()
+        return len(placed) > 1, all(map(is_number, placed)), len(placed)
 
     best = max(values, key=merit)
     return best, values[best]
+
+
+def _axis(parameter: str, values: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Amounts such as `30 s` and `2 min` become numbers, in the unit that most of them have."""
+    try:
+        amounts = {text: read_amount(value) for text, value in values.items()}
+        (dimension,) = {amount.dimension for amount in amounts.values() if amount.dimension}
+    except ValueError:  # one is no amount, or they do not share one dimension
+        return parameter, values
+    sizes = UNITS.get(dimension, {"hour of the day": UNITS["time"]["h"]})
+    written = [re.split(r"[\d ]", str(value).strip())[-1] for value in values.values()]
+    unit = max(sizes, key=written.count)
+    size = float(sizes[unit])
+    return f"{parameter} ({unit})", {text: a.value / size for text, a in amounts.items()}
 
 
 def _panels(slices: list[T], metric: Metric) -> list[tuple[T, Metric]]:
