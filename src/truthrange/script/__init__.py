@@ -6,6 +6,7 @@ The modules beside this one hold the rest of each catalogue family's parts, and 
 from simpy import Interrupt
 
 from truthrange.randomness import Streams
+from truthrange.scenarios.base import Simulated
 from truthrange.scenarios.maps import read_map
 from truthrange.scenarios.scripted.scene import Scripted
 from truthrange.sim.areas import Area, Canopies, ellipse, rectangle
@@ -45,6 +46,7 @@ __all__ = [
     "Scene",
     "Scripted",
     "Sensor",
+    "Simulated",
     "Simulation",
     "Site",
     "States",

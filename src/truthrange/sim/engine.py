@@ -1,6 +1,7 @@
 """The clock, the random streams and the event log that every simulated scene shares."""
 
 from collections.abc import Generator
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import simpy
 from numpy.typing import NDArray
 
 from truthrange.arrays import Bools
+from truthrange.errors import InputError
 from truthrange.randomness import Streams
 from truthrange.tasks.episode import Event
 
@@ -30,6 +32,13 @@ class Simulation(simpy.Environment):
     def ordered(self, behaviour: Behaviour, actor: str) -> Behaviour:
         """`behaviour`, which a script asks of `actor`. A scene checks that it gets started."""
         return behaviour
+
+
+def checked(name: str, value: float) -> float:
+    """`value`, if it is a number from 0 up. Units, such as "5 min", are for scene files."""
+    if not (isinstance(value, Real) and float(value) >= 0):
+        raise InputError(f"{name} must be a plain number from 0 up, not {value!r}.")
+    return value
 
 
 class Switch:

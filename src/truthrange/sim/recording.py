@@ -127,12 +127,13 @@ def _merged(sensors: Sequence[Sensor], readings: Sequence[tuple[int, Readings]])
 
 
 def _hidden(states: States, sensors: Sequence[Sensor]) -> Mask:
-    """(n, t) no imaging sensor that has power sees the vehicle."""
-    seen = np.zeros(states.xy_m.shape[:2], dtype=bool)
+    """(n, t) there are imaging sensors, and none that has power sees the vehicle."""
+    seen, imaged = np.zeros(states.xy_m.shape[:2], dtype=bool), False
     for sensor in sensors:
         if (sees := sensor.sees(states)) is not None:
             seen |= sees & sensor.power.is_on(states.times_s)
-    return ~seen
+            imaged = True
+    return ~seen & imaged
 
 
 def _sightings(states: States, hidden: Mask, present: Mask, before: Mask) -> Iterator[Event]:

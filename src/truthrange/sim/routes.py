@@ -62,8 +62,8 @@ class Route:
         return distances_m, self.at(distances_m)[0]
 
 
-def through(waypoints_m: ArrayLike, corner_radius_m: float = 15.0) -> Route:
-    """A route by way of points (n, 2), with each corner rounded.
+def through(waypoints_m: ArrayLike, corner_radius_m: float | Floats = 15.0) -> Route:
+    """A route by way of points (n, 2), with its corners rounded: to one radius, or each (n - 2,).
 
     A corner is tighter than `corner_radius_m` where its arc would take more than half of a leg,
     and where it turns by more than a right angle: a reversal happens at the waypoint itself.
@@ -111,7 +111,7 @@ def _placed(points: Complexes, start_m: Point, heading_rad: float) -> Complexes:
     return complex(*start_m) + points * complex(math.cos(heading_rad), math.sin(heading_rad))
 
 
-def _rounded(points: Complexes, corner_radius_m: float) -> Route:
+def _rounded(points: Complexes, corner_radius_m: float | Floats) -> Route:
     """An arc of radius r that turns by φ leaves each leg r · tan(φ / 2) from the corner."""
     legs = points[1:] - points[:-1]
     moves = legs != 0

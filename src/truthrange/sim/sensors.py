@@ -12,7 +12,7 @@ import numpy as np
 from truthrange.arrays import Bools, Floats
 from truthrange.errors import InputError, suggest
 from truthrange.randomness import Streams
-from truthrange.sim.engine import Behaviour, Simulation, Switch
+from truthrange.sim.engine import Behaviour, Simulation, Switch, checked
 from truthrange.sim.platforms import Platform, Sight, velocity_errors_mps
 from truthrange.sim.world import States
 from truthrange.tasks import tracking
@@ -81,7 +81,8 @@ class Sensor(ABC):
 
     def fail(self, duration_s: float = math.inf) -> Behaviour:
         """Make no scan for that long."""
-        return self.simulation.ordered(self.power.off(duration_s), self.name)
+        outage = self.power.off(checked("duration_s", duration_s))
+        return self.simulation.ordered(outage, self.name)
 
     def sight(self, states: States) -> Sight:
         """The range, bearing and range rate of each vehicle, from wherever the sensor is."""

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from truthrange import InputError
-from truthrange.script import RoadMap, Scripted, Sensor
+from truthrange.script import RoadMap, Scripted, Sensor, grid
 
 FAULTS = []
 
@@ -192,6 +192,52 @@ def flat_measure(scene, ann, bob):
             return self.sight(states).range_m
 
     scene.sensor(Flat, "flat", (0, 0), noise=1)
+
+
+@fault(r"bob at 09:00:00 cannot come to the meeting 'talk': since 08:00:00 none of its behav")
+def endless_routine(scene, ann, bob):
+    talk = scene.meeting("talk", (0, 0), [ann, bob])
+
+    def rounds():
+        yield from bob.patrol([(0, 500), (50, 0)], pause_s=600)
+        yield from bob.attend(talk)
+
+    scene.process(rounds())
+    scene.process(ann.attend(talk))
+
+
+@fault(r"ann .*\(50000, 0\) is far off the map, which runs from \(-150, -150\) to \(150, 150\)")
+def off_the_map(scene, ann, bob):
+    scene.map(grid(2, 150))
+    scene.process(ann.drive_to((50_000, 0)))
+
+
+@pytest.mark.parametrize(
+    ("slip", "cause"),
+    [
+        (lambda scene, ann: scene.at("10:30", ann.leave), "never comes: .* 08:00:00 to 08:10:00"),
+        (lambda scene, ann: scene.meet((0, 0), ann, at="10:30"), "10:30 never comes"),
+        (lambda scene, ann: scene.actor("bob", (0, 0), appears="10:30"), "10:30 never comes"),
+        (lambda scene, ann: scene.at("5 min", ann.leave), "a number of seconds"),
+        (lambda scene, ann: scene.when("08:05", ann.leave), "use scene.at"),
+        (lambda scene, ann: ann.wait("1 min"), "duration_s must be a plain number"),
+        (lambda scene, ann: ann.drive_to((9, 9), "50 km/h"), "speed_mps must be a plain number"),
+        (lambda scene, ann: ann.patrol([(9, 9)], pause_s=-1), "pause_s must be a plain number"),
+        (lambda scene, ann: scene.infrared("ir").fail(-1), "duration_s must be a plain number"),
+        (lambda scene, ann: scene.infrared("ir", noise=2), "its noise is set by noise_m"),
+        (lambda scene, ann: scene.infrared("ir", noise_m="2 m"), "noise of x_m .* not '2 m'"),
+        (lambda scene, ann: scene.map("town.net.xml"), r"read_map\(path\)"),
+        (lambda scene, ann: scene.meet((0, 0), "anne"), "no actor 'anne'"),
+        (lambda scene, ann: ann.enters(scene.site("shop", (9, 9))), "'shop' is a site"),
+    ],
+)
+def test_a_newcomers_slip_is_refused_at_its_line(slip, cause):
+    class Slipped(Scripted):
+        def script(self, scene):
+            slip(scene, scene.actor("ann", (0, 0)))
+
+    with pytest.raises(InputError, match=f"line {slip.__code__.co_firstlineno}.*{cause}"):
+        Slipped().generate(0)
 
 
 @pytest.mark.parametrize(("script", "pattern"), FAULTS)

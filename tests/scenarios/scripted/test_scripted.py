@@ -1,6 +1,7 @@
 import ast
 import importlib
 import pkgutil
+import re
 from pathlib import Path
 
 import numpy as np
@@ -106,3 +107,13 @@ def test_the_catalogues_scenes_use_only_public_parts():
         if alias.name not in public
     ]
     assert hidden == []
+
+
+def test_the_manuals_village_is_the_catalogues_network_scene():
+    page = (Path(__file__).parents[3] / "docs/scripting-python.md").read_text(encoding="utf-8")
+    exec(re.findall("```python\n(.*?)```", page, re.DOTALL)[-1], names := {"__name__": "manual"})
+    own = names["episode"]
+    theirs = tr.scenario("network/paper", {"sites": 900, "actors": 900, "tracks": 9000}).generate(0)
+    assert own.observation.cues == theirs.observation.cues
+    assert np.array_equal(own.truth.foreground, theirs.truth.foreground)
+    assert np.array_equal(own.truth.trips.arrive_s, theirs.truth.trips.arrive_s)

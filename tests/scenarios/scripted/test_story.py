@@ -37,6 +37,11 @@ def times(episode, actor, kind):
     return [e.time_s for e in episode.events if (e.actor, e.kind) == (actor, kind)]
 
 
+def test_a_step_that_is_endless_in_some_draws_only_may_have_others_after_it(scene):
+    drawn = scene("actors.ann.does: [{choice: [{repeat: {wait: 1 min}}, {wait: 1 s}]}, leave]")
+    assert {len(times(drawn.generate(seed), "ann", "leave")) for seed in range(6)} == {0, 1}
+
+
 def test_a_repeating_outage(scene):
     event = "{at: 10:01, every: 2 min, until: 10:06, fail: north, for: 30 s}"
     episode = scene(f"timeline: {{x: {event}}}").generate()
@@ -180,6 +185,20 @@ actors.ann.does: {{patrol: [east, west]}}
         ("timeline: {x: {when: x ends, emit: ann}}", "waits for itself"),
         ("timeline: {x: {at: 1 s, meet: ann, in: east, grace: 0}}", "ann .* meeting 'x'"),
         ("timeline: [{at: 0, fail: north}]", "give each event a name"),
+        ("actors.ann.does: [{patrol: [west, east]}, leave]", "does.0: .* never reached"),
+        ("actors.ann.does: [{repeat: {repeat: {wait: 1}}, times: 2}, leave]", "never reached"),
+        (
+            "timeline: {x: {at: 0, who: ann, does: {repeat: {wait: 1}}}, "
+            "y: {when: x ends, emit: ann}}",
+            "'x' never ends",
+        ),
+        ("actors.ann.appears: 11:00", "never comes"),
+        ("actors.ann.emits: yes", "true or false"),
+        ("actors.ann.does: {drive_to: park}", "That is the name of an area"),
+        ("actors.ann.does: {drive_to: anywhere}", "Add a site"),
+        ("actors.ann.at: (100, 50)", r"written \[east, north\]"),
+        ("timeline: {x: {when: ann enters east, emit: ann}}", "That is a site; add an area"),
+        ("start: 10am", "a time of day such as 10:30"),
         ("map: twon", "Did you mean 'town'"),
     ],
 )

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from truthrange.randomness import Streams
-from truthrange.script import Interrupt, Scene, grid
+from truthrange.script import Interrupt, RoadMap, Scene, grid
 
 
 def open_ground(duration_s=300.0):
@@ -196,3 +196,36 @@ def test_a_crowd_goes_from_site_to_site_without_a_jump_or_a_process(on_roads):
         for journey in member.journeys:
             end_m = member.at(np.array([journey.arrive_s]))[0][0]
             assert math.dist(end_m, journey.destination.xy_m) <= 8.01
+
+
+def test_a_meeting_that_the_end_cuts_off_is_logged_and_no_fault():
+    scene = open_ground()
+    ann, bob = scene.actor("ann", (0, 0)), scene.actor("bob", (50, 0))
+    scene.process(bob.patrol([(0, 500), (50, 0)]))
+    scene.at(250, lambda: ann.attend(scene.meeting("talk", (0, 0), [ann, bob])))
+    scene.play()
+    assert times_of(scene, "bob", "awaited") == [pytest.approx(300)]
+    assert times_of(scene, "ann", "awaited") == []
+
+
+def test_a_member_that_stands_still_looks_for_its_way_once(monkeypatch):
+    searches, search = [], RoadMap.way
+    monkeypatch.setattr(RoadMap, "way", lambda *given: searches.append(given) or search(*given))
+    scene = open_ground(7300)
+    scene.map(grid(2))
+    scene.meet((100, 20), scene.actor("ann", (-100, 20)), at="12:00", duration_s=10)
+    scene.play()
+    assert times_of(scene, "ann", "meet") == [7200]
+    assert len(searches) == 1
+
+
+def test_a_random_site_strands_nobody_where_a_road_is_cut_off():
+    # The road that is cut off runs close enough to be the nearest one from part of a car park.
+    xy_m = np.array([[0, 0], [900, 0], [0, 45], [800, 45.0]])
+    links = np.array([[0, 1], [1, 0], [2, 3], [3, 2]])
+    scene = open_ground()
+    roads = scene.map(RoadMap(xy_m, links, np.full(4, 10.0), np.zeros(4, dtype=bool)))
+    sites = [scene.site(f"site {i}") for i in range(30)]
+    spots_m = [site.spot(scene.streams, name) for site in sites for name in "abcde"]
+    trips = np.arange(len(spots_m))
+    assert roads.paths([*spots_m, (0, 0)], trips, np.full_like(trips, len(trips))).time_s.max() < 99

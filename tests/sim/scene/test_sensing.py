@@ -99,3 +99,13 @@ def test_an_outage_by_the_clock_removes_exactly_its_scans():
     scene.actor("car", (0, 0))
     scene.at("10:30", scene.infrared("ir").fail(300))
     assert np.array_equal(scene.record().observation.scans.time_s, np.r_[0:300, 600:900])
+
+
+def test_without_a_camera_nothing_is_hidden_and_sites_are_on_the_map():
+    scene = Scene(Streams(0), duration_s=10)
+    scene.actor("boat", scene.site("quay", (30, 40)))
+    scene.radar("radar", (0, 0))
+    episode = scene.record()
+    assert not episode.truth.hidden.any()
+    assert "hidden" not in {event.kind for event in episode.events}
+    assert [(s.kind, s.outline_m.tolist()) for s in episode.truth.scenery] == [("site", [[30, 40]])]

@@ -88,6 +88,15 @@ class Step(Part):
             raise ValueError(f"a step is {{verb: value}} or one word. {suggest(given, WORDS)}")
         return {given: True} if isinstance(given, str) else given
 
+    @property
+    def is_endless(self) -> bool:
+        """It goes round for as long as the actor is in the scene, whatever is drawn."""
+        if "choice" in self.key:
+            return False
+        if self.times is None:
+            return bool(self.patrol or self.repeat)
+        return self.times > 0 and any(step.is_endless for step in self.repeat or ())
+
     def taken(self, actor: sim.Actor, stage: Stage, streams: Streams) -> Behaviour:
         """The behaviour of taking it."""
 
@@ -140,6 +149,8 @@ def does(actor: sim.Actor, steps: Sequence[Step], stage: Stage, streams: Streams
 def _carriers(given: Any) -> bool | list[float]:
     if isinstance(given, bool):
         return given
+    if str(given).lower() in ("yes", "no", "on", "off"):
+        raise ValueError(f"write true or false, not {given}")
     return [amount(carrier, "frequency", 1, 1e15) for carrier in listed(given)]
 
 

@@ -41,6 +41,7 @@ def checked_versions(content: Mapping[str, Any], own: SensorClass) -> Iterator[D
         _refuse_unknown_names(scene)
         _refuse_impossible_times(scene)
         _refuse_endless_waits(scene.timeline)
+        _refuse_unreached_steps(scene)
         _refuse_idle_keys(scene)
         for sensor in scene.sensors.values():
             sensor.arguments(sensor.kind(own), scene.carrier)
@@ -84,8 +85,21 @@ def _refuse_unknown_names(scene: Description) -> None:
             junctions = junctions or set(scene.map.roads(np.random.default_rng(0)).names)
             if name in junctions:
                 continue
-        hint = suggest(name, scene.sites if name.to == "site" else known[name.to])
+        near = scene.sites if name.to == "site" else known[name.to]
+        hint = _misplaced(name, known) or suggest(name, near)
         raise InputError(f"{'.'.join(map(str, key))}: there is no {name.to} '{name}'. {hint}", key)
+
+
+def _misplaced(name: Reference, known: Mapping[str, Collection[str]]) -> str | None:
+    """A hint, if it is no misspelling but another kind of thing."""
+    kind = next((kind for kind in known if name in known[kind]), None)
+    if name.to == "site" and "," in name:
+        return "A point is written [east, north]."
+    if name.to == "site" and name == ANYWHERE:
+        return f"Add a site such as `shop: {ANYWHERE}`, and name that."
+    if (name.to, kind) == ("area", "site"):
+        return f"That is a site; add an area such as `near {name}: {{at: {name}, size: 100 m}}`."
+    return kind and f"That is the name of {'an' if kind[0] in 'ae' else 'a'} {kind}."
 
 
 def _actor_names(scene: Description) -> set[str]:
@@ -111,11 +125,8 @@ def _refuse_impossible_times(scene: Description) -> None:
                 continue
             with part.reading(key):
                 late = seconds(moment, clock) > scene.duration
-                if late and key == "at" and not isinstance(moment, Draw):
-                    raise ValueError(
-                        f"{moment} never comes: the scene runs from {clock.shown(0)} to "
-                        f"{clock.shown(scene.duration)}. Change `start` or `duration`"
-                    )
+                if late and key in ("at", "appears") and not isinstance(moment, Draw):
+                    raise ValueError(f"{clock.never(moment)}. Change `start` or `duration`")
 
 
 def _refuse_endless_waits(events: Mapping[str, Event]) -> None:
@@ -124,11 +135,19 @@ def _refuse_endless_waits(events: Mapping[str, Event]) -> None:
         chain, cue = [name], event.when
         while cue and cue.verb == "ends" and cue.subject not in can_end:
             if cue.subject in chain or not events[cue.subject].ends:
-                why = "it waits for itself" if cue.subject in chain else "that has no `for`"
+                why = "that has no `times`" if events[cue.subject].who else "that has no `for`"
+                why = "it waits for itself" if cue.subject in chain else why
                 raise event.fault(f"'{cue.subject}' never ends: {why}.", "when")
             chain.append(cue.subject)
             cue = events[cue.subject].when
         can_end.update(chain[1:])
+
+
+def _refuse_unreached_steps(scene: Description) -> None:
+    for _, steps in _walk(scene):
+        for step in steps[:-1] if isinstance(steps, list) else ():
+            if isinstance(step, Step) and step.is_endless:
+                raise step.fault("the steps after it are never reached. Give the loop `times`.")
 
 
 def _refuse_idle_keys(scene: Description) -> None:

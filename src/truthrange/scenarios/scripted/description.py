@@ -23,7 +23,7 @@ TASKS = ("tracking", "discovery", "destinations")
 
 
 def _time_of_day(given: Any) -> str:
-    if not isinstance(given, str | Draw):
+    if not (isinstance(given, Draw) or (isinstance(given, str) and ":" in given)):
         raise ValueError(f"expected a time of day such as 10:30, not {given!r}")
     return Clock(0, 0).shown(amount(given, "clock", 0, DAY_S - 1))
 

@@ -94,7 +94,9 @@ class Event(Part):
 
     @property
     def ends(self) -> bool:
-        """A failure or a silence without `for` does not."""
+        """A failure or a silence without `for` does not, nor do steps that go round for ever."""
+        if self.does is not None:
+            return not any(step.is_endless for step in self.does)
         return self.spell is not None or not (self.fail or self.silence)
 
     @model_validator(mode="after")

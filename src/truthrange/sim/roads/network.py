@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from truthrange.arrays import Floats, Ints
+from truthrange.arrays import Bools, Floats, Ints
 from truthrange.errors import InputError, suggest
 from truthrange.sim.roads.links import AT_NODE_M, Links, as_points
 from truthrange.sim.roads.paths import Paths, quickest
@@ -62,6 +62,19 @@ class RoadMap(Links):
 
     def connected(self) -> "RoadMap":
         """The part with the most road in which every place can be reached from every other."""
+        kept = self._core
+        inside = kept[self.links].all(axis=1)
+        names = tuple(name for name, stays in zip(self.names, kept, strict=False) if stays)
+        links = (kept.cumsum() - 1)[self.links[inside]]
+        return RoadMap(self.xy_m[kept], links, self.speed_mps[inside], self.lit[kept], names)
+
+    def strands(self, xy_m: Floats) -> bool:
+        """Whether the road that is nearest to any of these places (k, 2) is not `connected`."""
+        return not (self._core.all() or self._core[self.links[self.snap(xy_m)[0]]].all())
+
+    @cached_property
+    def _core(self) -> Bools:
+        """(n,) the nodes of the `connected` part."""
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import connected_components
 
@@ -71,11 +84,7 @@ class RoadMap(Links):
         roads_m = np.bincount(start, self.length_m * (start == end))
         if not roads_m.any():
             raise InputError("the map has no round trip: all its roads lead one way.")
-        kept = part == roads_m.argmax()
-        inside = kept[self.links].all(axis=1)
-        names = tuple(name for name, stays in zip(self.names, kept, strict=False) if stays)
-        links = (kept.cumsum() - 1)[self.links[inside]]
-        return RoadMap(self.xy_m[kept], links, self.speed_mps[inside], self.lit[kept], names)
+        return np.asarray(part == roads_m.argmax())
 
     def roadside(self, rng: np.random.Generator, count: int, setback_m: float = 15.0) -> Floats:
         """(count, 2) places spread evenly along the roads, `setback_m` to the right of them."""

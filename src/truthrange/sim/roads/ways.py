@@ -60,7 +60,7 @@ def way_along(path: Paths) -> Way:
     corners, roads = path.corners(), path.roads
     points = corners.points_m
     kept = _thinned(points)
-    route = through(pairs(points[kept]), _radii_m(points[kept]))  # type: ignore[arg-type]
+    route = through(pairs(points[kept]), _radii_m(points[kept]))
     # Rounding shortens the line. A corner becomes the middle of its arc.
     line_m = np.concatenate([[0], np.abs(np.diff(points)).cumsum()])
     arcs_m = route.knots_m[1:-1].reshape(-1, 2).mean(axis=1)

@@ -37,6 +37,17 @@ class Clock:
             return time_s + DAY_S
         raise InputError(f"{time} is before the scene starts, at {self.shown(0)}.")
 
+    def coming(self, time: Time) -> float:
+        """The same. A number may have been drawn, but a time of day after the end is a slip."""
+        if (time_s := self.seconds(time)) > self.duration_s and isinstance(time, str):
+            raise InputError(f"{self.never(time)}. Change `start` or `duration_s`.")
+        return time_s
+
+    def never(self, time: object) -> str:
+        """Why that time is too late."""
+        span = f"from {self.shown(0)} to {self.shown(self.duration_s)}"
+        return f"{time} never comes: the scene runs {span}"
+
     def shown(self, time_s: float) -> str:
         """Such as "10:30:15", or "day 2 10:30:15"."""
         day, rest_s = divmod(int(self.start_s + time_s + 1e-6), DAY_S)
@@ -46,6 +57,9 @@ class Clock:
 
 def _read(time: str) -> tuple[int | None, int]:
     if not (found := _TIME_OF_DAY.fullmatch(time.strip())):
-        raise InputError(f"'{time}' is no time of day, such as 10:30, 10:30:15 or day 2 10:30.")
+        hint = "" if ":" in time else " A time since the start is a number of seconds."
+        raise InputError(
+            f"'{time}' is no time of day, such as 10:30, 10:30:15 or day 2 10:30.{hint}"
+        )
     day, hours, minutes, seconds = found.groups()
     return int(day) if day else None, 3600 * int(hours) + 60 * int(minutes) + int(seconds or 0)

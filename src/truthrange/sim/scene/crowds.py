@@ -12,7 +12,7 @@ from truthrange.errors import InputError
 from truthrange.sim.courses import Curve
 from truthrange.sim.routes import Complexes, Point, pairs, through
 from truthrange.sim.scene.drivers import OPEN_GROUND_MPS
-from truthrange.sim.scene.ground import Ground
+from truthrange.sim.scene.ground import Ground, several
 from truthrange.sim.scene.places import Journey, Place, Resident, Site
 from truthrange.sim.trips import plan
 from truthrange.tasks.episode import Event
@@ -149,6 +149,7 @@ class Crowd:
         if len(set(self._points_m.tolist())) < len(self.sites) or len(self.sites) < 2:
             raise InputError(f"crowd '{self.name}': needs two or more sites, at different places.")
         if (roads := self._scene.roads) is not None:
+            self._scene.refuse_off_map([site.xy_m for site in self.sites])
             ring = np.arange(len(self.sites))
             time_s = roads.paths(pairs(self._points_m), np.roll(ring, 1), ring).time_s
             for i in np.flatnonzero(time_s == np.inf):
@@ -167,7 +168,7 @@ def _sites(scene: Ground, name: str, given: int | Sequence[Place]) -> list[Site]
             )
         places = [None] * given
     else:
-        places = [scene.find(place) for place in given]
+        places = [scene.find(place) for place in several(given)]
     return [
         place if isinstance(place, Site) else scene.site(f"{name} site {i + 1}", place)
         for i, place in enumerate(places)

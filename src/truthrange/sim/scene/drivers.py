@@ -72,7 +72,7 @@ class Driver(Resident):
                 route = through([start_m, *(via_m or []), end_m])
                 yield from self.drive(route, OPEN_GROUND_MPS if speed_mps is None else speed_mps)
             else:
-                way = scene.roads.way(start_m, end_m)
+                way = scene.way(start_m, end_m)
                 yield from way.drive(
                     self, math.inf if speed_mps is None else speed_mps, scene.lights
                 )
@@ -101,6 +101,8 @@ class Driver(Resident):
         return self.scene.ordered(order(), self.name)
 
     def _shadow(self, leader: "Driver", gap_m: float, lag_s: float) -> Behaviour:
+        if leader is self:
+            raise InputError(f"{self.name} cannot follow itself.")
         ahead: Driver | None = leader
         while ahead is not None:
             if ahead is self:

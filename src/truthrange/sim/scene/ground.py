@@ -1,8 +1,9 @@
 """The ground of a scene: its map, and its named sites, areas and occluders."""
 
 import math
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from truthrange.errors import InputError, suggest
 from truthrange.randomness import Streams
 from truthrange.sim.areas import Area, Cover, ellipse, rectangle
-from truthrange.sim.routes import Point
+from truthrange.sim.routes import Point, pairs
 from truthrange.sim.scene.clock import Clock
 from truthrange.sim.scene.guard import Guarded
 from truthrange.sim.scene.places import Place, Site, as_point
@@ -18,11 +19,15 @@ from truthrange.tasks.tracking import Shape
 
 if TYPE_CHECKING:
     from truthrange.sim.roads import Lights, RoadMap
+    from truthrange.sim.roads.ways import Way
 
 Part = TypeVar("Part")
 MOST_SITES = 100_000
 MOST_AREAS = 2_000
 SITE_SETBACK_M = 20.0
+OFF_MAP_M = 2_000.0
+"""A place that lies further beyond the map is in other coordinates, or has the wrong unit."""
+_DISC = pairs(np.append(np.exp(2j * np.pi * np.arange(24) / 24), 0))
 
 
 class Ground(Guarded):
@@ -36,7 +41,7 @@ class Ground(Guarded):
         self.areas: dict[str, Area] = {}
         self.occluders: list[Cover] = []
         self.scenery: list[Shape] = []
-        """What pictures draw besides: the roads."""
+        """What pictures draw besides: the roads and the sites."""
         self._rngs: dict[str, np.random.Generator] = {}
 
     def rng(self, name: str) -> np.random.Generator:
@@ -47,26 +52,42 @@ class Ground(Guarded):
 
     def map(self, roads: "RoadMap", cycle_s: float = 60.0) -> "RoadMap":
         """Have actors drive on these roads, under lights of that cycle."""
-        from truthrange.sim.roads import Lights
+        from truthrange.sim.roads import Lights, RoadMap
 
+        if not isinstance(roads, RoadMap):
+            raise InputError(f"a map is grid(), town(rng) or read_map(path), not {roads!r}.")
         if self.roads is not None or self.sites:
             raise InputError("a scene has one map, which comes before its sites.")
         self.roads, self.lights = roads, Lights.of(roads, self.streams("lights"), cycle_s)
         self.scenery += roads.shapes()
+        self._extent_m = roads.xy_m.min(axis=0), roads.xy_m.max(axis=0)
+        self._ways = lru_cache(maxsize=1024)(roads.way)  # actors come back to the same few spots
         return roads
+
+    def way(self, from_m: Point, to_m: Point) -> "Way":
+        """The quickest route on the map."""
+        self.refuse_off_map([from_m, to_m])
+        return self._ways(from_m, to_m)
+
+    def refuse_off_map(self, places_m: Sequence[Point]) -> None:
+        """Raise if one is too far from the map for a driveway."""
+        low_m, high_m = self._extent_m
+        beyond_m = np.maximum(low_m - places_m, places_m - high_m).max(axis=1)
+        if beyond_m.max() > OFF_MAP_M:
+            corners = places_m[beyond_m.argmax()], low_m, high_m
+            place, low, high = (f"({x_m:.0f}, {y_m:.0f})" for x_m, y_m in corners)
+            raise InputError(f"{place} is far off the map, which runs from {low} to {high} m.")
 
     def site(
         self, name: str, at: Place | None = None, *, radius_m: float = 8.0, public: bool = False
     ) -> Site:
-        """A named place; without `at`, a random one beside a road."""
+        """A named place; without `at`, a random one beside a road that leads there and back."""
         refuse_name("site", name, self.sites, MOST_SITES)
         if not 0 <= radius_m < math.inf:
             raise InputError(f"site '{name}': radius_m must not be negative.")
-        if at is None:
-            if self.roads is None:
-                raise InputError(f"site '{name}': on open ground it needs a place, `at`.")
-            at = self.roads.roadside(self.rng(f"site {name}"), 1, SITE_SETBACK_M)[0]
-        self.sites[name] = Site(name, self.point(at), radius_m, public)
+        xy_m = self._roadside(name, radius_m) if at is None else self.point(at)
+        self.sites[name] = Site(name, xy_m, radius_m, public)
+        self.scenery.append(Shape("site", np.array([xy_m])))
         return self.sites[name]
 
     def area(
@@ -133,7 +154,19 @@ class Ground(Guarded):
         """An area's name, and the area."""
         if isinstance(area, Area):
             return next((name for name, a in self.areas.items() if a is area), area.kind), area
+        if isinstance(area, Site):
+            raise InputError(f"'{area.name}' is a site; make an area around it with scene.area.")
         return area, named("area", area, self.areas)
+
+    def _roadside(self, name: str, radius_m: float) -> Point:
+        """A place none of whose parking spots is nearest to a road that is cut off."""
+        if self.roads is None:
+            raise InputError(f"site '{name}': on open ground it needs a place, `at`.")
+        for _ in range(1000):
+            xy_m = self.roads.roadside(self.rng(f"site {name}"), 1, SITE_SETBACK_M)[0]
+            if not self.roads.strands(xy_m + radius_m * _DISC):
+                return as_point(xy_m)
+        raise InputError(f"site '{name}': every place is cut off. Use roads.connected() as map.")
 
     def _refuse_once_started(self, part: str) -> None:
         if self.now > 0:
@@ -145,6 +178,11 @@ def named(kind: str, name: str, parts: Mapping[str, Part]) -> Part:
     if name not in parts:
         raise InputError(f"there is no {kind} {name!r}. {suggest(name, parts)}")
     return parts[name]
+
+
+def several(given: Any) -> list[Any]:
+    """One name or part stands for a list of it."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def refuse_name(kind: str, name: object, parts: Mapping[str, object], most: int) -> None:

@@ -84,10 +84,15 @@ class Guarded(Simulation):
 
     def at(self, time: Time, action: Behaviour | Callable[[], Any]) -> simpy.Process:
         """At that time, run a behaviour such as `receiver.fail(300)`, or call `ann.leave`."""
-        return self.when(self.until(time), action)
+        return self.when(self.until(self.clock.coming(time)), action)
 
     def when(self, event: simpy.Event, action: Behaviour | Callable[[], Any]) -> simpy.Process:
         """Do the same once `event` has happened, such as `ann.enters(forest)`."""
+        if not isinstance(event, simpy.Event):
+            raise InputError(
+                f"expected an event such as ann.enters(area), not {event!r}. "
+                "For a time, use scene.at."
+            )
         if not (isinstance(action, GeneratorType) or callable(action)):
             raise InputError(
                 f"expected a behaviour or a function, not {action!r}. What takes no time is "

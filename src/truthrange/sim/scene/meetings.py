@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +10,7 @@ import simpy
 from simpy.resources.resource import Preempted
 
 from truthrange.errors import InputError
-from truthrange.sim.engine import Behaviour
+from truthrange.sim.engine import Behaviour, checked
 from truthrange.sim.routes import Point
 from truthrange.sim.scene.actors import Actor
 from truthrange.sim.scene.drivers import OPEN_GROUND_MPS, THERE_M
@@ -38,12 +39,12 @@ class Meeting:
     ) -> None:
         if not members or len(set(members)) < len(members):
             raise InputError(f"meeting '{name}': needs members, each named once.")
-        if not (duration_s >= 0 and grace_s >= 0):
-            raise InputError(f"meeting '{name}': duration_s and grace_s must not be negative.")
+        checked(f"meeting '{name}': duration_s", duration_s)
+        checked(f"meeting '{name}': grace_s", grace_s)
         self.scene, self.name, self.place, self.members = scene, name, place, tuple(members)
         self.at_s, self.duration_s, self.grace_s = at_s, duration_s, grace_s
         self.begins, self.ends = scene.event(), scene.event()
-        self._gathered = scene.event()
+        self._gathered, self._called_s = scene.event(), scene.now
         self._bound: set[Actor] = set()
         """Those who do nothing else until it ends."""
         self._there: set[Actor] = set()
@@ -60,7 +61,11 @@ class Meeting:
             raise self._never(actor, why)
         actor.routines.add(scene.active_process)
         # It may be on the move meanwhile, so it looks again well before its time is up.
-        while (spare_s := (self.at_s or 0) - scene.now - self._longest_s(actor)) > _SPARE_S:
+        longest_s = lru_cache(maxsize=1)(partial(self._longest_s, actor))
+        while True:
+            needed_s = longest_s(actor.xy_m, actor.rests_s > scene.now)
+            if (spare_s := (self.at_s or 0) - scene.now - needed_s) <= _SPARE_S:
+                break
             yield scene.timeout(spare_s / 8)
         with actor.wheel.request(priority=0) as turn:
             try:
@@ -84,13 +89,25 @@ class Meeting:
             if member.has_left:
                 raise self._never(member, "it has left the scene")
 
-    def refuse_endless_wait(self) -> None:
-        """At the end of the scene: raise if some wait for a member whom nothing will bring."""
-        for member in self._missing if self._there and self.at_s is None else ():
-            may_come = member in self.promised or any(p and p.is_alive for p in member.routines)
-            if self.scene.peek() == math.inf or not may_come:
-                waiting = ", ".join(m.name for m in self.members if m in self._there)
+    def close(self) -> None:
+        """At the end of the scene: log who is still awaited, or raise if nothing will bring them.
+
+        Whether a routine ever ends cannot be known. One that has kept a member from attending
+        for half of the scene is taken not to; a meeting that was called later is merely cut off.
+        """
+        scene = self.scene
+        waiting = ", ".join(member.name for member in self.members if member in self._there)
+        for member in self._missing if self.at_s is None else ():
+            told, busy = member in self.promised, any(p and p.is_alive for p in member.routines)
+            if waiting and (scene.peek() == math.inf or not (told or busy)):
                 raise self._never(member, f"nothing tells it to attend, so {waiting} wait for ever")
+            if not told and self._called_s <= scene.duration_s / 2:
+                raise self._never(
+                    member,
+                    f"since {scene.clock.shown(self._called_s)} none of its behaviours has got as "
+                    "far as `attend`. scene.meet breaks off its members' routines",
+                )
+            scene.log(member.name, "awaited", self.name)
 
     @property
     def _missing(self) -> list[Actor]:
@@ -137,9 +154,9 @@ class Meeting:
                     seen.add(other)
                     trails.append([*trail, other])
 
-    def _longest_s(self, actor: Actor) -> float:
+    def _longest_s(self, actor: Actor, start_m: Point, moving: bool) -> float:
         """The time to brake, and then to get there with every light red."""
-        scene, start_m, end_m = self.scene, actor.xy_m, actor.spot_at(self.place)
+        scene, end_m = self.scene, actor.spot_at(self.place)
         limits_mps2 = actor.acceleration_mps2, actor.cornering_mps2
         if (distance_m := math.dist(start_m, end_m)) <= THERE_M:
             return 0.0
@@ -149,7 +166,7 @@ class Meeting:
         from truthrange.sim.roads.lights import GREEN_SHARE
 
         try:
-            way = scene.roads.way(start_m, end_m)
+            way = scene.way(start_m, end_m)
         except InputError as error:
             raise self._never(actor, str(error).rstrip(".")) from None
         speeds_mps = np.minimum(way.limits_mps, actor.speed_mps or math.inf)
@@ -157,7 +174,7 @@ class Meeting:
         top_mps = float(speeds_mps.max())
         slowing_s = plan(way, top_mps, (), *limits_mps2, False).duration_s - way.length_m / top_mps
         # On the move it may pass another light before it has stopped, and meet that one again.
-        lights = len(way.stop_links) + 2 * (actor.rests_s > scene.now)
+        lights = len(way.stop_links) + 2 * moving
         halts_s = (lights + 2) * top_mps / actor.acceleration_mps2
         return float(
             cruising_s + slowing_s + halts_s + lights * (1 - GREEN_SHARE) * scene.lights.cycle_s

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from numbers import Real
 
 import simpy
 
@@ -11,7 +12,7 @@ from truthrange.sim.engine import Behaviour
 from truthrange.sim.scene.actors import Actor
 from truthrange.sim.scene.clock import Clock, Time
 from truthrange.sim.scene.crowds import Crowd
-from truthrange.sim.scene.ground import named, refuse_name
+from truthrange.sim.scene.ground import named, refuse_name, several
 from truthrange.sim.scene.meetings import Meeting
 from truthrange.sim.scene.places import Place, Site
 from truthrange.sim.scene.sensing import CARRIER_HZ, Sensed
@@ -65,9 +66,10 @@ class Scene(Sensed):
         if carrier_hz is None:
             carrier_hz = [CARRIER_HZ] * emits
         carriers_hz = carrier_hz if isinstance(carrier_hz, Sequence) else [carrier_hz]
-        if not all(0 < v < math.inf for v in [*carriers_hz, 1 if speed_mps is None else speed_mps]):
-            raise InputError(f"actor '{name}': speed_mps and carrier_hz must be above zero.")
-        appears_s = max(self.clock.seconds(appears), self.now)
+        amounts = [*carriers_hz, 1 if speed_mps is None else speed_mps]
+        if not all(isinstance(value, Real) and 0 < float(value) < math.inf for value in amounts):
+            raise InputError(f"actor '{name}': speed_mps and carrier_hz are numbers above zero.")
+        appears_s = max(self.clock.coming(appears), self.now)
         actor = Actor(self, name, self.find(at), carriers_hz, speed_mps, covert, appears_s)
         self.actors[name] = actor
         self.add(actor)
@@ -138,8 +140,8 @@ class Scene(Sensed):
 
         With a time `at`, a member who is more than `grace_s` late is a fault of the script.
         """
-        at_s = None if at is None else self.clock.seconds(at)
-        actors = [self.find_actor(member) for member in members]
+        at_s = None if at is None else self.clock.coming(at)
+        actors = [self.find_actor(member) for member in several(members)]
         self.meetings = [meeting for meeting in self.meetings if not meeting.ends.triggered]
         self.meetings.append(
             Meeting(self, name, self.find(place), actors, at_s, duration_s, grace_s)
@@ -183,4 +185,4 @@ class Scene(Sensed):
         """Run to the end. A script that is at fault raises an InputError."""
         self.run_through(self.duration_s)
         for meeting in self.meetings:
-            meeting.refuse_endless_wait()
+            meeting.close()

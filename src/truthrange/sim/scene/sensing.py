@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -108,14 +109,16 @@ class Sensed(Ground):
             settings["view_m"] = tuple(np.broadcast_to(settings["view_m"], 2).tolist())
             if not all(0 < side_m < math.inf for side_m in settings["view_m"]):
                 raise InputError(f"sensor '{name}': view_m must be above zero.")
-        return self.sensor(Infrared, name, at, noise=noise_m, **settings)
+        return self.sensor(Infrared, name, at, noise=noise_m, **_others(settings, "noise_m"))
 
     def doppler(
         self, name: str, at: Place | None = None, *, noise_hz: float = 1.1, **settings: Any
     ) -> DopplerReceiver:
         """A receiver of the shift of each tone on its `carrier_hz`."""
         settings = {"carrier_hz": CARRIER_HZ} | settings
-        return self.sensor(DopplerReceiver, name, at, noise=noise_hz, **settings)
+        return self.sensor(
+            DopplerReceiver, name, at, noise=noise_hz, **_others(settings, "noise_hz")
+        )
 
     def radar(
         self,
@@ -128,13 +131,15 @@ class Sensed(Ground):
     ) -> Radar:
         """A sensor of range and bearing."""
         noise = {"range_m": noise_m, "bearing_rad": noise_rad}
-        return self.sensor(Radar, name, at, noise=noise, **settings)
+        return self.sensor(Radar, name, at, noise=noise, **_others(settings, "noise_m, noise_rad"))
 
     def bearings(
         self, name: str, at: Place | None = None, *, noise_rad: float = 0.02, **settings: Any
     ) -> BearingFinder:
         """A sensor of directions alone."""
-        return self.sensor(BearingFinder, name, at, noise=noise_rad, **settings)
+        return self.sensor(
+            BearingFinder, name, at, noise=noise_rad, **_others(settings, "noise_rad")
+        )
 
     def refuse_oversize(self, more_vehicles: int = 0) -> None:
         """Raise if the recording would pass a limit, with that many vehicles more."""
@@ -173,6 +178,14 @@ class Sensed(Ground):
         return record(self, world, sensors, times_s, window_s or WINDOW_FRAMES / rate_hz)
 
 
+def _others(settings: dict[str, Any], noises: str) -> dict[str, Any]:
+    """`settings`, if none of them is a noise by another name."""
+    for key in settings:
+        if key.startswith("noise"):
+            raise InputError(f"this sensor has no setting '{key}'; its noise is set by {noises}.")
+    return settings
+
+
 def _refuse_out_of_range(sensor: Sensor, height_m: float) -> None:
     given = {name: (getattr(sensor, name), *limits) for name, limits in _RANGES.items()}
     given |= {f"the noise of {column}": (value, 0, 1e9) for column, value in sensor.noise.items()}
@@ -180,7 +193,7 @@ def _refuse_out_of_range(sensor: Sensor, height_m: float) -> None:
     given |= {"height_m": (height_m, 0, 1e8), "reach_m": (sensor.reach_m, 0, math.inf)}
     given |= {"carrier_hz": (getattr(sensor, "carrier_hz", 1), 1, 1e15)}
     for name, (value, low, high) in given.items():
-        if not low <= value <= high:
+        if not (isinstance(value, Real) and low <= float(value) <= high):
             raise InputError(
-                f"sensor '{sensor.name}': {name} must be from {low:g} to {high:g}, not {value}."
+                f"sensor '{sensor.name}': {name} must be from {low:g} to {high:g}, not {value!r}."
             )
