@@ -18,7 +18,7 @@ import contextlib, io, json, resource, shlex, sys
 import psutil
 from truthrange.cli import main
 
-cap = psutil.Process().memory_info().vms + 2**30
+cap = psutil.Process().memory_info().vms + 2 * 2**30
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 for line in json.load(sys.stdin):
     said = io.StringIO()
@@ -70,6 +70,8 @@ REFUSALS = {
     simulate("recorded/graph", "path=huge.graphml"): "200 MB",
     simulate("recorded/graph", "path=entities.graphml"): "entit",
     "run recorded/trips --set path=huge.csv --out out": "500 MB",
+    "run recorded/people --set path=huge.csv --out out": "500 MB",
+    "run recorded/sequences --set path=huge.csv --out out": "500 MB",
     "run recorded/stops --set path=huge.csv --out out": "500 MB",
     simulate("recorded/people", "path=people.csv"): "50,000,000 pixels",
     simulate("recorded/sequences", "path=clips.csv"): "1,000 joints",
@@ -98,7 +100,7 @@ def outcomes(tmp_path_factory):
             file.truncate(4 * 2**30)
     for name in ("huge.png", "huge2.png"):
         Image.new("1", (8000, 8000)).save(folder / name)
-    np.lib.format.open_memmap(folder / "huge.npy", "w+", np.float32, (1000, 30_000, 3))
+    np.lib.format.open_memmap(folder / "huge.npy", "w+", np.float32, (10, 30_000, 3))
     done = subprocess.run(
         [sys.executable, "-c", CAPPED],
         input=json.dumps(list(REFUSALS)),

@@ -4,7 +4,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from truthrange.errors import InputError
-from truthrange.files.disk import content_digest, existing
+from truthrange.files.disk import bounded, content_digest, existing
+from truthrange.files.tables import MAX_BYTES
 from truthrange.scenarios.recorded.people.folders import read_folders
 from truthrange.scenarios.recorded.people.manifest import read_manifest
 from truthrange.scenarios.recorded.people.roster import Roster
@@ -20,7 +21,7 @@ def read_roster(path: Path) -> Roster:
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}.") from None
         path = path / MANIFEST
-    return _parsed(path, content_digest(path))
+    return _parsed(path, content_digest(bounded(path, MAX_BYTES)))
 
 
 @lru_cache(maxsize=4)

@@ -11,8 +11,8 @@ import numpy as np
 
 from truthrange.arrays import Bools, Floats, Ints
 from truthrange.errors import InputError, suggest
-from truthrange.files.disk import content_digest, existing
-from truthrange.files.tables import Table, read_table
+from truthrange.files.disk import bounded, content_digest, existing
+from truthrange.files.tables import MAX_BYTES, Table, read_table
 
 MANIFEST, CLASSES, BONES = "manifest.csv", "classes.csv", "bones.csv"
 MARKS = ("boxes", "frames", "patches")
@@ -60,7 +60,7 @@ class Manifest:
 
 def read_manifest(path: Path) -> Manifest:
     """The manifest that `path` is, or holds. It is parsed again only when it has changed."""
-    path = existing(path / MANIFEST) if existing(path).is_dir() else path
+    path = bounded(path / MANIFEST if existing(path).is_dir() else path, MAX_BYTES)
     return _parse(path, content_digest(path), content_digest(path.with_name(CLASSES)))
 
 
