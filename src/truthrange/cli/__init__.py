@@ -24,7 +24,7 @@ from truthrange.errors import InputError
 app = typer.Typer(
     name="truthrange",
     help="Simulate scenes with known truth, run algorithms on them, and see which is better.",
-    epilog="Exit status: 0 done, 1 a regression, a failed check or failed trials, 2 bad input.",
+    epilog="Exit status: 0 done; 1 a regression, a failed check or failed trials; 2 bad input.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -20,7 +20,7 @@ def listing(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """List the scenarios, algorithms, metrics and ready studies."""
+    """List the scenarios, algorithms, metrics and ready studies, with installed plug-ins."""
     sources = {
         "scenarios": _components("scenario"),
         "algorithms": _components("algorithm"),

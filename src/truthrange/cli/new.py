@@ -16,9 +16,14 @@ def new(
         Path,
         typer.Argument(metavar="[PATH]", help="A new file, or its folder.", show_default=False),
     ] = Path(),
-    task: Annotated[str, typer.Option(metavar="|".join(starters.TASKS))] = "tracking",
+    task: Annotated[
+        str, typer.Option(metavar="|".join(starters.TASKS), help="What it is to do.")
+    ] = "tracking",
 ) -> None:
-    """Write a short algorithm, scenario or study that works, to make your own."""
+    """Write a short algorithm, scenario or study that works, to make your own.
+
+    It never overwrites. A scenario is in Python, or in YAML if PATH ends in .yaml.
+    """
     kind = choice("kind", kind, tuple(starters.SUFFIXES))
     task = choice("task", task, starters.TASKS)
     file = starters.write_starter(kind, task, path)

@@ -17,7 +17,7 @@ Metrics = Annotated[
 ]
 Set = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Set a parameter. May be repeated."),
+    typer.Option("--set", metavar="KEY=VALUE", help="A parameter, in YAML. May be repeated."),
 ]
 
 

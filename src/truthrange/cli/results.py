@@ -66,7 +66,7 @@ def report(
         ),
     ] = None,
 ) -> None:
-    """Write DIR/report.html from the results of a run."""
+    """Write DIR/report.html again, and export its tables and figures for a paper."""
     from truthrange.evaluation.plugins.component import find
     from truthrange.evaluation.report.figures import unknown_task
     from truthrange.evaluation.report.page import write_report

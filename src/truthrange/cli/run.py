@@ -11,17 +11,26 @@ from truthrange.evaluation import api
 
 
 def run(
-    study: Annotated[str, typer.Argument(metavar="STUDY.yaml|SCENARIO")],
+    study: Annotated[
+        str,
+        typer.Argument(
+            metavar="STUDY.yaml|SCENARIO", help="A study file, a ready study, or one scenario."
+        ),
+    ],
     out: Out,
     algorithms: Annotated[
         list[str] | None,
-        typer.Option(metavar="A,B", help="Names, file.py:Class or package.module:Class."),
+        typer.Option(
+            metavar="A,B",
+            help="Names, file.py:Class or package.module:Class [the scenario's usual entrants].",
+        ),
     ] = None,
     metrics: Metrics = None,
     seeds: Annotated[
         str | None,
         typer.Option(
-            metavar="N|auto", help="How many seeds [10]; auto: until the ranking is settled."
+            metavar="N|auto",
+            help="How many [10; 1 for a fixed recording], or until the ranking is settled.",
         ),
     ] = None,
     max_seeds: Annotated[
@@ -37,7 +46,7 @@ def run(
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
     timeout: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Time limit of a trial [600].")
+        float | None, typer.Option(metavar="SECONDS", help="Wall time for a trial [600].")
     ] = None,
     retry: Annotated[bool, typer.Option("--retry", help="Run failed trials again.")] = False,
     keep_estimates: Annotated[
@@ -47,7 +56,8 @@ def run(
 ) -> None:
     """Run a tournament, or what is still missing of it.
 
-    --set KEY=VALUE is for the scenarios, --set ALGORITHM.KEY=VALUE for one algorithm.
+    Options win over the study file. --set KEY=VALUE is for every scenario that has the key,
+    --set NAME.KEY=VALUE for the scenario or algorithm of that name alone.
     """
     names = [name.strip() for group in algorithms or [] for name in group.split(",")]
     conduct(

@@ -83,7 +83,9 @@ class Gate:
             if found.passed:
                 self._say(as_text(found))
                 return found
-            message = f"{as_text(found)}\nThe run is in {results.folder}. {UPDATE} accepts it."
+            # pytest's own summary begins with "Failed: " already.
+            findings = as_text(found).removeprefix("Failed: ")
+            message = f"{findings}\nThe run is in {results.folder}. {UPDATE} accepts it."
         except InputError as error:
             message = str(error)
         pytest.fail(message, pytrace=False)
