@@ -3,7 +3,7 @@ PYTHON ?= python3
 PIP = -m pip install --quiet --constraint constraints.txt
 TOX = .tox/.runner/bin/tox
 
-.PHONY: demo test bench pins clean
+.PHONY: demo test bench reference pins clean
 
 demo: .venv/installed
 	.venv/bin/truthrange demo --out runs/demo
@@ -13,6 +13,9 @@ test: $(TOX)
 
 bench: $(TOX)
 	$(TOX) run -e bench,bench-aeon
+
+reference: .venv/installed
+	.venv/bin/python docs/reference/generate.py
 
 pins: $(TOX)
 	$(TOX) run -e pins

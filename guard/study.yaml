@@ -1,4 +1,4 @@
-# The project's own algorithms, held to baseline.json on every commit: see docs/gate.md.
+# The project's own algorithms, held to baseline.json on every commit: see CONTRIBUTING.md.
 scenarios:
   - {use: fusion/one-vehicle, set: {frames: 200}}
   - {use: fusion/traffic, set: {duration_s: 20}}
