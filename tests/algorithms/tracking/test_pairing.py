@@ -18,7 +18,7 @@ def within(grid, cell_m, x, y, radius_m):
 @numba.njit
 def sell(auction, gains):
     for bidder in range(gains.shape[0]):
-        auction.count[bidder] = 0
+        auction.bids[bidder] = 0
         for item in range(gains.shape[1]):
             pairing.bid(auction, bidder, item, gains[bidder, item])
     pairing.settle(auction, gains.shape[0], gains.shape[1])

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from numba import njit
 
-from truthrange.algorithms.dynamics.compiling import step
+from truthrange.algorithms.compiling import step
 from truthrange.arrays import Floats
 
 LANES = 64

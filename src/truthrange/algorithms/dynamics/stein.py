@@ -8,7 +8,7 @@ is four runs of LANES numbers: its entries 00, 01, 10 and 11 in each lane.
 import numpy as np
 from numba import njit
 
-from truthrange.algorithms.dynamics.compiling import step
+from truthrange.algorithms.compiling import step
 from truthrange.arrays import Floats
 
 LANES = 64

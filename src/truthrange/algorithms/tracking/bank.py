@@ -7,7 +7,7 @@ that each loop over them compiles to vector instructions. A state is x, y, vx, v
 
 import math
 
-from truthrange.algorithms.tracking.compiling import entry, inner
+from truthrange.algorithms.compiling import entry, inner
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.algorithms.tracking.sensing import Gradient, innovation, unscent
 from truthrange.arrays import Bools, Floats

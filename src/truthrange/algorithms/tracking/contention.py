@@ -4,7 +4,7 @@ from math import log
 
 import numpy as np
 
-from truthrange.algorithms.tracking.compiling import entry
+from truthrange.algorithms.compiling import entry
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.algorithms.tracking.sensing import innovation
 from truthrange.arrays import Floats, Ints

@@ -11,8 +11,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from truthrange.algorithms.compiling import entry, inner
 from truthrange.algorithms.tracking.bank import ADAPTED
-from truthrange.algorithms.tracking.compiling import entry, inner
 from truthrange.algorithms.tracking.filtering import Follower, log_steps
 from truthrange.algorithms.tracking.kalman import Filter
 from truthrange.algorithms.tracking.measurements import Measurements

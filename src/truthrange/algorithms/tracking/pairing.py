@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truthrange.algorithms.tracking.compiling import inner
+from truthrange.algorithms.compiling import inner
 from truthrange.arrays import Floats, Ints
 
 _MOST_BIDS = 8
@@ -30,7 +30,7 @@ class Grid(NamedTuple):
 class Auction(NamedTuple):
     """Each bidder's best few items, and who holds what."""
 
-    count: Ints
+    bids: Ints
     """(bidders,)"""
     item: Ints
     """(bidders, _MOST_BIDS)"""
@@ -50,9 +50,9 @@ def new_grid(points: int) -> Grid:
 
 def new_auction(bidders: int, items: int) -> Auction:
     """Room for so many bidders and items."""
-    count, holder = np.empty(bidders, np.int64), np.empty(items, np.int64)
-    bids = (bidders, _MOST_BIDS)
-    return Auction(count, np.empty(bids, np.int64), np.empty(bids), np.empty(items), holder)
+    bids, holder = np.empty(bidders, np.int64), np.empty(items, np.int64)
+    room = (bidders, _MOST_BIDS)
+    return Auction(bids, np.empty(room, np.int64), np.empty(room), np.empty(items), holder)
 
 
 @inner
@@ -96,10 +96,10 @@ def near(g: Grid, points: int, cell_m: float, x: float, y: float, radius_m: floa
 
 @inner
 def bid(a: Auction, bidder: int, item: int, gain: float) -> None:
-    """Note what an item is worth to a bidder, whose `count` starts from 0."""
-    place = a.count[bidder]
+    """Note what an item is worth to a bidder, whose `bids` starts from 0."""
+    place = a.bids[bidder]
     if place < _MOST_BIDS:
-        a.count[bidder] += 1
+        a.bids[bidder] += 1
     else:
         place = 0
         for k in range(_MOST_BIDS):
@@ -119,7 +119,7 @@ def settle(a: Auction, bidders: int, items: int) -> None:
         bidder = newcomer
         while bidder >= 0:
             wanted, best, second = -1, 0.0, 0.0
-            for k in range(a.count[bidder]):
+            for k in range(a.bids[bidder]):
                 profit = a.gain[bidder, k] - a.price[a.item[bidder, k]]
                 if profit > best:
                     wanted, best, second = a.item[bidder, k], profit, best

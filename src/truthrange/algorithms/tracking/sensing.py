@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from truthrange.algorithms.tracking.compiling import entry, inner
+from truthrange.algorithms.compiling import entry, inner
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.arrays import Floats, Ints
 from truthrange.tasks.tracking import BEARING, DOPPLER, RANGE, X, Y

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from truthrange.algorithms.assignment import assign, assign_with_memory
 from truthrange.arrays import Floats
-from truthrange.evaluation.metrics.assignment import assign, assign_with_memory
 from truthrange.evaluation.metrics.conventions import HOTA_LEVELS, MATCH_AT, NO_TARGET, ROUNDING
 from truthrange.evaluation.metrics.overlaps import Overlaps
 from truthrange.evaluation.metrics.reasons import NotApplicable

@@ -7,10 +7,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
+from truthrange.algorithms.assignment import Indices, assign
 from truthrange.arrays import Floats, Ints
 from truthrange.errors import InputError
 from truthrange.evaluation.metrics.arguments import check_cutoff, two_tables
-from truthrange.evaluation.metrics.assignment import Indices, assign
 from truthrange.evaluation.metrics.conventions import CUTOFF_M
 from truthrange.evaluation.metrics.neighbours import Pairs, near_boxes, near_points
 

@@ -71,7 +71,7 @@ class Ranking:
             j = np.arange(min(f + 1, ranks - start))
             missed = np.cumprod((f - j) / (r + f - j))
             first_at[start + j] -= count * np.diff(missed, prepend=1.0)
-        return np.minimum(first_at.cumsum() / len(ahead), 1.0)
+        return np.asarray(np.minimum(first_at.cumsum() / len(ahead), 1.0))
 
     def hits(self) -> Floats:
         """(p,) the chance that the nearest image is a true match."""

@@ -67,7 +67,7 @@ def ospa(truth: ArrayLike, estimate: ArrayLike, c: float = CUTOFF_M, p: float = 
 
 def _tally(truth: ArrayLike, estimate: ArrayLike, c: float, p: float) -> Tally:
     # Imported here, so that scoring one track does not wait for numba.
-    from truthrange.evaluation.metrics.assignment import assign
+    from truthrange.algorithms.assignment import assign
     from truthrange.evaluation.metrics.neighbours import near_points
 
     check_cutoff(c, p)

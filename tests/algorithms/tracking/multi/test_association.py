@@ -33,7 +33,7 @@ def test_best_pairs_gain_as_much_as_scipy(seed, tracks, width):
     rng = np.random.default_rng(seed)
     table = rng.normal(1, 2, (tracks, width)) * (rng.random((tracks, width)) < 0.4)
     starts, columns, gain = sparse(table)
-    chosen = best_pairs(starts, columns, gain, width)
+    chosen = best_pairs(starts, columns, gain)
     chosen, positive = chosen[chosen >= 0], np.maximum(table, 0)
     assert len(set(columns[chosen])) == len(chosen)
     assert gain[chosen].sum() == pytest.approx(positive[linear_sum_assignment(-positive)].sum())

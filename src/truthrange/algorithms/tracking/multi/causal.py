@@ -22,39 +22,30 @@ class GNN:
     """Global nearest neighbour for many targets; starts and ends tracks, and tunes itself."""
 
     task: ClassVar[str] = "tracking"
+    joint: ClassVar[bool] = False
 
     keep_still: KeepStill = False
 
     def predict(self, observation: Observation) -> Tracks:
         """The tracks at each report time from the scans up to it."""
-        return _follow(observation, joint=False, keep_still=self.keep_still)
+        reports, times_s = Reports(), observation.times_s
+        if (r := arrange(observation, causal=True)) is None:
+            return reports.tracks()
+        tracker = Tracker(r, self.joint, Scene.expected(r, causal=True))
+        due = np.append(np.searchsorted(times_s, r.time_s), len(times_s)).tolist()
+        for scan in range(len(r.time_s)):
+            tracker.step(scan)
+            for time_s in times_s[due[scan] : due[scan + 1]]:
+                tracks = shown(tracker, self.keep_still)
+                states = tracker.states[tracks, 0]
+                if time_s > tracker.now_s:
+                    states = carried(states, time_s - tracker.now_s, tracker.scene.density_m2ps3)
+                reports.add(time_s, tracker.book[CONFIRMED, tracks], states)
+        return reports.tracks()
 
 
 @dataclass
-class JPDA:
+class JPDA(GNN):
     """Joint probabilistic data association; starts and ends tracks, and tunes itself."""
 
-    task: ClassVar[str] = "tracking"
-
-    keep_still: KeepStill = False
-
-    def predict(self, observation: Observation) -> Tracks:
-        """The tracks at each report time from the scans up to it."""
-        return _follow(observation, joint=True, keep_still=self.keep_still)
-
-
-def _follow(observation: Observation, *, joint: bool, keep_still: bool) -> Tracks:
-    reports, times_s = Reports(), observation.times_s
-    if (r := arrange(observation, causal=True)) is None:
-        return reports.tracks()
-    tracker = Tracker(r, joint, Scene.expected(r, causal=True))
-    due = np.append(np.searchsorted(times_s, r.time_s), len(times_s)).tolist()
-    for scan in range(len(r.time_s)):
-        tracker.step(scan)
-        for time_s in times_s[due[scan] : due[scan + 1]]:
-            tracks = shown(tracker, keep_still)
-            states = tracker.states[tracks, 0]
-            if time_s > tracker.now_s:
-                states = carried(states, time_s - tracker.now_s, tracker.scene.density_m2ps3)
-            reports.add(time_s, tracker.book[CONFIRMED, tracks], states)
-    return reports.tracks()
+    joint: ClassVar[bool] = True

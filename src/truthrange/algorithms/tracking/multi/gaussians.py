@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from truthrange.algorithms.tracking.compiling import entry, inner
+from truthrange.algorithms.compiling import entry, inner
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.algorithms.tracking.multi.recording import Recording
 from truthrange.algorithms.tracking.sensing import innovation

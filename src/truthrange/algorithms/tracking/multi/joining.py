@@ -75,7 +75,7 @@ def join(fitter: Fitter, pieces: list[Ints]) -> list[Ints]:
         [_log_odds(ends[tail[k], 1], ends[head[k], 0], gap_s[k], fitter) for k in parts]
     )
     gain -= _log_birth_density(fitter, len(pieces))
-    chosen = best_pairs(np.searchsorted(tail, np.arange(len(pieces) + 1)), head, gain, len(pieces))
+    chosen = best_pairs(np.searchsorted(tail, np.arange(len(pieces) + 1)), head, gain)
     sequel = {k: int(head[pair]) for k, pair in enumerate(chosen) if pair >= 0}
     chains = []
     for first in sorted(set(range(len(pieces))) - set(sequel.values())):

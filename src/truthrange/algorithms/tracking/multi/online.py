@@ -124,7 +124,7 @@ class Tracker:
         else:
             # Without this allowance, no new track would outbid the clutter for its second row.
             allowance = np.where(book[CONFIRMED], 1, exists**-0.7)
-            chosen = best_pairs(starts, columns, np.log(weight * allowance[track]), width)
+            chosen = best_pairs(starts, columns, np.log(weight * allowance[track]))
             taken = np.zeros(len(weight), dtype=bool)
             taken[chosen[chosen >= 0]] = True
             chance = taken * weight / (1 + weight)

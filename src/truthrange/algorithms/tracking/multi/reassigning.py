@@ -35,7 +35,7 @@ def reassign(fitter: Fitter, tracks: list[Ints], log_clutter: Floats) -> list[In
     starts = np.append(0, np.cumsum(np.concatenate(counts), dtype=np.int64))
     rows, gain = np.concatenate(found, dtype=np.int64), np.concatenate(gains, dtype=float)
     del found, gains
-    chosen = best_pairs(starts, rows, gain, len(log_clutter))
+    chosen = best_pairs(starts, rows, gain)
     fresh = []
     bounds = np.cumsum([len(count) for count in counts])[:-1]
     for pairs, (first, missed) in zip(np.split(chosen, bounds), slots, strict=True):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import expit
 
-from truthrange.algorithms.tracking.compiling import entry
+from truthrange.algorithms.compiling import entry
 from truthrange.algorithms.tracking.pairing import Auction, bid, new_auction, settle
 from truthrange.algorithms.tracking.wide.gaps import drifted, gap_density, plane
 from truthrange.algorithms.tracking.wide.listening import (
@@ -153,7 +153,7 @@ def _marginals(earlier: Ints, later: Ints, odds: Floats) -> Floats:
 def _best(earlier: Ints, later: Ints, odds: Floats, count: int) -> Ints:
     """The candidates that are chosen. SciPy's sparse matching takes quadratic time on these."""
     auction = new_auction(count, count)
-    auction.count[:] = 0
+    auction.bids[:] = 0
     _sell(auction, earlier, later, odds)
     return np.flatnonzero(auction.holder[later] == earlier)
 
@@ -162,4 +162,4 @@ def _best(earlier: Ints, later: Ints, odds: Floats, count: int) -> Ints:
 def _sell(auction: Auction, earlier: Ints, later: Ints, odds: Floats) -> None:
     for k in range(len(odds)):
         bid(auction, earlier[k], later[k], odds[k])
-    settle(auction, len(auction.count), len(auction.holder))
+    settle(auction, len(auction.bids), len(auction.holder))

@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truthrange.algorithms.tracking.compiling import entry, inner
+from truthrange.algorithms.compiling import any_int, entry, inner
 from truthrange.algorithms.tracking.measurements import Measurements
 from truthrange.algorithms.tracking.pairing import Grid, lay, near, new_grid
 from truthrange.algorithms.tracking.sensing import innovation
 from truthrange.algorithms.tracking.wide.pieces import PP, PV, TIME, VV, VX, Pieces, X, mirrored
-from truthrange.algorithms.tracking.wide.stringing import any_int
 from truthrange.arrays import Floats, Ints
 from truthrange.tasks.tracking import DOPPLER
 

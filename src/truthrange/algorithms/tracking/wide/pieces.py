@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from truthrange.algorithms.tracking.compiling import entry
+from truthrange.algorithms.compiling import entry
 from truthrange.algorithms.tracking.measurements import Measurements, rows_by_sensor
 from truthrange.algorithms.tracking.wide import stringing
 from truthrange.algorithms.tracking.wide.stringing import CLUTTER, DETECTION, PERIOD, SCAN, VARIANCE
@@ -21,7 +21,7 @@ _MANOEUVRE_S = 0.5
 """An acceleration that lasts less long counts for less: between rapid scans it is noise."""
 _BRIEF = 8
 _FIRST_LOOK = 30_000
-_CELL_DEVIATIONS, _PRIOR_FIXES = 30.0, 5.0
+_CELL_DEVIATIONS = 30.0
 
 
 @dataclass(frozen=True)

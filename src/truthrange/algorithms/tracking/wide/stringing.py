@@ -5,12 +5,10 @@ that it is a target. It ends after a few misses: longer gaps are bridged later, 
 """
 
 import math
-from collections.abc import Callable
-from typing import cast
 
 import numpy as np
 
-from truthrange.algorithms.tracking.compiling import entry, inner
+from truthrange.algorithms.compiling import any_int, entry, inner
 from truthrange.algorithms.tracking.pairing import (
     Auction,
     Grid,
@@ -36,8 +34,6 @@ _USUAL = (0.45, 0.2, 0.2, 0.15)
 _SWITCH_S = 3.0
 _BIRTH, _SURVIVAL, _GONE = 0.03, 0.97, 0.004
 _GATE = 20.0
-any_int = cast("Callable[[int], int]", np.int64)
-"""Hides a constant from numba, which would compile a callee once more for that very value."""
 
 
 def string_fixes(fixes: Floats, speed_mps: float) -> tuple[Ints, Floats]:
@@ -161,7 +157,7 @@ def _string(
         lay(g, size, cell_m)
         count = _survivors(s, count, now_s)
         for k in range(count):
-            dt, a.count[k] = now_s - s[k, _MODELS, _SEEN_S], 0
+            dt, a.bids[k] = now_s - s[k, _MODELS, _SEEN_S], 0
             j = any_int(_MODELS - 1)
             x, y = s[k, j, _X] + dt * s[k, j, _VX], s[k, j, _Y] + dt * s[k, j, _VY]
             radius_m = math.sqrt(_GATE * (_spread(s, k, j, dt) + noise_m2))
