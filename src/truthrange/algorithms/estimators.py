@@ -1,11 +1,11 @@
 """From what a user writes for a scikit-learn estimator to a blank, seeded instance."""
 
 import inspect
-import pkgutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from truthrange.algorithms.loading import load
 from truthrange.errors import InputError, suggest
 
 
@@ -48,10 +48,7 @@ class EstimatorKind:
         return name, settings
 
     def _imported(self, path: str, settings: Mapping[str, Any]) -> Any:
-        try:
-            found = pkgutil.resolve_name(path)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise InputError(f"{path} cannot be imported: {error}.") from None
+        found = load(path)
         if not (inspect.isclass(found) and self._fits(found)):
             raise InputError(f"{path} is not the class of a scikit-learn {self.noun}.")
         accepted = inspect.signature(found).parameters

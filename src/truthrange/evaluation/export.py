@@ -42,7 +42,7 @@ def export_episode(
         draft = Path(scratch)
         training = partial(Lessons(scenario, None, False).draw, seed, episode)
         judge = judge_of(episode.task)
-        judge.export_split(episode, draft, training)
+        judge.export(episode, draft, training)
         if episode.events:
             _write_log(episode, draft)
             episode = _with_clock(episode, scenario.build(seed), seed)

@@ -54,10 +54,10 @@ def test_the_stream_is_read_no_further_than_needed():
 @pytest.mark.parametrize(
     ("estimate", "message"),
     [
-        (None, "returned a NoneType"),
+        (None, "SimpleNamespace: The estimate is None"),
         ({"time_s": [0], "x": [0]}, "no column 'x_m'"),
-        ({"time_s": [0], "x_m": [0, 1], "y_m": [0]}, "one number or id a row"),
-        ({"time_s": [0], "x_m": [np.inf], "y_m": [0]}, "not finite"),
+        ({"time_s": [0], "x_m": [0, 1], "y_m": [0]}, "one value a row"),
+        ({"time_s": [0], "x_m": [np.inf], "y_m": [0]}, "infinite"),
     ],
 )
 def test_a_bad_estimate_is_named(estimate, message):

@@ -62,7 +62,7 @@ def test_a_bad_estimate_is_explained(estimate, words):
 def test_an_export_reads_back_the_same_and_names_nobody(tmp_path):
     episode = episode_of((0, 1, -1, 2), (0, 1, 7, 2), (0, 0, 0, 1), (0, 0, 1, 1))
     lessons = [episode_of(seed=1), episode_of((3, 4), (4, 3), seed=2)]
-    JUDGE.export_split(episode, tmp_path / "a", lambda: lessons)
+    JUDGE.export(episode, tmp_path / "a", lambda: lessons)
     recorded = tr.scenario("recorded/people", {"path": tmp_path / "a"})
     assert recorded.repeats
     for ours, read in zip(

@@ -175,7 +175,7 @@ def assert_same(read, written):
 @pytest.mark.parametrize("make", [partial(skeletons, [2, 0, 0, 1, 2]), videos])
 def test_an_export_reads_back_and_scores_the_same(make, tmp_path):
     episode, lesson = make(seed=0), make(seed=1)
-    JUDGE.export(episode, tmp_path, [lesson])
+    JUDGE.export(episode, tmp_path, lambda: [lesson])
     scenario = RecordedSequences(path=tmp_path)
     assert_same(scenario.generate(), episode)
     assert_same(*scenario.training(), lesson)

@@ -1,6 +1,6 @@
 """The catalogue's entrant of the pipeline task: five stages, each another task's algorithm."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Annotated, Any, ClassVar
@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 
 from truthrange.algorithms.destinations.entrants import Entrant
 from truthrange.algorithms.discovery.entrants import ExploreDetect
+from truthrange.algorithms.estimates.destinations import probabilities_in, sites_in
 from truthrange.algorithms.pipeline.following import follow
 from truthrange.algorithms.pipeline.halts import find_halts
 from truthrange.algorithms.pipeline.parts import (
@@ -19,10 +20,10 @@ from truthrange.algorithms.pipeline.parts import (
     STOP_TEST,
     TRACKER,
     Slot,
+    answer,
     refuse_untrained,
 )
 from truthrange.arrays import Floats
-from truthrange.errors import InputError
 from truthrange.tasks import destinations, discovery
 from truthrange.tasks.destinations import NO_SITE, Stops, Traffic
 from truthrange.tasks.pipeline import Findings, Halts, Observation, Survey, joined
@@ -110,7 +111,9 @@ def _test_stops(algorithm: Any, traffic: Traffic | None, halts: Halts) -> Floats
         if isinstance(algorithm, Entrant):
             probability[order] = algorithm.test(seen)
         else:
-            probability[order] = _column(algorithm, seen, "probability")
+            probability[order] = answer(
+                algorithm, seen, partial(probabilities_in, stops=len(order))
+            )
     return probability
 
 
@@ -131,9 +134,8 @@ def _cluster(algorithm: Any, halts: Halts, probability: Floats) -> Survey:
     """The clustering sees the declared halts alone."""
     rows, labels = halts.stops.blind_order(), np.full(len(halts), NO_SITE)
     if len(rows := rows[probability[rows] >= DECLARED]):
-        labels[rows] = _column(
-            algorithm, destinations.Observation(_with_stays(halts).take(rows)), "site"
-        )
+        seen = destinations.Observation(_with_stays(halts).take(rows))
+        labels[rows] = answer(algorithm, seen, partial(sites_in, stops=len(rows)))
     return Survey.of_labels(halts, probability, labels)
 
 
@@ -147,18 +149,6 @@ def _with_cues(survey: Survey, cues_m: Floats) -> Survey:
     )
     site = np.where((first | last) & (near != NO_SITE), near, survey.site)
     return replace(survey, site=site, sites_m=np.vstack([survey.sites_m, lost_m]))
-
-
-def _column(algorithm: Any, seen: destinations.Observation, name: str) -> Floats:
-    estimate = algorithm.predict(seen)
-    given = estimate.get(name) if isinstance(estimate, Mapping) else getattr(estimate, name, None)
-    values = np.asarray(given)
-    if values.shape != (len(seen.stops),) or values.dtype.kind not in "biuf":
-        raise InputError(
-            f"{type(algorithm).__name__} must return Destinations, a DataFrame or a dict whose "
-            f"'{name}' holds a number for each of the {len(seen.stops):,} stops."
-        )
-    return np.nan_to_num(values, nan=NO_SITE) if name == "site" else values
 
 
 def _explore(algorithm: Any, graph: discovery.Observation) -> None:

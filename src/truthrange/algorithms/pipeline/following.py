@@ -1,21 +1,23 @@
 """Any tracker, run over a stream of scans in stretches that overlap."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from truthrange.arrays import Floats, Ints
-from truthrange.errors import InputError, Skip
+from truthrange.algorithms.estimates.tracking import as_tracks
+from truthrange.algorithms.pipeline.parts import answer
+from truthrange.arrays import Floats
+from truthrange.errors import Skip
 from truthrange.tasks.tracking import RANGE, Observation, Scans, Tracks, X
 
 _MOST_ROWS = 1_000_000
 """A stretch ends early once it holds so many."""
 _SAME_M = 10.0
 """Two runs' positions at one time may be of one target if they are this near."""
-_COLUMNS = ("time_s", "x_m", "y_m")
 _NO_TRACKS = Tracks(np.empty(0), np.empty(0, np.int64), np.empty(0), np.empty(0))
 
 
@@ -102,48 +104,13 @@ def _between(tracks: Tracks, begin_s: float, end_s: float) -> Tracks:
 def _run(tracker: Any, observation: Observation) -> Tracks:
     """Its tracks in order of time, numbered from 0. It may skip a stretch that holds no fix."""
     try:
-        estimate = tracker.predict(observation)
+        tracks = answer(tracker, observation, partial(as_tracks, with_covariance=False))
     except Skip:
         if np.isnan(observation.scans.values[:, [X, RANGE]]).all():
             return _NO_TRACKS
         raise
-    time_s, x_m, y_m, ids = _columns(estimate, type(tracker).__name__)
-    kept = np.flatnonzero(~np.isnan(x_m + y_m))
-    kept = kept[np.argsort(time_s[kept], kind="stable")]
-    return Tracks(time_s[kept], ids[kept], x_m[kept], y_m[kept])
-
-
-def _columns(estimate: Any, tracker: str) -> tuple[Floats, Floats, Floats, Ints]:
-    table = vars(estimate) if isinstance(estimate, Tracks) else estimate
-    advice = "Return Tracks, a DataFrame or a dict with the columns time_s, id, x_m and y_m."
-    if not isinstance(table, Mapping) and not hasattr(table, "columns"):
-        raise InputError(f"The tracker {tracker} returned a {type(table).__name__}. {advice}")
-    names = list(getattr(table, "columns", table))
-    if not names:
-        return _columns(_NO_TRACKS, tracker)
-    if missing := [name for name in _COLUMNS if name not in names]:
-        raise InputError(f"The tracker {tracker} returned no column '{missing[0]}'. {advice}")
-    try:
-        numbers = np.ma.array([np.ma.asarray(table[name], float) for name in _COLUMNS])
-        time_s, x_m, y_m = numbers.filled(np.nan)
-        ids = np.broadcast_to(_numbered(table["id"] if "id" in names else None), len(time_s))
-    except (TypeError, ValueError) as error:
-        fault = f"columns that are not one number or id a row ({error})"
-        raise InputError(f"The tracker {tracker} returned {fault}. {advice}") from None
-    if not np.isfinite(time_s).all() or np.isinf([x_m, y_m]).any():
-        raise InputError(f"The tracker {tracker} returned a time or a position that is not finite.")
-    return time_s, x_m, y_m, ids
-
-
-def _numbered(labels: Any) -> Ints:
-    """Any hashable labels, or one for all rows, as numbers from 0."""
-    if not isinstance(labels, list | tuple):
-        array = np.atleast_1d(labels)
-        if array.dtype.kind in "iu":
-            return np.unique(array, return_inverse=True)[1]
-        labels = array.tolist()
-    numbers: dict[Any, int] = {}
-    return np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.int64)
+    order, ids = np.argsort(tracks.time_s, kind="stable"), np.unique_inverse(tracks.id)[1]
+    return Tracks(tracks.time_s[order], ids[order], tracks.x_m[order], tracks.y_m[order])
 
 
 def _same_targets(old: Tracks, new: Tracks, seam_s: float) -> Iterator[tuple[int, int]]:

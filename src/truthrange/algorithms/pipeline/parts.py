@@ -2,22 +2,19 @@
 
 import copy
 import inspect
-import pkgutil
-import runpy
-import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 
 import numpy as np
 
 from truthrange.algorithms import CATALOGUE
 from truthrange.algorithms.destinations.entrants import DBSCAN, Clusterer, DPMixture
 from truthrange.algorithms.discovery.entrants import ExploreDetect
+from truthrange.algorithms.loading import load
 from truthrange.errors import InputError, Skip, suggest
-from truthrange.files.disk import existing
 from truthrange.parameters import Parameters, check, model_of, validate
 
 if TYPE_CHECKING:  # a stored trial goes out of date with the modules that its code names
@@ -32,6 +29,9 @@ if TYPE_CHECKING:  # a stored trial goes out of date with the modules that its c
     )
     from truthrange.algorithms.tracking.multi import causal, offline  # noqa: F401
     from truthrange.algorithms.tracking.wide import entrant  # noqa: F401
+
+
+Answer = TypeVar("Answer")
 
 
 class Part(Parameters):
@@ -105,12 +105,12 @@ class Slot:
         if not isinstance(use, str):
             return use, part.set
         if ":" in use:
-            return _imported(use, part.file), part.set
+            return load(use, part.file), part.set
         if use not in self.names:
             hint = f"Name the class too: {use}:ClassName." if use.endswith(".py") else ""
             raise InputError(f"unknown name '{use}'. {hint or suggest(use, self.names)}")
         found, meant = self.names[use]
-        found = pkgutil.resolve_name(found) if isinstance(found, str) else found
+        found = load(found) if isinstance(found, str) else found
         return found, {**meant, **part.set}
 
 
@@ -120,23 +120,13 @@ def refuse_untrained(make: partial[Any]) -> None:
         raise Skip(f"{make.func.__name__} needs training, which no stage of the chain gets")
 
 
-def _imported(use: str, file: Path | None) -> Any:
-    name = use.rpartition(":")[2]
-    file = file and existing(file)
+def answer(algorithm: Any, observation: Any, read: Callable[[Any], Answer]) -> Answer:
+    """What a stage predicts, as `read` accepts it. A fault names the stage's class."""
+    estimate = algorithm.predict(observation)
     try:
-        if file is None:
-            return pkgutil.resolve_name(use)
-        sys.path.insert(0, str(file.parent))  # for the modules beside it
-        try:
-            found = runpy.run_path(str(file))
-        finally:
-            sys.path.remove(str(file.parent))
-    except Exception as error:
-        raise InputError(f"{use} cannot be imported: {type(error).__name__}: {error}.") from None
-    if name not in found:
-        classes = [key for key, value in found.items() if hasattr(value, "predict")]
-        raise InputError(f"{file}: has no class '{name}'. {suggest(name, classes)}")
-    return found[name]
+        return read(estimate)
+    except InputError as error:
+        raise InputError(f"{type(algorithm).__name__}: {error}") from None
 
 
 def _listed(task: str, **settings: Any) -> dict[str, tuple[Any, Mapping[str, Any]]]:

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from truthrange.algorithms.tracking.frames import Frames, as_tracks, stack_frames
+from truthrange.algorithms.tracking.frames import Frames, numbered_tracks, stack_frames
 from truthrange.algorithms.tracking.least_squares import minimise
 from truthrange.algorithms.tracking.start import innovations
 from truthrange.arrays import Floats
@@ -27,7 +27,9 @@ class FrameML:
 
     def predict(self, observation: Observation) -> Tracks:
         """Each vehicle's likeliest position in each frame."""
-        return as_tracks(observation.times_s, [self._solve(f) for f in stack_frames(observation)])
+        return numbered_tracks(
+            observation.times_s, [self._solve(f) for f in stack_frames(observation)]
+        )
 
     def _solve(self, frames: Frames) -> Floats:
         """argmin (y − h(s))ᵀ P⁻¹ (y − h(s)) over each frame's x, y, vx, vy, by Gauss–Newton."""

@@ -46,7 +46,7 @@ def stack_frames(observation: Observation) -> list[Frames]:
     return [_stack(observation, fixes, m.take(own))]
 
 
-def as_tracks(times_s: Floats, paths_m: list[Floats]) -> Tracks:
+def numbered_tracks(times_s: Floats, paths_m: list[Floats]) -> Tracks:
     """Each vehicle's positions (t, 2) as a track, numbered from 1."""
     x_m, y_m = np.stack(paths_m, axis=1).reshape(-1, 2).T.copy()
     ids = np.tile(np.arange(1, len(paths_m) + 1), len(times_s))

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from truthrange.algorithms.tracking.association import MOST_VEHICLES
 from truthrange.algorithms.tracking.embeddings.choices import read_choices
 from truthrange.algorithms.tracking.embeddings.named import METHODS
-from truthrange.algorithms.tracking.frames import as_tracks, stack_frames
+from truthrange.algorithms.tracking.frames import numbered_tracks, stack_frames
 from truthrange.algorithms.tracking.position_map import Examples, PositionMap, learn_map
 from truthrange.arrays import Floats, Ints
 from truthrange.errors import Skip
@@ -103,7 +103,7 @@ class JMLF:
                     f"but this episode has {list(frames.receivers)}"
                 )
             paths_m.append(self.maps_[v](frames.stacked))
-        return as_tracks(observation.times_s, paths_m)
+        return numbered_tracks(observation.times_s, paths_m)
 
 
 def _drives(observation: Observation, truth: Tracks) -> list[_Drive]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from truthrange.algorithms.tracking.frames import as_tracks, stack_frames
+from truthrange.algorithms.tracking.frames import numbered_tracks, stack_frames
 from truthrange.tasks.tracking import Observation, Tracks
 
 
@@ -15,4 +15,4 @@ class RawIR:
 
     def predict(self, observation: Observation) -> Tracks:
         """Each vehicle's measured or propagated position at each report time."""
-        return as_tracks(observation.times_s, [f.xy_m for f in stack_frames(observation)])
+        return numbered_tracks(observation.times_s, [f.xy_m for f in stack_frames(observation)])

@@ -1,7 +1,5 @@
 """Enters a Stone Soup tracker in a tournament. Stone Soup is imported only when it runs."""
 
-import pkgutil
-import runpy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -12,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import Field
 
+from truthrange.algorithms.loading import load
 from truthrange.arrays import Floats
 from truthrange.errors import InputError, Skip, suggest
 from truthrange.tasks.tracking import Observation, Tracks
@@ -68,7 +67,7 @@ class StoneSoup:
     def build(self, detector: Detector) -> Any:
         """The Stone Soup tracker that reads `detector`. A subclass overrides this alone."""
         if self.factory or self.file:
-            return self._factory()(detector)
+            return load(self.factory or "build", self.file)(detector)
         if tuple(self.state) != StoneSoup.state:
             raise InputError("state: the ready tracker's is x, vx, y, vy; name a factory of yours.")
         from truthrange.algorithms.tracking.stone_soup_parts import nearest_neighbour
@@ -110,21 +109,6 @@ class StoneSoup:
         r = arrange(observation, causal=True)
         speed_mps = self.speed_mps or (fast_pace_mps(r, causal=True) if r else None)
         return replace(self, sensors=self.sensors or useful, speed_mps=speed_mps)
-
-    def _factory(self) -> Callable[[Detector], Any]:
-        name = self.factory or "build"
-        if self.file is None:
-            try:
-                return pkgutil.resolve_name(name)  # type: ignore[no-any-return]
-            except (ImportError, AttributeError, ValueError) as error:
-                hint = "Write package.module:function, or set `file` and name a function in it."
-                raise InputError(f"factory: cannot load '{name}': {error}. {hint}") from None
-        if not Path(self.file).is_file():
-            raise InputError(f"file: {self.file} does not exist.")
-        found = {key: v for key, v in runpy.run_path(str(self.file)).items() if callable(v)}
-        if name not in found:
-            raise InputError(f"factory: {self.file} has no '{name}'. {suggest(name, found)}")
-        return found[name]  # type: ignore[no-any-return]
 
 
 def _report(

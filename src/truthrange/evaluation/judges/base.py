@@ -1,7 +1,7 @@
 """All that the runner, the store and the report know of a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from truthrange.errors import InputError
 from truthrange.evaluation.metrics.reasons import NotApplicable
-from truthrange.tasks.episode import Episode
+from truthrange.tasks.episode import Actual, Episode
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,6 +19,8 @@ Scores = dict[str, float | NotApplicable]
 Training = Callable[[], Sequence[Episode[Any, Any]]]
 Sketch = Mapping[str, NDArray[Any]]
 """Small named arrays of numbers or text, stored with a trial so that a report needs no rerun."""
+Sketches = Mapping[str, Sequence[Sketch]]
+"""Each algorithm's sketches of the same seeds."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,23 @@ class Picture:
     """It shows the first of the sketched seeds alone."""
 
 
+def truth_of(episode: Episode[Any, Actual]) -> Actual:
+    """The truth, for what cannot do without it."""
+    if episode.truth is None:
+        raise InputError("This episode has no truth to score against or to show.")
+    return episode.truth
+
+
+def unscored(metrics: Iterable[Metric], reason: str) -> Scores:
+    """The same reason for each of the metrics."""
+    return {metric.name: NotApplicable(reason) for metric in metrics}
+
+
+def first_seeds(sketches: Sketches) -> dict[str, Sketch]:
+    """The first sketch of each algorithm that has one."""
+    return {name: seeds[0] for name, seeds in sketches.items() if seeds}
+
+
 class Judge(ABC):
     """Scores and draws one task. Only `metrics` and `score` are required."""
 
@@ -81,9 +100,7 @@ class Judge(ABC):
         """What `pictures` needs of one trial, bounded in size. The truth may be None."""
         return {}
 
-    def pictures(
-        self, sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
-    ) -> Iterator[Picture]:
+    def pictures(self, sketches: Sketches, colours: Mapping[str, str]) -> Iterator[Picture]:
         """The figures of one scenario, from each algorithm's sketches of the same seeds."""
         yield from ()
 
@@ -102,13 +119,12 @@ class Judge(ABC):
             raise InputError(f"The task '{episode.task}' has no picture of this.")
         write_still(picture.figure, path)
 
-    def export(self, episode: Episode[Any, Any], folder: Path) -> None:
-        """Write the episode as the task's recorded scenario reads it, and a picture of it."""
-        raise InputError(f"The task '{episode.task}' has no file format to export to.")
+    def export(self, episode: Episode[Any, Any], folder: Path, training: Training = list) -> None:
+        """Write the episode as the task's recorded scenario reads it, and a picture of it.
 
-    def export_split(self, episode: Episode[Any, Any], folder: Path, training: Training) -> None:
-        """The same with the training episodes, for a format that holds them."""
-        self.export(episode, folder)
+        `training()` draws the training episodes, for a format that holds them.
+        """
+        raise InputError(f"The task '{episode.task}' has no file format to export to.")
 
     def write_estimate(self, episode: Episode[Any, Any], estimate: Any, path: Path) -> None:
         """Write an accepted estimate as a CSV table that `score_files` reads."""

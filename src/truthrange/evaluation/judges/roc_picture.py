@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from truthrange.arrays import Floats
-from truthrange.evaluation.judges.base import Picture, Sketch
+from truthrange.evaluation.judges.base import Picture, Sketch, Sketches
 from truthrange.evaluation.metrics.reasons import NotApplicable
 from truthrange.evaluation.metrics.roc_curves import roc
 
@@ -27,7 +27,7 @@ def sketch_roc(labels: ArrayLike, scores: ArrayLike) -> Sketch:
     return {"roc_pd": curve.pd_at(PFA_GRID).astype(np.float32)}
 
 
-def curves_of(sketches: Mapping[str, Sequence[Sketch]], key: str) -> dict[str, Floats]:
+def curves_of(sketches: Sketches, key: str) -> dict[str, Floats]:
     """(seeds, points) for each algorithm whose sketches hold `key`."""
     held = {name: [s[key] for s in seeds if key in s] for name, seeds in sketches.items()}
     return {name: np.array(rows, dtype=np.float64) for name, rows in held.items() if rows}
@@ -55,7 +55,7 @@ def band_words(curves: Mapping[str, Floats]) -> str:
 
 
 def draw_roc(
-    sketches: Mapping[str, Sequence[Sketch]],
+    sketches: Sketches,
     colours: Mapping[str, str],
     *,
     positives: str = "Positives",

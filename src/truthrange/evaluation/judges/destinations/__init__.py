@@ -1,13 +1,21 @@
 """The judge of the destinations task."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch
-from truthrange.evaluation.judges.destinations.estimates import as_destinations
+from truthrange.algorithms.estimates.destinations import as_destinations
+from truthrange.evaluation.judges.base import (
+    Judge,
+    Picture,
+    Scores,
+    Sketch,
+    Sketches,
+    Training,
+    first_seeds,
+)
 from truthrange.evaluation.judges.destinations.scores import METRICS, score_destinations
 from truthrange.evaluation.judges.destinations.sketches import sketch_scene, sketch_trial
 from truthrange.tasks.destinations import (
@@ -33,15 +41,13 @@ class DestinationsJudge(Judge):
     def sketch(self, episode: DestinationsEpisode, estimate: Destinations) -> Sketch:
         return sketch_trial(episode, estimate)
 
-    def pictures(
-        self, sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
-    ) -> Iterator[Picture]:
+    def pictures(self, sketches: Sketches, colours: Mapping[str, str]) -> Iterator[Picture]:
         """The pictures "clusters", "coverage" and "roc", as far as the truth allows."""
         from truthrange.evaluation.judges.destinations.coverage_chart import draw_coverage
         from truthrange.evaluation.judges.destinations.maps import draw_clusters
         from truthrange.evaluation.judges.destinations.roc_chart import draw_stop_tests
 
-        if first := {name: seeds[0] for name, seeds in sketches.items() if seeds}:
+        if first := first_seeds(sketches):
             yield draw_clusters(first, colours)
         yield from draw_coverage(sketches, colours)
         yield from draw_stop_tests(sketches, colours)
@@ -58,7 +64,7 @@ class DestinationsJudge(Judge):
         else:
             super().animate(episode, estimate, path)
 
-    def export(self, episode: DestinationsEpisode, folder: Path) -> None:
+    def export(self, episode: DestinationsEpisode, folder: Path, training: Training = list) -> None:
         from truthrange.evaluation.judges.destinations.maps import draw_scene
         from truthrange.evaluation.judges.look import save_png
         from truthrange.scenarios.recorded.stops import export

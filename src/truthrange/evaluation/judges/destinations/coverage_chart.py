@@ -1,14 +1,14 @@
 """Completeness against false information, as in Fig. 6 of the network paper."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from truthrange.arrays import Floats
-from truthrange.evaluation.judges.base import Picture, Sketch
+from truthrange.evaluation.judges.base import Picture, Sketches
 from truthrange.evaluation.judges.look import INK, add_legend, styled_figure
 from truthrange.evaluation.judges.roc_picture import curves_of
 
@@ -32,9 +32,7 @@ def curves_among(labels: Iterable[str]) -> dict[str, list[tuple[float | None, st
     return {name: sorted(curve, key=lambda point: point[0] or 0) for name, curve in curves.items()}
 
 
-def draw_coverage(
-    sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
-) -> list[Picture]:
+def draw_coverage(sketches: Sketches, colours: Mapping[str, str]) -> list[Picture]:
     """The picture "coverage", if a sketch has one."""
     seeds = curves_of(sketches, "coverage")
     if not seeds:

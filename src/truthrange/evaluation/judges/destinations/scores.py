@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from truthrange.evaluation.judges.base import Metric, Scores
+from truthrange.evaluation.judges.base import Metric, Scores, unscored
 from truthrange.evaluation.metrics.coverage import information_coverage
 from truthrange.evaluation.metrics.reasons import NotApplicable
 from truthrange.evaluation.metrics.roc_curves import auc, roc
@@ -73,7 +73,7 @@ METRICS = (*COVERAGE, *STOP_TEST, FALSE_SITES)
 def score_destinations(truth: Truth | None, estimate: Destinations) -> Scores:
     """Every metric, or the reason why it does not apply."""
     if truth is None:
-        return _all(METRICS, "the recording has no truth: its table names no site")
+        return unscored(METRICS, "the recording has no truth: its table names no site")
     scores = _coverage(truth, estimate) | _stop_test(truth, estimate)
     return scores | {"false_sites": _false_sites(truth, estimate)}
 
@@ -90,7 +90,7 @@ def _false_sites(truth: Truth, estimate: Destinations) -> float | NotApplicable:
 def _coverage(truth: Truth, estimate: Destinations) -> Scores:
     coverage = information_coverage(truth.site, estimate.site)
     if isinstance(coverage, NotApplicable):
-        return _all(COVERAGE, coverage)
+        return unscored(COVERAGE, coverage)
     return {
         "coverage_error": coverage.error,
         "completeness": coverage.completeness,
@@ -102,10 +102,10 @@ def _stop_test(truth: Truth, estimate: Destinations) -> Scores:
     arrived = truth.site != NO_SITE
     if arrived.all() or not arrived.any():
         kind = "transient" if arrived.all() else "destination"
-        return _all(STOP_TEST, f"the truth has no {kind} stops")
+        return unscored(STOP_TEST, f"the truth has no {kind} stops")
     curve = roc(arrived, estimate.probability)
     if isinstance(curve, NotApplicable):
-        return _all(STOP_TEST, curve)
+        return unscored(STOP_TEST, curve)
     point = curve.within(PFA)
     return {
         "auc": auc(arrived, estimate.probability),
@@ -113,7 +113,3 @@ def _stop_test(truth: Truth, estimate: Destinations) -> Scores:
         "precision": point.precision,
         "false_stops": point.false,
     }
-
-
-def _all(metrics: tuple[Metric, ...], reason: str) -> Scores:
-    return {metric.name: NotApplicable(reason) for metric in metrics}

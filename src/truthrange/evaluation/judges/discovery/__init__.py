@@ -1,22 +1,27 @@
 """The judge of the discovery task."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from truthrange.algorithms.estimates.discovery import as_scores
 from truthrange.arrays import Floats
-from truthrange.errors import InputError
-from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch
-from truthrange.evaluation.judges.discovery.estimates import as_scores
+from truthrange.evaluation.judges.base import (
+    Judge,
+    Picture,
+    Scores,
+    Sketch,
+    Sketches,
+    Training,
+    truth_of,
+)
 from truthrange.evaluation.judges.discovery.scores import (
     METRICS,
-    POINTS,
     effort_scores,
     ranking_scores,
     scored_sites,
 )
 from truthrange.evaluation.judges.discovery.sketches import sketch_trial
-from truthrange.evaluation.judges.roc_picture import draw_roc
 from truthrange.tasks.discovery import DiscoveryEpisode
 
 
@@ -30,30 +35,19 @@ class DiscoveryJudge(Judge):
         return as_scores(estimate, len(episode.observation.stop_counts))
 
     def score(self, episode: DiscoveryEpisode, estimate: Floats) -> Scores:
-        if episode.truth is None:
-            raise InputError("This episode has no truth to score against.")
-        scored = scored_sites(episode.observation)
-        ranking = ranking_scores(episode.truth.foreground[scored], estimate[scored])
-        return ranking | effort_scores(episode.observation, episode.truth)
+        truth, scored = truth_of(episode), scored_sites(episode.observation)
+        ranking = ranking_scores(truth.foreground[scored], estimate[scored])
+        return ranking | effort_scores(episode.observation, truth)
 
     def sketch(self, episode: DiscoveryEpisode, estimate: Floats) -> Sketch:
         return sketch_trial(episode, estimate)
 
-    def pictures(
-        self, sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
-    ) -> Iterator[Picture]:
+    def pictures(self, sketches: Sketches, colours: Mapping[str, str]) -> Iterator[Picture]:
         """The pictures "roc", "effort", "coverage" and "stages": the paper's Figs. 10, 8, 9, 7."""
         from truthrange.evaluation.judges.discovery.graph_pictures import draw_stages
-        from truthrange.evaluation.judges.discovery.search_charts import draw_search
+        from truthrange.evaluation.judges.discovery.search_charts import draw_search, draw_site_roc
 
-        yield from draw_roc(
-            sketches,
-            colours,
-            positives="Foreground",
-            negatives="Background",
-            marks=list(POINTS),
-            linear_to=0.05,
-        )
+        yield from draw_site_roc(sketches, colours, "Foreground")
         yield from draw_search(sketches, colours)
         for name, seeds in sketches.items():
             if seeds and len(seeds[0]["ends"]):
@@ -66,20 +60,17 @@ class DiscoveryJudge(Judge):
 
         if estimate is not None and len(episode.observation.oracle.log):
             film_search(episode.observation, episode.truth, path)
-        elif episode.truth is not None:
-            film_scene(episode, episode.truth, path)
         else:
-            raise InputError("There is nothing to show: no track was examined, and no truth.")
+            film_scene(episode, truth_of(episode), path)
 
-    def export(self, episode: DiscoveryEpisode, folder: Path) -> None:
+    def export(self, episode: DiscoveryEpisode, folder: Path, training: Training = list) -> None:
         from truthrange.evaluation.judges.discovery.graph_pictures import draw_scene
         from truthrange.evaluation.judges.look import save_png
         from truthrange.scenarios.recorded.graph_export import export
 
-        if episode.truth is None:
-            raise InputError("This episode has no truth, so its graph cannot be exported.")
-        export(episode.observation, episode.truth, folder)
-        save_png(draw_scene(episode.observation, episode.truth).figure, folder / "scene.png")
+        truth = truth_of(episode)
+        export(episode.observation, truth, folder)
+        save_png(draw_scene(episode.observation, truth).figure, folder / "scene.png")
 
     def write_estimate(self, episode: DiscoveryEpisode, estimate: Floats, path: Path) -> None:
         from truthrange.evaluation.judges.discovery.file_scores import write_scores

@@ -4,12 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
+from truthrange.algorithms.estimates.discovery import OMITTED
 from truthrange.arrays import Floats
 from truthrange.errors import InputError, suggest
-from truthrange.evaluation.judges.base import Scores
-from truthrange.evaluation.judges.discovery.estimates import OMITTED
+from truthrange.evaluation.judges.base import Scores, unscored
 from truthrange.evaluation.judges.discovery.scores import EFFORT, ranking_scores
-from truthrange.evaluation.metrics.reasons import NotApplicable
 from truthrange.files.tables import read_table, write_table
 from truthrange.scenarios.recorded.graph import READERS
 from truthrange.scenarios.recorded.graph_export import site_names
@@ -17,7 +16,7 @@ from truthrange.scenarios.recorded.graph_record import CUE, FOREGROUND, numbered
 from truthrange.scenarios.recorded.graph_tables import read_nodes
 from truthrange.tasks.discovery import Truth
 
-NO_LOG = NotApplicable("a table of scores does not say which tracks were examined")
+NO_LOG = "a table of scores does not say which tracks were examined"
 
 
 def write_scores(scores: Floats, truth: Truth | None, path: Path) -> None:
@@ -47,7 +46,7 @@ def score_files(truth: Path, estimate: Path) -> Scores:
         raise InputError(f"{truth}: the sites need '{FOREGROUND}', true or false. {hint}")
     scores = _read_scores(estimate, numbered(names, nodes.place), truth)
     scored = slice(None) if cues is None else ~cues
-    return ranking_scores(foreground[scored], scores[scored]) | {m.name: NO_LOG for m in EFFORT}
+    return ranking_scores(foreground[scored], scores[scored]) | unscored(EFFORT, NO_LOG)
 
 
 def _read_scores(path: Path, number: dict[str, int], truth: Path) -> Floats:

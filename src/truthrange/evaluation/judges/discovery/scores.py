@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from truthrange.arrays import Bools, Floats, Ints
-from truthrange.evaluation.judges.base import Metric, Scores
+from truthrange.evaluation.judges.base import Metric, Scores, unscored
 from truthrange.evaluation.metrics.reasons import NotApplicable
 from truthrange.evaluation.metrics.roc_curves import auc, roc
 from truthrange.tasks.discovery import Observation, Trips, Truth
@@ -79,7 +79,7 @@ def ranking_scores(labels: Bools, scores: Floats) -> Scores:
     """The metrics that need only the scored sites' labels and scores, both (s,)."""
     curve = roc(labels, scores)
     if isinstance(curve, NotApplicable):
-        return {metric.name: curve for metric in RANKING}
+        return unscored(RANKING, curve)
     found: Scores = {"auc": auc(labels, scores)}
     for pfa, (pd, precision, false) in POINTS.items():
         # A detector that finds nothing spends its allowance, or failing would look clean.
@@ -93,8 +93,8 @@ def effort_scores(observation: Observation, truth: Truth) -> Scores:
     log = observation.oracle.log
     group: Ints = np.flatnonzero(truth.foreground & scored_sites(observation))
     if not len(group):
-        reason = NotApplicable("the group has no site beyond the cues")
-        return {metric.name: reason for metric in EFFORT} | {"tracks_examined": float(len(log))}
+        reasons = unscored(EFFORT, "the group has no site beyond the cues")
+        return reasons | {"tracks_examined": float(len(log))}
     seen = np.sort(first_seen(log, len(truth.foreground))[group])
     needed = float(seen[-(-4 * len(seen) // 5) - 1])
     limit = most_tracks(observation, truth)

@@ -1,13 +1,14 @@
 """How much of the group a search has seen, against what it cost: the paper's Figs. 8 and 9."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from truthrange.evaluation.judges.base import Picture, Sketch
+from truthrange.evaluation.judges.base import Picture, Sketches
+from truthrange.evaluation.judges.discovery.scores import POINTS
 from truthrange.evaluation.judges.look import INK, add_legend, styled_figure
-from truthrange.evaluation.judges.roc_picture import band_words, draw_bands
+from truthrange.evaluation.judges.roc_picture import band_words, draw_bands, draw_roc
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,26 @@ _CHARTS = (
 )
 
 
-def draw_search(
-    sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
-) -> Iterator[Picture]:
+def draw_site_roc(sketches: Sketches, colours: Mapping[str, str], group: str) -> list[Picture]:
+    """The picture "roc" of sites, with the scored rates marked. `group` names the positives."""
+    return draw_roc(
+        sketches,
+        colours,
+        positives=group,
+        negatives="Background",
+        marks=list(POINTS),
+        linear_to=0.05,
+    )
+
+
+def draw_search(sketches: Sketches, colours: Mapping[str, str]) -> Iterator[Picture]:
     """The pictures "effort" and "coverage", if a sketch has truth."""
     held = {name: [s for s in seeds if "most_tracks" in s] for name, seeds in sketches.items()}
     if held := {name: seeds for name, seeds in held.items() if seeds}:
         yield from (_draw(chart, held, colours) for chart in _CHARTS)
 
 
-def _draw(
-    chart: _Chart, sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
-) -> Picture:
+def _draw(chart: _Chart, sketches: Sketches, colours: Mapping[str, str]) -> Picture:
     most = max(float(s[f"most_{chart.cost}"]) for seeds in sketches.values() for s in seeds) or 1
     # Without a budget, all that matters happens in the first few per cent of the tracks.
     wide = most > 5000

@@ -1,17 +1,23 @@
 """The judge of the pipeline task."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from truthrange.algorithms.estimates.discovery import as_scores
+from truthrange.algorithms.estimates.tracking import as_tracks
 from truthrange.errors import InputError
-from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch
-from truthrange.evaluation.judges.discovery.estimates import as_scores
-from truthrange.evaluation.judges.discovery.scores import POINTS
+from truthrange.evaluation.judges.base import (
+    Judge,
+    Picture,
+    Scores,
+    Sketch,
+    Sketches,
+    Training,
+    truth_of,
+)
 from truthrange.evaluation.judges.pipeline.scores import METRICS, score_chain
 from truthrange.evaluation.judges.pipeline.sketches import sketch_trial
-from truthrange.evaluation.judges.roc_picture import draw_roc
-from truthrange.evaluation.judges.tracking.estimates import as_tracks
 from truthrange.tasks.pipeline import Findings, PipelineEpisode
 
 
@@ -40,21 +46,13 @@ class PipelineJudge(Judge):
     def sketch(self, episode: PipelineEpisode, estimate: Findings) -> Sketch:
         return sketch_trial(episode, estimate)
 
-    def pictures(
-        self, sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
-    ) -> Iterator[Picture]:
+    def pictures(self, sketches: Sketches, colours: Mapping[str, str]) -> Iterator[Picture]:
         """The pictures "funnel", "roc" and "sites"."""
+        from truthrange.evaluation.judges.discovery.search_charts import draw_site_roc
         from truthrange.evaluation.judges.pipeline.charts import draw_funnel, draw_sites
 
         yield from draw_funnel(sketches, colours)
-        yield from draw_roc(
-            sketches,
-            colours,
-            positives="The group's sites",
-            negatives="Background",
-            marks=list(POINTS),
-            linear_to=0.05,
-        )
+        yield from draw_site_roc(sketches, colours, "The group's sites")
         for name, seeds in sketches.items():
             if seeds and seeds[0]:
                 yield draw_sites(name, seeds[0])
@@ -64,7 +62,7 @@ class PipelineJudge(Judge):
         """The analyst's search as it grows. Without one, the busiest window's traffic."""
         from truthrange.evaluation.judges.discovery.graph_pictures import film_search
         from truthrange.evaluation.judges.pipeline.audit import Audit
-        from truthrange.evaluation.judges.pipeline.excerpts import busiest_s, excerpt, truth_of
+        from truthrange.evaluation.judges.pipeline.excerpts import busiest_s, excerpt
         from truthrange.evaluation.judges.tracking.animation import animate
 
         audit = None if estimate is None else Audit(episode, estimate.scores)
@@ -73,7 +71,7 @@ class PipelineJudge(Judge):
         else:
             animate(excerpt(episode, 1, busiest_s(truth_of(episode)))[0], None, path)
 
-    def export(self, episode: PipelineEpisode, folder: Path) -> None:
+    def export(self, episode: PipelineEpisode, folder: Path, training: Training = list) -> None:
         from truthrange.evaluation.judges.pipeline.city_files import export
 
         export(episode, folder)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from truthrange.arrays import Bools, Floats, Ints
-from truthrange.errors import InputError
+from truthrange.evaluation.judges.base import truth_of
 from truthrange.evaluation.judges.discovery.scores import POINTS
 from truthrange.tasks import discovery
 from truthrange.tasks.destinations import NO_SITE
@@ -39,9 +39,8 @@ class Audit:
     """`scores` are (k,), for the sites of the survey that the episode's analyst was given."""
 
     def __init__(self, episode: PipelineEpisode, scores: Floats) -> None:
-        if episode.truth is None:
-            raise InputError("This episode has no truth to score against.")
-        self.truth, self.analyst, self.scores = episode.truth, episode.observation.analyst, scores
+        self.truth, self.analyst = truth_of(episode), episode.observation.analyst
+        self.scores = scores
         self.survey, footage = self.analyst.survey, Footage.of(self.truth)
         self.trips_at = footage.trips_at(self.survey.halts)
         self.real_site = footage.sites_at(self.survey.halts)

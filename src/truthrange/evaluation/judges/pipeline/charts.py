@@ -1,6 +1,6 @@
 """The funnel, and the map of true against found sites."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from truthrange.arrays import Floats
-from truthrange.evaluation.judges.base import Picture, Sketch
+from truthrange.evaluation.judges.base import Picture, Sketch, Sketches
 from truthrange.evaluation.judges.look import INK, PALETTE, add_legend, shortened, styled_figure
 from truthrange.evaluation.judges.roc_picture import band_words, curves_of, draw_bands
 from truthrange.tasks.pipeline import STAGES
@@ -20,9 +20,7 @@ _FATE_STYLES = list(
 )
 
 
-def draw_funnel(
-    sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
-) -> Iterator[Picture]:
+def draw_funnel(sketches: Sketches, colours: Mapping[str, str]) -> Iterator[Picture]:
     """The picture "funnel": the steepest step is the stage that loses the network."""
     panels = {"The group's sites": "sites_left", "Covert trips": "trips_left"}
     if not (sites := curves_of(sketches, "sites_left")):

@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from truthrange.evaluation.judges.look import INK, PALETTE, add_legend, styled_figure
+from truthrange.evaluation.judges.base import truth_of
+from truthrange.evaluation.judges.look import INK, PALETTE, add_legend, save_png, styled_figure
 from truthrange.evaluation.judges.pipeline.charts import dots
-from truthrange.evaluation.judges.pipeline.excerpts import excerpt, truth_of
+from truthrange.evaluation.judges.pipeline.excerpts import excerpt
 from truthrange.evaluation.judges.tracking.scene_map import draw_stage
 from truthrange.evaluation.judges.tracking.sketches import sketch_trial
 from truthrange.files.disk import replacing
@@ -35,8 +36,7 @@ def export(episode: PipelineEpisode, folder: Path) -> None:
     with replacing(folder / "tracking" / "part.yaml") as draft:
         covered = {"from_s": from_s, "until_s": until_s, "whole": whole}
         draft.write_text(format_yaml(covered), encoding="utf-8")
-    with replacing(folder / "scene.png") as draft:
-        draw_city(truth, part).savefig(draft, dpi=130)
+    save_png(draw_city(truth, part), folder / "scene.png")
 
 
 def draw_city(truth: Truth, part: TrackingEpisode) -> Figure:

@@ -3,16 +3,10 @@
 import numpy as np
 
 from truthrange.errors import InputError
+from truthrange.evaluation.judges.base import truth_of
 from truthrange.tasks import tracking
 from truthrange.tasks.episode import Episode
 from truthrange.tasks.pipeline import PipelineEpisode, Truth, joined
-
-
-def truth_of(episode: PipelineEpisode) -> Truth:
-    """The truth, which a city needs to be drawn or exported."""
-    if episode.truth is None:
-        raise InputError("This episode has no truth, so its city cannot be shown.")
-    return episode.truth
 
 
 def excerpt(

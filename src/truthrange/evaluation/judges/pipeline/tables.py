@@ -9,6 +9,7 @@ import numpy as np
 
 from truthrange.arrays import Floats
 from truthrange.files.tables import Table, read_table, write_table
+from truthrange.scenarios.recorded.tracks import COVARIANCE
 from truthrange.tasks.destinations import Stops
 from truthrange.tasks.episode import Sealed
 from truthrange.tasks.pipeline import Findings, Halts, PipelineEpisode, Survey
@@ -16,7 +17,6 @@ from truthrange.tasks.pipeline.analyst import Casebook
 from truthrange.tasks.tracking import Tracks
 
 _XY = ("x_m", "y_m")
-_COVARIANCE = {"var_x_m2": (0, 0), "cov_xy_m2": (0, 1), "var_y_m2": (1, 1)}
 _Columns = Mapping[str, Any]
 
 
@@ -29,7 +29,7 @@ def write_findings(episode: PipelineEpisode, findings: Findings, path: Path) -> 
     if tracks is not None:
         kinds["track"] = {name: getattr(tracks, name) for name in ("time_s", "id", *_XY)}
         if (covariance := tracks.covariance) is not None:
-            kinds["track"] |= {name: covariance[:, i, j] for name, (i, j) in _COVARIANCE.items()}
+            kinds["track"] |= {name: covariance[:, i, j] for name, (i, j) in COVARIANCE.items()}
     _write(kinds, path)
 
 
@@ -38,7 +38,7 @@ def read_findings(path: Path) -> Findings:
     table = read_table(path, ("kind",))
     (scores,) = _read(table, "site", "score")
     time_s, ids, x_m, y_m = _read(table, "track", "time_s", "id", *_XY)
-    xx, xy, yy = _read(table, "track", *_COVARIANCE)
+    xx, xy, yy = _read(table, "track", *COVARIANCE)
     covariance = None if np.isnan(xx).all() else np.c_[xx, xy, xy, yy].reshape(-1, 2, 2)
     return Findings(scores, Tracks(time_s, ids.astype(np.int64), x_m, y_m, covariance))
 

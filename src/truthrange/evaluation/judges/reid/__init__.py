@@ -1,11 +1,19 @@
 """The judge of the reid task."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch, Training
-from truthrange.evaluation.judges.reid.estimates import as_matches
+from truthrange.algorithms.estimates.reid import as_matches
+from truthrange.evaluation.judges.base import (
+    Judge,
+    Picture,
+    Scores,
+    Sketch,
+    Sketches,
+    Training,
+    first_seeds,
+)
 from truthrange.evaluation.judges.reid.scores import METRICS, score_matches
 from truthrange.tasks.reid import Matches, ReidEpisode
 
@@ -27,15 +35,13 @@ class ReidJudge(Judge):
 
         return sketch_trial(episode, estimate)
 
-    def pictures(
-        self, sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
-    ) -> Iterator[Picture]:
+    def pictures(self, sketches: Sketches, colours: Mapping[str, str]) -> Iterator[Picture]:
         """The pictures "cmc", "open-set", "galleries", "models" and "mistakes" that apply."""
         from truthrange.evaluation.judges.reid import charts, portraits
 
         yield from charts.draw_cmc(sketches, colours)
         yield from charts.draw_open_set(sketches, colours)
-        first = {name: seeds[0] for name, seeds in sketches.items() if seeds}
+        first = first_seeds(sketches)
         yield from portraits.draw_galleries(first)
         for name, sketch in [entry for entry in first.items() if "models" in entry[1]][:2]:
             yield portraits.draw_models(name, sketch)
@@ -51,10 +57,7 @@ class ReidJudge(Judge):
         else:
             super().animate(episode, estimate, path)
 
-    def export(self, episode: ReidEpisode, folder: Path) -> None:
-        self.export_split(episode, folder, list)
-
-    def export_split(self, episode: ReidEpisode, folder: Path, training: Training) -> None:
+    def export(self, episode: ReidEpisode, folder: Path, training: Training = list) -> None:
         from truthrange.evaluation.judges.look import save_png
         from truthrange.evaluation.judges.reid.portraits import contact_sheet
         from truthrange.scenarios.recorded.people.export import export

@@ -1,16 +1,14 @@
 """The cumulative match characteristic, and the ROC of open-set identification."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from truthrange.evaluation.judges.base import Picture, Sketch
+from truthrange.evaluation.judges.base import Picture, Sketches
 from truthrange.evaluation.judges.look import INK, add_legend, styled_figure
 from truthrange.evaluation.judges.reid.scores import FALSE_ALARM_RATES
 from truthrange.evaluation.judges.roc_picture import PFA_GRID, band_words, curves_of, draw_bands
-
-Sketches = Mapping[str, Sequence[Sketch]]
 
 
 def draw_cmc(sketches: Sketches, colours: Mapping[str, str]) -> Iterator[Picture]:

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from truthrange.arrays import Floats
-from truthrange.errors import InputError
-from truthrange.evaluation.judges.base import Metric, Scores
+from truthrange.evaluation.judges.base import Metric, Scores, truth_of, unscored
 from truthrange.evaluation.metrics.galleries import Galleries, galleries_of
 from truthrange.evaluation.metrics.open_set import (
     decision_accuracy,
@@ -42,13 +41,6 @@ METRICS = (
 )
 
 
-def truth_of(episode: ReidEpisode) -> Truth:
-    """The truth, which scoring cannot do without."""
-    if episode.truth is None:
-        raise InputError("This episode has no truth to score against.")
-    return episode.truth
-
-
 def galleries_in(episode: ReidEpisode) -> Galleries:
     """Who counts for and against each probe."""
     seen, truth = episode.observation, truth_of(episode)
@@ -68,7 +60,7 @@ def score_matches(episode: ReidEpisode, estimate: Matches) -> Scores:
     """Each of METRICS."""
     ranking = rank_within(estimate.distances, galleries_in(episode))
     if isinstance(ranking, NotApplicable):
-        return {metric.name: ranking for metric in METRICS}
+        return unscored(METRICS, ranking)
     curve, novelty = ranking.cmc(max(RANKS)), novelty_in(episode, estimate)
     scores: Scores = {
         f"rank{k}": curve if isinstance(curve, NotApplicable) else float(curve[k - 1])

@@ -1,13 +1,22 @@
 """The judge of the sequences task."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from truthrange.algorithms.estimates.sequences import as_classified
 from truthrange.errors import InputError
-from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch, Training
+from truthrange.evaluation.judges.base import (
+    Judge,
+    Picture,
+    Scores,
+    Sketch,
+    Sketches,
+    Training,
+    first_seeds,
+    truth_of,
+)
 from truthrange.evaluation.judges.roc_picture import draw_roc
-from truthrange.evaluation.judges.sequences.estimates import as_classified
 from truthrange.evaluation.judges.sequences.scores import METRICS, score_clips, score_detections
 from truthrange.tasks.sequences import Classified, SequencesEpisode
 
@@ -22,10 +31,8 @@ class SequencesJudge(Judge):
         return as_classified(estimate, episode.observation)
 
     def score(self, episode: SequencesEpisode, estimate: Classified) -> Scores:
-        if episode.truth is None:
-            raise InputError("This episode has no truth to score against.")
         score = score_detections if episode.observation.detect else score_clips
-        return score(episode.truth, estimate)
+        return score(truth_of(episode), estimate)
 
     def check_training(self, episode: SequencesEpisode, lesson: SequencesEpisode) -> None:
         scored, taught = episode.observation, lesson.observation
@@ -40,14 +47,12 @@ class SequencesJudge(Judge):
 
         return sketch_trial(episode, estimate)
 
-    def pictures(
-        self, sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
-    ) -> Iterator[Picture]:
+    def pictures(self, sketches: Sketches, colours: Mapping[str, str]) -> Iterator[Picture]:
         """The pictures "clips" or "detections", and "confusion" and "roc" if there is truth."""
         from truthrange.evaluation.judges.sequences import clip_pictures
         from truthrange.evaluation.judges.sequences.confusion_chart import draw_confusion
 
-        first = {name: seeds[0] for name, seeds in sketches.items() if seeds}
+        first = first_seeds(sketches)
         scene = next(iter(first.values()), {})
         if "titles" in scene:
             yield clip_pictures.draw_strips(scene)
@@ -63,19 +68,14 @@ class SequencesJudge(Judge):
 
         animate(episode, estimate, path)
 
-    def export(
-        self, episode: SequencesEpisode, folder: Path, training: Sequence[SequencesEpisode] = ()
-    ) -> None:
+    def export(self, episode: SequencesEpisode, folder: Path, training: Training = list) -> None:
         from truthrange.evaluation.judges.look import save_png
         from truthrange.evaluation.judges.sequences.clip_pictures import draw_strips
         from truthrange.evaluation.judges.sequences.sketches import sketch_strips
         from truthrange.scenarios.recorded.sequences.export import export
 
-        export(episode, folder, training)
+        export(episode, folder, training())
         save_png(draw_strips(sketch_strips(episode)).figure, folder / "scene.png")
-
-    def export_split(self, episode: SequencesEpisode, folder: Path, training: Training) -> None:
-        self.export(episode, folder, training())
 
     def write_estimate(self, episode: SequencesEpisode, estimate: Classified, path: Path) -> None:
         from truthrange.scenarios.recorded.sequences.estimates import write_estimate

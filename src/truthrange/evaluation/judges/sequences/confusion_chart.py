@@ -1,12 +1,10 @@
 """Confusion matrices, side by side."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 from matplotlib.axes import Axes
 
 from truthrange.arrays import Floats
-from truthrange.evaluation.judges.base import Picture, Sketch
+from truthrange.evaluation.judges.base import Picture, Sketches
 from truthrange.evaluation.judges.look import INK, shortened, styled_figure
 from truthrange.evaluation.judges.roc_picture import curves_of
 
@@ -15,7 +13,7 @@ _MOST_NAMED = 32
 _MOST_NUMBERED = 20
 
 
-def draw_confusion(sketches: Mapping[str, Sequence[Sketch]]) -> list[Picture]:
+def draw_confusion(sketches: Sketches) -> list[Picture]:
     """The picture "confusion" of the first algorithms, each summed over its seeds."""
     counts = dict(list(curves_of(sketches, "confusion").items())[:_MOST_DRAWN])
     if not counts:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from truthrange.arrays import Bools, Floats
-from truthrange.evaluation.judges.base import Metric, Scores
+from truthrange.evaluation.judges.base import Metric, Scores, unscored
 from truthrange.evaluation.metrics.classification import (
     ONE_CLASS,
     accuracy,
@@ -44,9 +44,7 @@ def score_clips(truth: Truth, estimate: Classified) -> Scores:
 
 def score_detections(truth: Truth, estimate: Classified) -> Scores:
     """The metrics of detection."""
-    scores: Scores = dict.fromkeys(
-        (metric.name for metric in METRICS), NotApplicable("the truth does not go into such detail")
-    )
+    scores = unscored(METRICS, "the truth does not go into such detail")
     scores["clip_accuracy"] = accuracy(confusion(truth.labels, estimate.scores))
     if truth.frames is not None:
         counts = frame_confusion(truth.frames, estimate)

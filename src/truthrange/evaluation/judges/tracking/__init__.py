@@ -1,12 +1,20 @@
 """The judge of the tracking task."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from truthrange.errors import InputError
-from truthrange.evaluation.judges.base import Judge, Picture, Scores, Sketch
-from truthrange.evaluation.judges.tracking.estimates import as_tracks
+from truthrange.algorithms.estimates.tracking import as_tracks
+from truthrange.evaluation.judges.base import (
+    Judge,
+    Picture,
+    Scores,
+    Sketch,
+    Sketches,
+    Training,
+    first_seeds,
+    truth_of,
+)
 from truthrange.evaluation.judges.tracking.scores import METRICS, score_tracks
 from truthrange.evaluation.judges.tracking.sketches import sketch_trial
 from truthrange.tasks.tracking import TrackingEpisode, Tracks
@@ -21,20 +29,16 @@ class TrackingJudge(Judge):
         return as_tracks(estimate)
 
     def score(self, episode: TrackingEpisode, estimate: Tracks) -> Scores:
-        if episode.truth is None:
-            raise InputError("This episode has no truth to score against.")
-        return score_tracks(episode.truth, estimate, episode.observation)
+        return score_tracks(truth_of(episode), estimate, episode.observation)
 
     def sketch(self, episode: TrackingEpisode, estimate: Tracks) -> Sketch:
         return sketch_trial(episode, estimate)
 
-    def pictures(
-        self, sketches: Mapping[str, Sequence[Sketch]], colours: Mapping[str, str]
-    ) -> Iterator[Picture]:
+    def pictures(self, sketches: Sketches, colours: Mapping[str, str]) -> Iterator[Picture]:
         from truthrange.evaluation.judges.tracking.error_chart import draw_errors
         from truthrange.evaluation.judges.tracking.scene_map import draw_map
 
-        first = {name: seeds[0] for name, seeds in sketches.items() if seeds}
+        first = first_seeds(sketches)
         if first:
             scene = next(iter(first.values()))
             yield draw_map(scene, first, colours)
@@ -46,7 +50,7 @@ class TrackingJudge(Judge):
 
         animate(episode, estimate, path)
 
-    def export(self, episode: TrackingEpisode, folder: Path) -> None:
+    def export(self, episode: TrackingEpisode, folder: Path, training: Training = list) -> None:
         from truthrange.evaluation.judges.look import save_png
         from truthrange.evaluation.judges.tracking.scene_map import draw_map
         from truthrange.evaluation.judges.tracking.signal_pictures import draw_signals

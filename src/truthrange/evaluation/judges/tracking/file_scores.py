@@ -1,15 +1,14 @@
 """Scores from two files: track tables, or MOTChallenge text."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from truthrange.algorithms.estimates.tracking import as_tracks
 from truthrange.arrays import Floats
 from truthrange.errors import InputError
 from truthrange.evaluation.judges.base import Scores
 from truthrange.evaluation.judges.tracking.alignment import TOLERANCE_S, align
-from truthrange.evaluation.judges.tracking.estimates import as_tracks
 from truthrange.evaluation.judges.tracking.scores import METRICS, identity_scores, score_tracks
 from truthrange.evaluation.metrics.conventions import MATCH_AT, ROUNDING
 from truthrange.evaluation.metrics.reasons import NotApplicable
@@ -31,7 +30,7 @@ def score_files(truth: Path, estimate: Path) -> Scores:
     actual, tracks = read_track_pair(truth, estimate)
     try:
         # The reader has judged the covariance, allowing for its rounding in a file.
-        as_tracks(replace(tracks, covariance=None))
+        as_tracks(tracks, with_covariance=False)
     except InputError as error:
         raise InputError(f"{estimate}: {error}") from None
     if len(tracks) and not len(align(tracks, actual.times_s)):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from truthrange.arrays import Floats, Ints
-from truthrange.evaluation.judges.base import Metric, Scores
+from truthrange.evaluation.judges.base import Metric, Scores, unscored
 from truthrange.evaluation.judges.tracking.alignment import Aligned, align
 from truthrange.evaluation.judges.tracking.limits import bounds_of
 from truthrange.evaluation.metrics.consistency import nees
@@ -148,8 +148,7 @@ class Comparison:
 def score_tracks(truth: Truth, estimate: Tracks, observation: Observation | None = None) -> Scores:
     """Every metric of accepted tracks. The bounds need the observation."""
     if not len(truth.times_s):
-        reason = NotApplicable("the truth has no times")
-        return {metric.name: reason for metric in METRICS}
+        return unscored(METRICS, "the truth has no times")
     compared = Comparison(truth, estimate)
     errors, covariance = compared.errors, compared.estimate.tracks.covariance
     gospa, overlaps = compared.tally.mean_gospa(), compared.overlaps

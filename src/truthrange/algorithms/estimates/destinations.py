@@ -15,6 +15,10 @@ COLUMNS = ("probability", "site")
 
 def as_destinations(estimate: Any, stops: int) -> Destinations:
     """Destinations, a dict or a DataFrame, checked to have a row for each of the `stops`."""
+    return Destinations(probabilities_in(estimate, stops), sites_in(estimate, stops))
+
+
+def _column(estimate: Any, name: str, stops: int) -> Any:
     if isinstance(estimate, Destinations):
         estimate = vars(estimate)
     if not isinstance(estimate, Mapping) and not hasattr(estimate, "columns"):
@@ -22,11 +26,6 @@ def as_destinations(estimate: Any, stops: int) -> Destinations:
             "`predict` must return Destinations, or a dict or DataFrame with probability and "
             f"site, not {type(estimate).__name__}."
         )
-    probability, site = (_column(estimate, name, stops) for name in COLUMNS)
-    return Destinations(_probabilities(probability), _sites(site))
-
-
-def _column(estimate: Any, name: str, stops: int) -> Any:
     if name not in estimate:
         others = [str(key) for key in getattr(estimate, "columns", estimate) if key not in COLUMNS]
         hint = f" {suggest(name, others)}" if others else ""
@@ -51,9 +50,10 @@ def _is_reordered(index: Any) -> bool:
     return index.dtype.kind in "iu" and (index != rows).any() and (np.sort(index) == rows).all()
 
 
-def _probabilities(values: Any) -> Floats:
-    probability = as_numbers(values, "probability")
-    if probability.size != len(values):
+def probabilities_in(estimate: Any, stops: int) -> Floats:
+    """(stops,) each from 0 to 1."""
+    probability = as_numbers(_column(estimate, "probability", stops), "probability")
+    if probability.size != stops:
         raise InputError("The estimate's probability must be one number for each stop.")
     probability = probability.flatten()
     wrong = ~is_probability(probability)
@@ -63,8 +63,9 @@ def _probabilities(values: Any) -> Floats:
     return probability
 
 
-def _sites(labels: Any) -> Ints:
+def sites_in(estimate: Any, stops: int) -> Ints:
     """Signed integers from NO_SITE up keep their values. Other labels are numbered from 0."""
+    labels = _column(estimate, "site", stops)
     if isinstance(labels, np.ndarray) and labels.dtype.kind == "i":
         site: Ints = np.ma.filled(labels, NO_SITE).astype(np.int64)
         if site.min(initial=0) >= NO_SITE:

@@ -20,14 +20,15 @@ ASYMMETRY = 1e-4
 _numbers = partial(as_numbers, kinds="iuf")
 
 
-def as_tracks(estimate: Any) -> Tracks:
+def as_tracks(estimate: Any, *, with_covariance: bool = True) -> Tracks:
     """Tracks with whole-number ids. A row whose position is NaN counts as left out."""
     columns = _columns(estimate)
     time_s = _numbers(columns["time_s"], "time_s")
     if time_s.ndim != 1:
         raise InputError(f"The estimate's time_s has shape {time_s.shape}. Give one value a row.")
     x_m, y_m = (_column(columns, name, len(time_s)) for name in ("x_m", "y_m"))
-    labels, covariance = _labels(columns.get("id"), len(time_s)), _covariance(columns, len(time_s))
+    labels = _labels(columns.get("id"), len(time_s))
+    covariance = _covariance(columns, len(time_s)) if with_covariance else None
     _refuse(~np.isfinite(time_s), time_s, "has no finite time", "Give each row its time.")
     size = np.maximum(np.abs(x_m), np.abs(y_m))
     if not size.max(initial=0) <= FARTHEST_M:
