@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from truthrange.algorithms.destinations.mixture import SiteMixture
+from truthrange.algorithms.destinations.nearby import nearest
 
 
 def plain_cost(xy, labels, sigma0):
@@ -151,3 +153,10 @@ def test_a_tilted_plane_in_space_gives_the_same_sites():
 def test_a_bad_parameter_is_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         SiteMixture(**bad).fit(street())
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1e-9, 1), (1, 0)])
+@pytest.mark.parametrize("count", [7, 500])
+def test_the_sweep_finds_the_neighbours_of_a_tree(shape, count):
+    xy = np.random.default_rng(0).normal(size=(count, 2)) * shape
+    assert (nearest(xy, 7) == KDTree(xy).query(xy, 7)[1]).all()

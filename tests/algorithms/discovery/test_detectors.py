@@ -147,6 +147,8 @@ def test_direction_is_dropped_and_a_tuple_may_name_a_node(detector):
     [
         (np.ones((2, 3)), 0, {}, "square"),
         (np.triu(np.ones((3, 3))), 0, {}, "not symmetric"),
+        (np.roll(np.eye(3), 1, axis=0), 0, {}, "not symmetric"),
+        (np.array([[0, 1], [2, 0]]), 0, {}, "not symmetric"),
         (-np.ones((2, 2)), 0, {}, "not negative"),
         (np.full((2, 2), np.nan), 0, {}, "finite"),
         (np.ones((2, 2)), 2, {}, "from 0 to 1"),

@@ -36,7 +36,7 @@ def _store(sites: Floats, k: int, site: Site) -> None:
         sites[k, column] = site[column]
 
 
-@njit(cache=True)
+@njit(cache=True, forceinline=True)
 def _pooled(a: Site, b: Site, by_count: Floats) -> Site:
     """Both as one site, by Chan's update, with its term of Eq. 3. A negative count takes away."""
     n = a[COUNT] + b[COUNT]
@@ -56,7 +56,11 @@ def tally(points: Floats, labels: Ints, sites: Floats, by_count: Floats) -> None
     """Add `points` (n, 3: x, y, count) to the `sites` that their `labels` name."""
     for i in range(len(points)):
         stop = (points[i, 2], points[i, 0], points[i, 1], 0.0, 0.0, 0.0, 0.0)
-        _store(sites, labels[i], _pooled(_row(sites, labels[i]), stop, by_count))
+        # Left unused, the cost's logarithm is never taken.
+        _store(sites, labels[i], (*_pooled(_row(sites, labels[i]), stop, by_count)[:6], 0.0))
+    nothing = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    for k in range(len(sites)):
+        sites[k, COST] = _pooled(_row(sites, k), nothing, by_count)[COST]
 
 
 @njit(cache=True)

@@ -9,6 +9,8 @@ from scipy.spatial import KDTree
 from truthrange.arrays import Floats, Ints
 
 _SAMPLE = 2000
+_MOST_SWEPT = 2000
+"""A sweep takes n√n steps, and up to here that is quicker than a tree."""
 _REACH = 2
 _ROW = 1 << 31
 
@@ -31,6 +33,16 @@ def patches(xy: Floats, count: int, size: int) -> Ints:
     centres = xy[((np.arange(count) + 0.5) * len(xy) / count).astype(int)]
     squares = ((xy[:, 0] - x) ** 2 + (xy[:, 1] - y) ** 2 for x, y in centres)
     return np.array([np.argpartition(s, size)[:size] for s in squares])
+
+
+def nearest(xy: Floats, count: int) -> Ints:
+    """(n, count) the rows of `xy` (n, 2) that are nearest to each, in order; n ≥ count."""
+    if len(xy) > _MOST_SWEPT:
+        near = KDTree(xy, balanced_tree=False, compact_nodes=False).query(xy, count)[1]
+        return np.ascontiguousarray(near, dtype=np.int64)
+    order, near = xy[:, 0].argsort(), np.empty((len(xy), count), np.int64)
+    _sweep(xy.take(order, axis=0), order, np.empty(count), near)
+    return near
 
 
 def neighbour_distances(xy: Floats, rank: int) -> Floats:
@@ -75,6 +87,32 @@ def _sums(places: Floats, xy: Floats, values: Floats, width: float, own: bool) -
 def _keys(xy: Floats) -> Ints:
     cells = np.floor(xy).clip(-_ROW / 4, _ROW / 4).astype(np.int64)
     return cells[:, 0] * _ROW + cells[:, 1]
+
+
+@njit(cache=True)
+def _sweep(xy: Floats, rows: Ints, squares: Floats, near: Ints) -> None:
+    """`xy` is in order of x, so the search ends where x alone is too far on both sides."""
+    n, last = len(xy), len(squares) - 1
+    for i in range(n):
+        for place in range(last + 1):
+            squares[place], near[rows[i], place] = np.inf, rows[i]
+        squares[0] = 0.0
+        for step in range(1, n):
+            within = False
+            for j in (i - step, i + step):
+                if j < 0 or j >= n:
+                    continue
+                dx, dy, place = xy[j, 0] - xy[i, 0], xy[j, 1] - xy[i, 1], last
+                within |= dx * dx < squares[last]
+                square = dx * dx + dy * dy
+                if square < squares[last]:
+                    while squares[place - 1] > square:
+                        squares[place] = squares[place - 1]
+                        near[rows[i], place] = near[rows[i], place - 1]
+                        place -= 1
+                    squares[place], near[rows[i], place] = square, rows[j]
+            if not within:
+                break
 
 
 @njit(cache=True)

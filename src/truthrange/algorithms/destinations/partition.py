@@ -4,18 +4,24 @@ C = Σₖ [(nₖ + 2)/2 · log det(σ₀²I + nₖΣₖ) − 2 log Γ(nₖ) − 
 stops merge within 2σ₀. In units of σ₀ that is θ = 1/9, and 2 log σ₀ more for each stop.
 """
 
+from functools import lru_cache
+
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.special import gammaln
 
 from truthrange.algorithms.destinations import kernels
 from truthrange.algorithms.destinations.kernels import COLUMNS, COST, X, Y
-from truthrange.algorithms.destinations.nearby import distinct
+from truthrange.algorithms.destinations.nearby import distinct, nearest
 from truthrange.arrays import Floats, Ints
 
 _NEIGHBOURS = 6
 _FIRST_CELL = 0.5
 _SLACK_NATS = 0.2
+
+
+@lru_cache(1)
+def _costs_by_count(most: int) -> Floats:
+    return np.asarray(np.log(9) - 2 * gammaln(np.arange(most + 1.0).clip(1)))
 
 
 class Partition:
@@ -31,7 +37,7 @@ class Partition:
         self.sigma0, self._known = sigma0, known
         self._points = np.ascontiguousarray(np.column_stack([xy / sigma0, counts]))
         self._stops = int(counts.sum())
-        self._by_count = np.log(9) - 2 * gammaln(np.arange(self._stops + 1.0).clip(1))
+        self._by_count = _costs_by_count(self._stops)
         if labels is None:
             cells = distinct(np.floor(self._points[known:, :2] / _FIRST_CELL))[1]
             labels = np.concatenate([np.arange(known), known + cells])
@@ -54,13 +60,15 @@ class Partition:
     def _merge(self, slack: float) -> None:
         """Merge neighbouring sites."""
         near, into = self._near(), np.arange(len(self.sites))
-        pairs = np.column_stack([into.repeat(near.shape[1]), near.ravel()])
-        kernels.merge(self.sites, pairs, self._known, self._by_count, slack, into)
+        pairs = np.empty((*near.shape, 2), np.int64)
+        pairs[..., 0], pairs[..., 1] = into[:, None], near
+        kernels.merge(self.sites, pairs.reshape(-1, 2), self._known, self._by_count, slack, into)
         self._relabel(into[self.labels])
 
     def _move(self) -> None:
         """Offer each stop to the neighbouring sites, and a site of its own."""
-        room = np.vstack([self.sites, np.zeros((len(self._points), COLUMNS))])
+        room = np.zeros((len(self.sites) + len(self._points), COLUMNS))
+        room[: len(self.sites)] = self.sites
         kernels.move(self._points, self.labels, room, self._near(), self._known, self._by_count)
         self._relabel(self.labels)
 
@@ -77,14 +85,11 @@ class Partition:
 
     def _near(self) -> Ints:
         """(k, j) the sites whose means are nearest to each, itself among them."""
-        means = self.sites[:, [X, Y]]
-        tree = KDTree(means, balanced_tree=False, compact_nodes=False)
-        near = tree.query(means, min(_NEIGHBOURS + 1, len(means)))[1]
-        return np.ascontiguousarray(near, dtype=np.int64).reshape(len(means), -1)
+        return nearest(self.sites[:, X : Y + 1], min(_NEIGHBOURS + 1, len(self.sites)))
 
     def _relabel(self, labels: Ints) -> None:
         """Drop empty sites, and count the others afresh so that rounding cannot build up."""
-        used = np.bincount(labels) > 0
-        self.labels: Ints = (np.cumsum(used) - 1)[labels]
-        self.sites: Floats = np.zeros((used.sum(), COLUMNS))
+        used_up_to = np.minimum(np.bincount(labels), 1).cumsum()
+        self.labels: Ints = (used_up_to - 1).take(labels)
+        self.sites: Floats = np.zeros((used_up_to[-1], COLUMNS))
         kernels.tally(self._points, self.labels, self.sites, self._by_count)

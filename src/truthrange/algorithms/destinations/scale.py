@@ -5,11 +5,10 @@ evidence here is that of the same model with its constants restored and its hype
 """
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.special import gammaln
 
 from truthrange.algorithms.destinations.kernels import COUNT, XX, XY, YY
-from truthrange.algorithms.destinations.nearby import patches
+from truthrange.algorithms.destinations.nearby import nearest, patches
 from truthrange.algorithms.destinations.partition import Partition
 from truthrange.arrays import Floats, Ints
 
@@ -51,7 +50,7 @@ def _area(xy: Floats) -> float:
 
 def _search(xy: Floats, counts: Ints, area: float) -> tuple[float, int]:
     """σ₀ and the best number of sites. The low rungs are slow and seldom best: they come last."""
-    gaps = KDTree(xy).query(xy, 2)[0][:, 1]
+    gaps = np.hypot(*(xy - xy[nearest(xy, 2)[:, 1]]).T)
     resolution, typical = np.quantile(gaps, [0.01, 0.5])
     # The gap between a few stations is not the step of a grid.
     resolution, found = min(resolution, np.sqrt(area) / 10), []

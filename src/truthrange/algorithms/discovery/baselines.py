@@ -13,7 +13,7 @@ from truthrange.arrays import Floats
 def hops(graph: Graph, cues: Any) -> Floats:
     """(n,) 1 / (1 + hops to the nearest cue), and 0 where there is no path."""
     cued = cued_graph(graph, cues)
-    adjacency = cued.adjacency if cued.adjacency.data.all() else cued.adjacency > 0
+    adjacency = cued.adjacency if cued.adjacency.data.min(initial=1) > 0 else cued.adjacency > 0
     return 1 / (1 + hop_counts(adjacency, cued.cues))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array, csr_array, issparse
 
+from truthrange.algorithms.discovery.walks import row_sums
 from truthrange.arrays import Floats, Ints
 from truthrange.errors import InputError
 from truthrange.tasks.discovery import Trips
@@ -35,7 +36,7 @@ class CuedGraph:
 
 def adjacency_of(trips: Trips, site_count: int) -> csr_array:
     """(n, n) the count of tracks between each two sites. A round trip counts twice."""
-    ends, _ = trips.ends()
+    ends = trips.ends()[0].astype(np.int32)
     entries = (np.ones(len(ends)), (ends, np.roll(ends, len(trips))))
     return coo_array(entries, shape=(site_count, site_count)).tocsr()
 
@@ -49,17 +50,23 @@ def cued_graph(graph: Graph, cues: Any, degree: ArrayLike | None = None) -> Cued
         raise InputError(f"An adjacency matrix must be square, but its shape is {matrix.shape}.")
     adjacency = csr_array(matrix, dtype=float)
     n = adjacency.shape[0]
-    seen = adjacency @ np.ones(n)
-    if adjacency.data.min(initial=0) < 0 or not np.isfinite(seen).all():
-        raise InputError("The weights of a graph must be finite and not negative.")
-    # One product with each side finds an asymmetry at a fraction of a transpose's cost.
-    probe = np.random.default_rng(0).random(n)
-    if (np.abs(adjacency @ probe - probe @ adjacency) > 1e-9 * seen).any():
-        raise InputError("The adjacency matrix is not symmetric. Pass A + A.T for directed tracks.")
+    seen, sound = row_sums(adjacency)
+    if not (sound and np.isfinite(seen).all()):
+        _check_weights(adjacency, seen)
     total = seen if degree is None else np.asarray(degree, dtype=float)
     if total.shape != (n,) or not np.isfinite(total).all():
         raise InputError(f"'degree' must hold one finite number for each of the {n} sites.")
     return CuedGraph(adjacency, cue_rows(cues, n), seen, np.maximum(total, seen))
+
+
+def _check_weights(adjacency: csr_array, seen: Floats) -> None:
+    """An asymmetry as small as rounding passes."""
+    if adjacency.data.min(initial=0) < 0 or not np.isfinite(seen).all():
+        raise InputError("The weights of a graph must be finite and not negative.")
+    # One product with each side finds an asymmetry at a fraction of a transpose's cost.
+    probe = np.random.default_rng(0).random(len(seen))
+    if (np.abs(adjacency @ probe - probe @ adjacency) > 1e-9 * seen).any():
+        raise InputError("The adjacency matrix is not symmetric. Pass A + A.T for directed tracks.")
 
 
 def cue_rows(cues: ArrayLike, site_count: int) -> Ints:

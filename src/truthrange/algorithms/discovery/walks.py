@@ -1,10 +1,19 @@
-"""Compiled walks over the rows of a sparse matrix: hop counts, and common neighbours."""
+"""Compiled walks over the rows of a sparse matrix: row sums, hop counts and common neighbours."""
+
+from typing import Any
 
 import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
 from truthrange.arrays import Floats, Ints
+
+
+def row_sums(adjacency: csr_array) -> tuple[Floats, bool]:
+    """(n,) the sums, and whether the matrix is exactly symmetric and has no minus sign."""
+    n, weights = adjacency.shape[0], np.require(adjacency.data, float, "CW")
+    keys, sums = np.random.PCG64(0).random_raw(n), np.empty(n)
+    return sums, _sum(*_rows(adjacency), weights, weights.view(np.uint64), keys, sums)
 
 
 def hop_counts(adjacency: csr_array, sources: Ints) -> Floats:
@@ -26,7 +35,28 @@ def common_neighbours(linked: csr_array) -> Floats:
 
 def _rows(matrix: csr_array) -> tuple[Ints, Ints]:
     """One type whatever the matrix holds, so that a kernel is compiled once."""
-    return matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32)
+    columns = matrix.indices
+    if columns.dtype == np.int32 and columns.flags.carray:
+        return matrix.indptr.astype(np.uint64), columns.view(np.uint32)
+    return matrix.indptr.astype(np.uint64), columns.astype(np.uint32)
+
+
+@njit(cache=True, fastmath={"reassoc"})
+def _sum(starts: Ints, columns: Ints, weights: Floats, bits: Ints, keys: Any, sums: Floats) -> bool:
+    """Freivalds' test, rᵀAs = sᵀAr modulo 2⁶⁴, on the weights' bits and random vectors r and s."""
+    half = np.uint64(32)
+    signs = imbalance = np.uint64(0)
+    for u in range(len(sums)):
+        total, by_r, by_s = 0.0, np.uint64(0), np.uint64(0)
+        for link in range(starts[u], starts[u + 1]):
+            key, weight = keys[columns[link]], bits[link] ^ bits[link] >> half
+            total += weights[link]
+            signs |= weight
+            by_r += weight * key
+            by_s += weight * (key >> half)
+        sums[u] = total
+        imbalance += keys[u] * by_s - (keys[u] >> half) * by_r
+    return bool(imbalance == 0 and signs >> np.uint64(63) == 0)
 
 
 @njit(cache=True)
