@@ -3,6 +3,9 @@ import subprocess
 import pytest
 
 import truthrange as tr
+from truthrange.evaluation.tournament.plan import make_plan
+from truthrange.evaluation.tournament.study import read_request
+from truthrange.scenarios import CATALOGUE
 
 SCENE = "fusion/one-vehicle"
 LEARNER = """
@@ -170,3 +173,21 @@ def test_a_scikit_learn_estimator_enters_by_its_import_path(write):
     assert table.query("metric == 'completeness'").value.item() == expected
     with pytest.raises(tr.InputError, match="Did you mean 'min_samples'"):
         tr.algorithm("sklearn.cluster:DBSCAN", {"min_sample": 2})
+
+
+def test_a_scenario_may_name_its_own_entrants(toy, write, cli):
+    def study(entrant, more=""):
+        write("s.yaml", f"scenarios: [{{use: 'toy.py:Number', entrants: ['{entrant}']}}]\n{more}")
+        return cli("run s.yaml --seeds 1 --no-report --out out")
+
+    assert study("toy.py:Guess").status == 0 and toy() == [0]
+    assert "line 1: entrants: ekf is not of the task 'guessing'" in study("ekf").err
+    assert "Leave one of them out" in study("toy.py:Guess", "algorithms: [ekf]").err
+
+
+def test_the_demo_has_every_task_and_scene_family(tmp_path):
+    contests = make_plan(read_request("studies/demo", {}), {}, tmp_path).layout.contests
+    families = {name.partition("/")[0] for names in CATALOGUE.values() for name in names}
+    shown = {contest.scenario.name.partition("/")[0] for contest in contests}
+    assert shown == families - {"recorded"} | {"scripted"}
+    assert {contest.task for contest in contests} == set(CATALOGUE)

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from truthrange.evaluation.report.leaderboard import Board, boards, setbacks
-from truthrange.evaluation.tournament.results import Results
-from truthrange.evaluation.verdicts import Overall, overall
+if TYPE_CHECKING:
+    from truthrange.evaluation.report.leaderboard import Board
+    from truthrange.evaluation.tournament.results import Results
+    from truthrange.evaluation.verdicts import Overall
 
 MAX_SETBACKS = 20
 
@@ -34,8 +36,12 @@ def new_table(*headers: str) -> Table:
     return table
 
 
-def print_leaderboard(results: Results) -> None:
+def print_leaderboard(results: "Results") -> None:
     """Each contest's table and verdict, the ranks across scenarios, then what failed."""
+    # `list` and `check` print through this module too, and need none of SciPy.
+    from truthrange.evaluation.report.leaderboard import boards, setbacks
+    from truthrange.evaluation.verdicts import overall
+
     console = output()
     for board in boards(results):
         _print_board(console, board)
@@ -51,7 +57,7 @@ def print_leaderboard(results: Results) -> None:
         console.print(f"… and {len(listed) - MAX_SETBACKS:,} more in the results table.")
 
 
-def _print_board(console: Console, board: Board) -> None:
+def _print_board(console: Console, board: "Board") -> None:
     console.print(plain(board.contest.scenario.label, "bold"))
     for table in _tables(board, console.width):
         console.print(table, "")
@@ -62,7 +68,7 @@ def _print_board(console: Console, board: Board) -> None:
     console.print()
 
 
-def _print_overall(console: Console, across: Overall) -> None:
+def _print_overall(console: Console, across: "Overall") -> None:
     console.print(plain(f"All {across.task} scenarios", "bold"))
     table = new_table("algorithm", "mean rank")
     table.columns[1].justify = "right"
@@ -73,7 +79,7 @@ def _print_overall(console: Console, across: Overall) -> None:
     console.print(plain(across.note, "dim"), end="\n\n")
 
 
-def _tables(board: Board, width: int) -> Iterator[Table]:
+def _tables(board: "Board", width: int) -> Iterator[Table]:
     """The headline metrics, continued in a further table where they do not fit the width."""
     names = ["algorithm", *(standing.label for standing in board.standings)]
     groups = [[names, ["trials", *(standing.tally for standing in board.standings)]]]

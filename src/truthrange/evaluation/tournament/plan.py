@@ -63,8 +63,7 @@ class _Planner:
         self._check_size(study.algorithms or [])
         scenes = chooser.choices("scenario", study.scenarios)
         for scene in [] if study.algorithms else scenes:
-            with self.request.at(*scene.place):
-                self.usual[scene.variant.label] = _usual_entrants(scene.component)
+            self.usual[scene.variant.label] = self._usual_entrants(scene)
         usual = {n: AlgorithmEntry(use=n) for names in self.usual.values() for n in names}
         self._check_size(algorithms := study.algorithms or list(usual.values()))
         entrants = chooser.choices("algorithm", algorithms)
@@ -100,6 +99,16 @@ class _Planner:
                     f"the study has {pairs:,} pairs of scenario and algorithm and {trials:,} "
                     f"trials; the limits are {MAX_PAIRS:,} and {MAX_TRIALS:,}."
                 )
+
+    def _usual_entrants(self, scene: Choice) -> tuple[str, ...]:
+        named = self.request.study.scenarios[scene.place[1]].entrants
+        with self.request.at(*scene.place, *["entrants"] * bool(named)):
+            for name in named or ():
+                if find("algorithm", name, self.request.base("scenarios")).cls.task != (
+                    task := scene.component.cls.task
+                ):
+                    raise InputError(f"entrants: {name} is not of the task '{task}'.")
+            return tuple(named or getattr(scene.component.build(), "entrants", ()))
 
     def _meets(self, scene: Choice, entrant: Choice) -> bool:
         if self.usual:
@@ -216,10 +225,6 @@ class _Planner:
 
 def _points(entry: Entry) -> int:
     return math.prod(map(len, entry.sweep.values()))
-
-
-def _usual_entrants(scenario: Component) -> tuple[str, ...]:
-    return tuple(getattr(scenario.build(), "entrants", ()))
 
 
 def _repeats(scenario: Component) -> bool:

@@ -71,6 +71,8 @@ class Entry(Named):
 class ScenarioEntry(Entry):
     """A scenario in a study."""
 
+    entrants: list[str] | None = Field(None, min_length=1, max_length=MAX_PAIRS)
+    """The algorithms that meet it in place of its usual ones, if the study has no `algorithms`."""
     train: Training | None = None
     """Takes the place of the study's `train` for this scenario."""
     tune_on: Elsewhere | None = None
@@ -204,6 +206,7 @@ def read_request(source: Any, overrides: Mapping[str, Any]) -> Request:
     try:
         study = check(Study, {**content, **overrides})
         _check_budget(study, overrides)
+        _check_entrants(study, overrides)
         declared = check(Study, content).algorithms if "algorithms" in overrides else None
     except InputError as error:
         key: Key = error.key
@@ -219,6 +222,16 @@ def _check_budget(study: Study, overrides: Mapping[str, Any]) -> None:
     for key in ("max_seeds", "max_seconds"):
         if key in given and study.seeds != "auto":
             raise InputError(f"{key}: is a budget for `seeds: auto`, which is not set.", (key,))
+
+
+def _check_entrants(study: Study, overrides: Mapping[str, Any]) -> None:
+    """A caller who names algorithms sets the scenarios' own aside."""
+    for index, entry in enumerate(study.scenarios):
+        if entry.entrants and study.algorithms and "algorithms" not in overrides:
+            raise InputError(
+                "entrants: the study's `algorithms` meet every scenario. Leave one of them out.",
+                ("scenarios", index, "entrants"),
+            )
 
 
 def _names_a_study(source: Any) -> bool:
