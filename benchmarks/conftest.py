@@ -1,10 +1,14 @@
 """Speed is a ratio to a peer that does the same job in the same run."""
 
 import os
+import subprocess
+import sys
 import time
 import tracemalloc
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from threadpoolctl import threadpool_limits
 
@@ -56,7 +60,32 @@ def versus(benchmark, record):
     return measure
 
 
+@pytest.fixture
+def command():
+    """Run `truthrange LINE` in a folder. Returns the wall time and the peak of all processes'
+    memory, in which a shared page counts once."""
+
+    def run(line, folder, environment=None, watch=True):
+        start_s, peak_mb = time.perf_counter(), 0
+        process = psutil.Popen(
+            [sys.executable, "-m", "truthrange", *line.split()],
+            cwd=folder,
+            env=os.environ | (environment or {}),
+            stdout=subprocess.DEVNULL,
+        )
+        while watch and process.poll() is None:
+            # Looking costs time, so a long command is looked at less often.
+            time.sleep(min(0.01 + (time.perf_counter() - start_s) / 50, 0.2))
+            with suppress(psutil.NoSuchProcess):
+                family = (process, *process.children(recursive=True))
+                peak_mb = max(peak_mb, sum(p.memory_full_info().pss for p in family) / 1e6)
+        assert process.wait() == 0, line
+        return time.perf_counter() - start_s, peak_mb
+
+    return run
+
+
 def pytest_terminal_summary(terminalreporter):
-    terminalreporter.section("beside the peers")
+    terminalreporter.section("time, memory, ratios and growth")
     for name, text in ROWS:
-        terminalreporter.write_line(f"{name:<44} {text}")
+        terminalreporter.write_line(f"{name:<52} {text}")

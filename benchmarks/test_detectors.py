@@ -3,13 +3,16 @@
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.linalg import eigh
+from scipy.sparse import block_diag
 
 import truthrange as tr
 from truthrange.algorithms.discovery.baselines import hops
 from truthrange.algorithms.discovery.community import overlap
 from truthrange.algorithms.discovery.graph import adjacency_of
 from truthrange.algorithms.discovery.propagation import pagerank, threat
-from truthrange.algorithms.discovery.spectral import modularity
+from truthrange.algorithms.discovery.space_time import space_time
+from truthrange.algorithms.discovery.spectral import l1, modularity
 
 TARGET = 25
 
@@ -62,20 +65,53 @@ def test_hops(versus, city):
     assert ours.tolist() == [1 / (1 + theirs.get(site, np.inf)) for site in graph]
 
 
-def test_modularity(versus, city):
+@pytest.mark.parametrize("detector", [modularity, l1])
+def test_eigenvectors(versus, city, detector):
     adjacency, graph, cue = city
 
     def theirs():
-        vectors = np.linalg.eigh(nx.modularity_matrix(graph, weight="weight"))[1][:, -20:]
-        return np.linalg.norm(vectors[:, np.argsort(-np.abs(vectors[cue]))[:3]], axis=1)
+        matrix, n = nx.modularity_matrix(graph, weight="weight"), len(graph)
+        vectors = eigh(matrix, subset_by_index=(n - 20, n - 1))[1]
+        rank = np.abs(vectors).sum(axis=0) if detector is l1 else -np.abs(vectors[cue])
+        return np.linalg.norm(vectors[:, np.argsort(rank)[:3]], axis=1)
 
     ours, theirs = versus(
-        lambda: modularity(adjacency, cue, candidates=20, kept=3),
+        lambda: detector(adjacency, cue, candidates=20, kept=3),
         theirs,
         peer="NetworkX and LAPACK",
         target=TARGET,
     )
     assert ours.clip(0) == pytest.approx(theirs, abs=1e-5)
+
+
+def test_space_time(versus):
+    """No library has it. The peer holds each site's kernel as a matrix, so it gets fewer trips."""
+    episode = tr.scenario("network/paper").generate(seed=0)
+    trips, n = episode.truth.trips.take(np.arange(10_000)), len(episode.truth.foreground)
+    site, time_s = trips.ends()
+    degree, cue = np.bincount(site, minlength=n), site[0]
+
+    def theirs():
+        order = np.argsort(site, kind="stable")
+        groups = np.split(time_s[order], np.flatnonzero(np.diff(site[order])) + 1)
+        kernel = block_diag([np.exp(-abs(t[:, None] - t) / 14_400) for t in groups], "csr")
+        theta, change, scores = 1.0 * (site == cue), 1.0, np.zeros(n)
+        while change > 1e-12:
+            total = np.empty(len(site))
+            total[order] = kernel @ np.roll(theta, len(trips))[order]
+            theta, before = np.where(site == cue, 1, 0.85 * total / degree[site]), theta
+            change = abs(theta - before).max()
+        np.maximum.at(scores, site, theta)
+        return scores
+
+    ours, theirs = versus(
+        lambda: space_time(trips, cue, degree=degree),
+        theirs,
+        peer="SciPy's sparse matrices",
+        target=2,
+        peer_rounds=3,
+    )
+    assert ours == pytest.approx(theirs, abs=1e-9)
 
 
 def test_link_overlap(versus, city):

@@ -1,10 +1,5 @@
 """The runner at scale. These need an idle machine with two cores."""
 
-import subprocess
-import sys
-import time
-
-import psutil
 import pytest
 
 PLUGINS = """
@@ -27,41 +22,35 @@ class Busy:
 
 
 @pytest.fixture
-def run(tmp_path):
-    """Run `seeds` of each of `entrants`. Returns the wall time and the peak of all processes'
-    memory, in which a shared page counts once."""
+def run(tmp_path, command):
+    """Run `seeds` of each of `entrants`. Returns the wall time and the peak memory."""
     (tmp_path / "busy.py").write_text(PLUGINS)
 
     def run(out, seeds, entrants, options, cpu_s=0.0, watch=False):
         entry = {"use": "busy.py:Busy", "set": {"cpu_s": cpu_s}}
         entry["sweep"] = {"x_m": list(range(entrants))}
         (tmp_path / "s.yaml").write_text(f"scenarios: [fusion/one-vehicle]\nalgorithms: [{entry}]")
-        line = f"-m truthrange run s.yaml --seeds {seeds} --out {out} {options}"
-        start_s, peak_mb = time.perf_counter(), 0
-        process = psutil.Popen(
-            [sys.executable, *line.split()], cwd=tmp_path, stdout=subprocess.DEVNULL
-        )
-        while watch and process.poll() is None:
-            peak_mb = max(peak_mb, family_mb(process))
-            time.sleep(0.1)
-        assert process.wait() == 0
-        return time.perf_counter() - start_s, peak_mb
+        return command(f"run s.yaml --seeds {seeds} --out {out} {options}", tmp_path, watch=watch)
 
     return run
-
-
-def family_mb(process):
-    try:
-        family = (process, *process.children(recursive=True))
-        return sum(member.memory_full_info().pss for member in family) / 1e6
-    except psutil.NoSuchProcess:
-        return 0
 
 
 def test_two_workers_on_trials_of_50_ms(run, record):
     run("warm", 1, 1, "--no-report")
     one_s, two_s = (run(jobs, 300, 2, f"--jobs {jobs} --no-report", 0.05)[0] for jobs in (1, 2))
     record(f"{one_s / two_s:.2f}× one worker, over 600 trials with the start (aim 1.8×)")
+
+
+def test_two_workers_on_one_episode(run, record):
+    one_s, two_s = (run(jobs, 1, 20, f"--jobs {jobs} --no-report", 0.4)[0] for jobs in (1, 2))
+    record(f"{one_s / two_s:.2f}× one worker, over 20 trials of 0.4 s with the start (aim 1.6×)")
+
+
+def test_demo(command, record, tmp_path):
+    kernels = {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    for state, aim_s in (("first", 90), ("warm", 30)):
+        seconds, peak_mb = command(f"demo --out {state}", tmp_path, kernels)
+        record(f"{state}: {seconds:.0f} s, {peak_mb:.0f} MB in all processes (aim {aim_s} s)")
 
 
 def test_100_000_trials_with_their_report_and_again(run, record):
