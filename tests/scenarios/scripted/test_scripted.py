@@ -117,3 +117,34 @@ def test_the_manuals_village_is_the_catalogues_network_scene():
     assert own.observation.cues == theirs.observation.cues
     assert np.array_equal(own.truth.foreground, theirs.truth.foreground)
     assert np.array_equal(own.truth.trips.arrive_s, theirs.truth.trips.arrive_s)
+
+
+STREET = """
+from pathlib import Path
+from truthrange.script import Scripted, read_map
+
+class Street(Scripted):
+    def script(self, scene):
+        scene.map(read_map(Path(__file__).with_name("street.graphml")).connected())
+        scene.infrared("ir")
+        yield from scene.actor("ann", "a").drive_to("b")
+"""
+
+
+def test_an_edit_to_the_map_that_a_script_reads_puts_its_trials_out_of_date(tmp_path):
+    file, use = tmp_path / "street.graphml", f"{tmp_path}/street.py:Street"
+    (tmp_path / "street.py").write_text(STREET)
+
+    def keys(length_m):
+        file.write_text(
+            '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
+            '<key id="x" for="node" attr.name="x"/><key id="y" for="node" attr.name="y"/>'
+            '<graph edgedefault="undirected">'
+            '<node id="a"><data key="x">0</data><data key="y">0</data></node>'
+            f'<node id="b"><data key="x">{length_m}</data><data key="y">0</data></node>'
+            '<edge source="a" target="b"/></graph></graphml>'
+        )
+        request = read_request({"scenarios": [{"use": use}], "algorithms": ["ekf"]}, {})
+        return set(make_plan(request, {}, tmp_path / "out").layout.contests[0].entrants)
+
+    assert keys(100) == keys(100) != keys(200)

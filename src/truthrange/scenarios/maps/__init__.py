@@ -1,5 +1,6 @@
 """Road maps from users' files."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from truthrange.errors import InputError
@@ -14,9 +15,9 @@ def read_map(path: str | Path) -> RoadMap:
     path = existing(Path(path))
     name = path.name.lower()
     if name.endswith((".graphml", ".graphml.xml")):
-        return read_graphml_map(path)
+        return replace(read_graphml_map(path), file=path.resolve())
     if name.endswith((".xml", ".xml.gz")):
-        return read_sumo(path)
+        return replace(read_sumo(path), file=path.resolve())
     raise InputError(
         f"{path}: a map is GraphML (.graphml) or a SUMO network (.net.xml or .net.xml.gz). "
         "OSMnx and SUMO's netconvert make these from OpenStreetMap."

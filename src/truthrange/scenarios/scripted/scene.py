@@ -1,7 +1,9 @@
 """A scene that a user scripts, as a scenario like any other."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
@@ -77,6 +79,16 @@ class Scripted(Simulated):
     @abstractmethod
     def script(self, scene: Scene) -> Behaviour | None:
         """Put the parts into `scene`, and start their behaviours."""
+
+    def files(self) -> Sequence[Path]:
+        """The map's file, so that an edit to it puts stored trials out of date."""
+        with suppress(InputError):
+            scene = self._scripted(Streams(0))
+            with scene.blaming("the scene"), watchdog(lambda: scene.steps, self.patience_s):
+                scene.run_through(0)
+            if scene.roads is not None and scene.roads.file is not None:
+                return [scene.roads.file]
+        return []
 
     def play(self, streams: Streams) -> Scene:
         """The scene, scripted and run to its end."""

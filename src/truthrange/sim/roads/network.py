@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +22,8 @@ class RoadMap(Links):
 
     names: tuple[str, ...] = ()
     """of the first nodes, which are the junctions; bends come after them and have none"""
+    file: Path | None = None
+    """where it was read from"""
 
     def __post_init__(self) -> None:
         if self.links.shape[1:] != (2,) or not np.isin(self.links, range(len(self.xy_m))).all():
@@ -66,7 +69,8 @@ class RoadMap(Links):
         inside = kept[self.links].all(axis=1)
         names = tuple(name for name, stays in zip(self.names, kept, strict=False) if stays)
         links = (kept.cumsum() - 1)[self.links[inside]]
-        return RoadMap(self.xy_m[kept], links, self.speed_mps[inside], self.lit[kept], names)
+        roads = self.xy_m[kept], links, self.speed_mps[inside], self.lit[kept]
+        return RoadMap(*roads, names, self.file)
 
     def strands(self, xy_m: Floats) -> bool:
         """Whether the road that is nearest to any of these places (k, 2) is not `connected`."""
