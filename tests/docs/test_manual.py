@@ -130,7 +130,9 @@ def check_options(given):
         file = studies().get(use, ROOT / use)
         assert make_plan(read_request(file, {}), {}, Path("out")).fixtures
     elif use and not use.endswith(".yaml"):
-        assert find("scenario", use).with_settings(settings_from(given["assignments"])).parameters
+        assert (
+            find("scenario", use).with_settings(settings_from(given.get("assignments"))).parameters
+        )
     for names in given.get("algorithms") or ():
         assert set(names.split(",")) <= BUILT_IN["algorithm"].keys()
 
