@@ -49,6 +49,12 @@ def test_amounts_of_one_dimension_share_a_numeric_axis(stored, values, label, pl
     assert axes.lines[0].get_xdata() == pytest.approx(places)
 
 
+def test_a_sweep_of_one_algorithm_gives_its_range_and_seeks_no_winner(stored):
+    scenarios = [("s", {"x": x}) for x in (2, 3, 1)]
+    (section,) = outline(stored(scenarios, ["a"], lambda s, *_: 10 * s.swept["x"], noise=0))
+    assert section.verdict.endswith("x, the error_m of a runs from 10 (x=1) to 30 (x=3).")
+
+
 def test_two_parameters_give_panels_with_the_numeric_one_across(stored):
     swept = [{"mode": mode, "gain": gain} for mode in "wxyz" for gain in (0.01, 0.1, 1)]
     algorithms = [*(("a", values) for values in swept), "b"]

@@ -17,7 +17,7 @@ from truthrange.evaluation.report.pens import MAX_DRAWN, Pen, pens_of
 from truthrange.evaluation.report.ranks_chart import draw_ranks
 from truthrange.evaluation.report.saving import Drawing
 from truthrange.evaluation.report.standings_chart import draw_standings
-from truthrange.evaluation.report.sweeps import grouped, sweeps
+from truthrange.evaluation.report.sweeps import grouped, point_of, setting, sweeps
 from truthrange.evaluation.report.table import Table
 from truthrange.evaluation.tournament.results import Results
 from truthrange.evaluation.verdicts import Overall, overall
@@ -97,7 +97,9 @@ class Section:
     @cached_property
     def verdict(self) -> str:
         """One sentence. That of a sweep counts the verdicts of its points."""
-        return _sweep_verdict(self.boards) if self.swept and self.metric else self.pictured.verdict
+        if self.swept and self.metric:
+            return _sweep_verdict(self.boards, self.metric)
+        return self.pictured.verdict
 
     @property
     def tables(self) -> list[Table]:
@@ -152,10 +154,25 @@ def outline(results: Results) -> list[Summary | Section]:
     return [*(Summary(found, pens) for found in overall(results)), *sections]
 
 
-def _sweep_verdict(points: list[Board]) -> str:
+def _span(points: list[Board], metric: Metric) -> str:
+    """What there is to say of one algorithm alone: its lowest mean and its highest."""
+    label = points[0].standings[0].label
+    means = [
+        (point.mean.value, f"{point.mean} ({setting(board.contest.scenario.swept)})")
+        for board in points
+        if (point := point_of(board.standings[0], metric))
+    ]
+    if len(means) < 2:
+        return f"{label} has a {metric.name} at {len(means) or 'none'}"
+    return f"the {metric.name} of {label} runs from {min(means)[1]} to {max(means)[1]}"
+
+
+def _sweep_verdict(points: list[Board], metric: Metric) -> str:
     unfinished = any(s.statuses["missing"] for board in points for s in board.standings)
     parameters = " and ".join(points[0].contest.scenario.swept)
     opening = f"{'So far, over' if unfinished else 'Over'} {len(points):,} settings of {parameters}"
+    if len({standing.label for board in points for standing in board.standings}) == 1:
+        return f"{opening}, {_span(points, metric)}."
     wins = Counter(filter(None, map(tables.winner, points)))
     if not wins:
         firsts = Counter(

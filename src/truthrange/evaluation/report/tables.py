@@ -53,13 +53,13 @@ def sweep_table(boards: Sequence[Board], metric: Metric) -> Table:
     """A row for each point of a scenario's sweep, and a column for each algorithm."""
     labels = [variant.label for variant in ranked_variants(boards)]
     columns = [Column(k, descending=metric.better == "higher", algorithm=k) for k in labels]
-    rows = []
+    rows, contested = [], len(labels) > 1
     for board in boards:
         best = winner(board)
         means = {s.label: _mean(s, metric, strong=s.label == best) for s in board.standings}
-        outcome = Cell(best or "undecided", algorithm=best, remark=board.verdict)
-        rows.append([*_setting(board, boards), outcome, *(means.get(k, _NOTHING) for k in labels)])
-    columns.insert(0, Column("winner", numeric=False))
+        outcome = [Cell(best or "undecided", algorithm=best, remark=board.verdict)] * contested
+        rows.append([*_setting(board, boards), *outcome, *(means.get(k, _NOTHING) for k in labels)])
+    columns = [Column("winner", numeric=False)] * contested + columns
     return _table("points", f"{metric.name} at each point", boards, columns, rows, _note(boards))
 
 

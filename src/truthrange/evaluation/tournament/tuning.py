@@ -83,7 +83,7 @@ class Tuning:
         metrics = results.layout.metrics[contest.task]
         if self.metric is not None:
             return next(metric for metric in metrics if metric.name == self.metric)
-        wanted = getattr(self.scored.scenario.cls, "ranked_by", None)
+        wanted = self.scored.ranked_by
         return ranking(results, replace(contest, ranked_by=wanted)).metric or metrics[0]
 
 
