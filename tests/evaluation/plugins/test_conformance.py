@@ -2,17 +2,6 @@ import pytest
 
 from truthrange.evaluation.plugins.catalogue import BUILT_IN
 from truthrange.evaluation.plugins.conformance import Checker, check
-from truthrange.evaluation.plugins.conformance.samples import SAMPLES
-
-SMALL = {use: small for samples in SAMPLES.values() for use, small in samples.scenes}
-SMALL |= {
-    "fusion/two-vehicles": SMALL["fusion/one-vehicle"],
-    "fusion/traffic": {"vehicles": 3, "duration_s": 10},
-    "network/hard": SMALL["network/paper"] | {"decoys.groups": 2, "decoys.shared": 1},
-    "textures/smoke": SMALL["textures/flame"],
-    "skeletons/twelve": {"subjects": 2, "repetitions": 1},
-    "reid/campus": {"people": 4, "training_people": 4},
-}
 
 
 @pytest.fixture(scope="module")
@@ -25,11 +14,12 @@ def failures():
         }
 
 
-@pytest.mark.parametrize("name", [*BUILT_IN["algorithm"], *BUILT_IN["scenario"]])
-def test_every_built_in_keeps_the_contract(name, failures):
+@pytest.mark.parametrize("name", BUILT_IN["algorithm"])
+def test_every_built_in_algorithm_keeps_the_contract(name, failures):
+    """The scenarios are checked in tests/validity."""
     if name == "stonesoup":
         pytest.importorskip("stonesoup")
-    assert failures(name, settings=SMALL.get(name)) == {}
+    assert failures(name) == {}
 
 
 GUARD = "if not len(scans): raise tr.Skip('nothing seen')\n"
