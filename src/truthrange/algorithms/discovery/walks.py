@@ -11,7 +11,7 @@ from truthrange.arrays import Floats, Ints
 
 def row_sums(adjacency: csr_array) -> tuple[Floats, bool]:
     """(n,) the sums, and whether the matrix is exactly symmetric and has no minus sign."""
-    n, weights = adjacency.shape[0], np.require(adjacency.data, float, "CW")
+    n, weights = adjacency.shape[0], np.require(adjacency.data, float, ["C", "W"])
     keys, sums = np.random.PCG64(0).random_raw(n), np.empty(n)
     return sums, _sum(*_rows(adjacency), weights, weights.view(np.uint64), keys, sums)
 
