@@ -126,6 +126,12 @@ def margin(episode, estimate):
     return (scores[right].mean() - scores[~right].mean()) / scores.std()
 
 
+def rival(episode, estimate):
+    """How much further the nearest wrong person is than the right one, as a mean logarithm."""
+    right, distances = episode.truth.probes[:, None] == episode.truth.gallery, estimate.distances
+    return np.log(np.where(right, np.inf, distances).min(axis=1) / distances[right]).mean()
+
+
 def loss(trial, settings, seed):
     scene = tr.scenario(trial["scenario"], trial.get("small", {}) | settings)
     episode, name = scene.generate(seed), trial["entrant"]
@@ -134,8 +140,8 @@ def loss(trial, settings, seed):
     if hasattr(entrant, "fit") and getattr(entrant, "needs_training", True):
         entrant.fit(Sealed(scene.training(seed)).view())
     estimate = entrant.predict(episode.observation)
-    if trial["metric"] == "margin":
-        return -margin(episode, judge_of(episode.task).accept(episode, estimate))
+    if own := {"margin": margin, "rival": rival}.get(trial["metric"]):
+        return -own(episode, judge_of(episode.task).accept(episode, estimate))
     (metric,) = (m for m in judge_of(episode.task).metrics if m.name == trial["metric"])
     return metric.loss(tr.score(episode, estimate)[metric.name])
 

@@ -23,7 +23,8 @@ trials:
              light.saturation: 1, response.cast: 1, response.gamma: 0.5, response.blur_px: 5,
              response.distance: 1, response.noise: 100, uniform_fraction: 1}
   - rising: {masks.shadow_probability: 0.5}
-  - easy: {people: 4}
+  - metric: rival
+    easy: {people: 12}
     rising: {lookalike_fraction: 1}
   - easy: {occluded_fraction: 1}
     rising: {masks.obstacle_probability: 1}
