@@ -1,4 +1,8 @@
-"""Names for the array types in signatures. Shapes stand in the docstrings."""
+"""Names for the array types in signatures, and records of arrays. Shapes stand in docstrings."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,3 +11,13 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+Record = TypeVar("Record")
+
+
+def concatenated(parts: Sequence[Record]) -> Record:
+    """Dataclasses of arrays, one after another."""
+    kind: Any = type(parts[0])
+    names = [column.name for column in fields(kind)]
+    whole: Record = kind(**{n: np.concatenate([getattr(p, n) for p in parts]) for n in names})
+    return whole

@@ -6,6 +6,11 @@ from difflib import get_close_matches
 Key = tuple[str | int, ...]
 
 
+def dotted(key: Key) -> str:
+    """As users write it: `ir.noise_m`."""
+    return ".".join(map(str, key))
+
+
 class InputError(ValueError):
     """A bad name, key, value or file. The message gives the place and the cause.
 

@@ -22,7 +22,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails, PydanticCustomError, to_json
 
-from truthrange.errors import InputError, Key, suggest
+from truthrange.errors import InputError, Key, dotted, suggest
 
 
 class Parameters(BaseModel):
@@ -148,7 +148,7 @@ def _assign(tree: Any, path: tuple[str, ...], value: Any, above: tuple[str, ...]
     here = (*above, path[0])
     if isinstance(tree, list | tuple):
         if not (path[0].isdecimal() and int(path[0]) < len(tree)):
-            raise InputError(f"{_dotted(here)}: no such item in a list of {len(tree)}.", here)
+            raise InputError(f"{dotted(here)}: no such item in a list of {len(tree)}.", here)
         items = list(tree)
         items[int(path[0])] = _assign(items[int(path[0])], path[1:], value, here)
         return items
@@ -207,8 +207,24 @@ def _explain(faults: list[ErrorDetails]) -> InputError:
             cause = f"expected a list such as [a, b], not {given}."
         case _:
             cause = f"{fault['msg'].removeprefix('Input ')}; got {given}."
-    return InputError(f"{_dotted(key)}: {cause}" if key else cause, key)
+    return InputError(f"{dotted(key)}: {cause}" if key else cause, key)
 
 
-def _dotted(key: Key) -> str:
-    return ".".join(map(str, key))
+def leaves(value: Any, key: str = "", *, defaults: bool = True) -> Iterator[tuple[str, Any]]:
+    """Each single value by its dotted key; without `defaults`, only those that differ from it."""
+    inside: list[tuple[Any, Any]] = []
+    if isinstance(value, BaseModel):
+        inside = [(name, item) for name, item in value if defaults or _chosen(value, name, item)]
+    elif isinstance(value, Mapping | list | tuple) and value:
+        inside = list(value.items() if isinstance(value, Mapping) else enumerate(value))
+    else:
+        yield key, value
+    for name, item in inside:
+        yield from leaves(item, f"{key}.{name}" if key else str(name), defaults=defaults)
+
+
+def _chosen(model: BaseModel, name: str, value: Any) -> bool:
+    field = type(model).model_fields.get(name)
+    if field is None or field.is_required():
+        return True
+    return bool(as_json(value) != as_json(field.get_default(call_default_factory=True)))

@@ -8,6 +8,8 @@ import numpy as np
 from truthrange.arrays import Bools, Floats, Ints
 from truthrange.tasks.episode import Episode
 
+DECLARED = 0.5
+"""A stop of this probability or more has passed the stop test."""
 NO_SITE = -1
 _NO_SITE_WORDS = {"", "-1", "-1.0", "-1,0", "nan", "na", "<na>", "n/a", "#n/a", "null", "none"}
 

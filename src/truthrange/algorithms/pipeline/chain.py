@@ -25,10 +25,9 @@ from truthrange.algorithms.pipeline.parts import (
 )
 from truthrange.arrays import Floats
 from truthrange.tasks import destinations, discovery
-from truthrange.tasks.destinations import NO_SITE, Stops, Traffic
+from truthrange.tasks.destinations import DECLARED, NO_SITE, Stops, Traffic
 from truthrange.tasks.pipeline import Findings, Halts, Observation, Survey, joined
 from truthrange.tasks.pipeline.matching import label_nearest
-from truthrange.tasks.pipeline.records import DECLARED
 from truthrange.tasks.tracking import Tracks
 
 _STANDING_S, _STAY_S = 5.0, 3600.0

@@ -18,8 +18,8 @@ from truthrange.evaluation.plugins.component import Component, find, is_scene_fi
 from truthrange.evaluation.plugins.folders import FOLDERS
 from truthrange.evaluation.plugins.imports import PACKAGE, along, dependencies, is_users, locate
 from truthrange.evaluation.plugins.own_code import open_to_plug_ins, reached_from
-from truthrange.evaluation.plugins.settings import leaves
 from truthrange.files.disk import content_digest
+from truthrange.parameters import leaves
 
 NUMERICAL_LIBRARIES = ("numba", "numpy", "scikit-learn", "scipy", "simpy")
 

@@ -6,10 +6,9 @@ from functools import cached_property
 
 from truthrange.evaluation.plugins.component import Component
 from truthrange.evaluation.plugins.fingerprint import Fingerprints, digest
-from truthrange.evaluation.plugins.settings import leaves
 from truthrange.evaluation.tournament.records import Contest, Recipe, Source, Variant
 from truthrange.evaluation.tournament.trial import Fixture, Lessons, declared_files
-from truthrange.parameters import as_json
+from truthrange.parameters import as_json, leaves
 
 
 @dataclass(frozen=True)

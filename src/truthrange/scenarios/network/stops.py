@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from truthrange.arrays import Floats
+from truthrange.arrays import Floats, concatenated
 from truthrange.parameters import Parameters
 from truthrange.randomness import Streams
 from truthrange.scenarios.base import Simulated
@@ -98,7 +98,7 @@ class TownStops(Simulated):
         lights = [Controller(simulation, f"lights {i + 1}") for i in range(CONTROLLERS)]
         simulation.run(DAY_S)
         day = Day(*town, DAY_S)
-        halts = Halts.joined(
+        halts = concatenated(
             [
                 day.visits(visits, self.brief_fraction, self.kerb_fraction, streams("visits")),
                 day.delays(delays, lights, streams("delays")),

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from truthrange.arrays import Floats
+from truthrange.arrays import Floats, concatenated
 from truthrange.parameters import Parameters
 from truthrange.randomness import Streams
 from truthrange.sim.city import Journeys
@@ -46,4 +46,4 @@ class TrackFaults(Parameters):
         time_s = whole.depart_s + part * (whole.arrive_s - whole.depart_s)
         before = replace(whole, destination=site, arrive_s=time_s)
         after = replace(whole, origin=site, depart_s=time_s)
-        return Journeys.join([tracks.take(~broken), before, after])
+        return concatenated([tracks.take(~broken), before, after])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from truthrange.arrays import Floats
-from truthrange.errors import InputError, Key, suggest
+from truthrange.errors import InputError, Key, dotted, suggest
 from truthrange.files.units import WANTED, Amount, Dimension, in_si, read_amount
 from truthrange.randomness import Streams
 
@@ -145,7 +145,7 @@ def _choose(given: Mapping[str, Any], streams: Streams | int, key: Key) -> Any:
         index = int(ends.searchsorted(streams % ends[-1], side="right")) - 1
         streams = int(streams % ends[-1] - ends[index])
     else:
-        index = int(streams(_dotted(key)).choice(len(options), p=shares))
+        index = int(streams(dotted(key)).choice(len(options), p=shares))
     return draw(options[index], streams, (*key, "choice", index))
 
 
@@ -177,7 +177,7 @@ def _numeric(given: Mapping[str, Any], streams: Streams | int, key: Key) -> Draw
     if not law.holds(*numbers):
         raise ValueError(f"{kind}: [{', '.join(law.parameters)}] needs {law.rule}")
     low, high = limits.get("min", Amount(-math.inf)), limits.get("max", Amount(math.inf))
-    rng = None if isinstance(streams, int) else streams(_dotted(key))
+    rng = None if isinstance(streams, int) else streams(dotted(key))
     return Draw(kind, numbers, dimension, (low.value, high.value), rng)
 
 
@@ -207,8 +207,4 @@ def _at(key: Key) -> Iterator[None]:
         raise
     except ValueError as error:
         cause = str(error) if str(error)[-1] in ".?" else f"{error}."
-        raise InputError(f"{_dotted(key)}: {cause}", key) from None
-
-
-def _dotted(key: Key) -> str:
-    return ".".join(map(str, key))
+        raise InputError(f"{dotted(key)}: {cause}", key) from None

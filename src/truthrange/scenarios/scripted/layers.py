@@ -12,6 +12,7 @@ from typing import Any
 from truthrange.errors import InputError, Key, suggest
 from truthrange.files.disk import existing
 from truthrange.files.documents import Document, read_document
+from truthrange.parameters import leaves
 from truthrange.scenarios.scripted.distributions import NAMED, is_distribution
 
 MAX_BYTES = 200_000
@@ -38,7 +39,7 @@ class Layers:
     @property
     def maps(self) -> list[Path]:
         """The files that its map may be read from."""
-        return [leaf for leaf in _leaves(self.content.get("map")) if isinstance(leaf, Path)]
+        return [leaf for _, leaf in leaves(self.content.get("map")) if isinstance(leaf, Path)]
 
     @property
     def sensor_modules(self) -> list[str]:
@@ -46,7 +47,7 @@ class Layers:
         return [source for source in self._sensor_sources() if not source.endswith(".py")]
 
     def _sensor_sources(self) -> Iterator[str]:
-        for leaf in _leaves(self.content.get("sensors")):
+        for _, leaf in leaves(self.content.get("sensors")):
             if found := re.fullmatch(r"(.+\.py|[^\W\d][\w.]*):[^\W\d][\w.]*", str(leaf)):
                 yield found[1]
 
@@ -124,14 +125,6 @@ def rooted(value: Any, key: tuple[str, ...], folder: Path) -> Any:
             case ["sensors", *_, "use"] if found := re.fullmatch(r"(.+\.py)(:.*)", str(value)):
                 return f"{_absolute(folder, found[1])}{found[2]}"
     return value
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, Mapping | list):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _leaves(item)
-    else:
-        yield value
 
 
 def _absolute(folder: Path, path: str | Path) -> Path:

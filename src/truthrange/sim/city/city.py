@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from truthrange.arrays import Floats, Ints
+from truthrange.arrays import Floats, Ints, concatenated
 from truthrange.parameters import Parameters
 from truthrange.sim.city.crowd import DAY_S, HOUR_S, Crowd, Habits
 from truthrange.sim.city.groups import Group, Meeting
@@ -161,7 +161,7 @@ class City(Parameters):
         surroundings = Surroundings(0.0, self.span_s, town.trip_s, ordinary, town.public)
         agenda = self._agenda(simulation, venues, surroundings)
         scripted, held = hold(simulation, agenda, homes, _plans(ordinary, members), surroundings)
-        journeys = Journeys.join([scripted, ordinary.take(outsiders[ordinary.actor])])
+        journeys = concatenated([scripted, ordinary.take(outsiders[ordinary.actor])])
         cell_sites = homes[: self.cell.members], venues[: self.cell.meeting_sites]
         return Life(town, journeys, homes, *cell_sites, held)
 

@@ -1,9 +1,6 @@
 """The record of who went where, and when."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
-
-import numpy as np
 
 from truthrange.arrays import Bools, Ints
 from truthrange.tasks.discovery import Trips
@@ -20,9 +17,3 @@ class Journeys(Trips):
 
     def take(self, rows: Ints | Bools) -> "Journeys":
         return Journeys(*(getattr(self, column.name)[rows] for column in fields(self)))
-
-    @staticmethod
-    def join(parts: Sequence["Journeys"]) -> "Journeys":
-        """One after another."""
-        names = [column.name for column in fields(Journeys)]
-        return Journeys(*(np.concatenate([getattr(p, name) for p in parts]) for name in names))

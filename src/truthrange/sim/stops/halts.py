@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from truthrange.arrays import Floats, Ints
+from truthrange.arrays import Floats, Ints, concatenated
 from truthrange.sim.stops.lights import LONGEST_OFFSET_S, Controller
 from truthrange.sim.stops.town import Lanes, Points, Sites, draw
 from truthrange.tasks.destinations import NO_SITE
@@ -30,11 +30,6 @@ class Halts:
     time_s: Floats
     duration_s: Floats
     site: Ints
-
-    @classmethod
-    def joined(cls, parts: Sequence["Halts"]) -> "Halts":
-        """One after the other."""
-        return cls(**{k: np.concatenate([vars(p)[k] for p in parts]) for k in vars(parts[0])})
 
 
 @dataclass(frozen=True)
@@ -67,7 +62,7 @@ class Day:
     def delays(self, count: int, lights: Sequence[Controller], rng: np.random.Generator) -> Halts:
         """Transient stops of every kind."""
         at_lights, giving_way, jammed, pausing = rng.multinomial(count, TRANSIENT_SHARES).tolist()
-        return Halts.joined(
+        return concatenated(
             [
                 self._at_lights(at_lights, lights, rng),
                 self._giving_way(giving_way, rng),

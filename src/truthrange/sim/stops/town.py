@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from truthrange.arrays import Bools, Floats, Ints
+from truthrange.arrays import Bools, Floats, Ints, concatenated
 
 Points = NDArray[np.complex128]
 
@@ -73,8 +73,7 @@ def build_town(
         blocks += 1
     lanes = _grid(blocks, 2 * CORNER_M + (HOUSES_PER_KERB - 1) * spacing_m, rng)
     parts = _houses(lanes, houses, spacing_m, rng), _car_parks(lanes, car_parks, rng)
-    joined = {name: np.concatenate([vars(p)[name] for p in parts]) for name in vars(parts[0])}
-    return lanes, Sites(**joined)
+    return lanes, concatenated(parts)
 
 
 def _has_room(blocks: int, houses: int, car_parks: int) -> bool:

@@ -12,8 +12,6 @@ from truthrange.tasks.episode import Stream
 
 Stage = Literal["tracker", "stop_test", "clustering", "explorer", "detector"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
-DECLARED = 0.5
-"""A halt of this probability or more has passed the stop test."""
 
 
 @dataclass(frozen=True)

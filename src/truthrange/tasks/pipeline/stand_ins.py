@@ -8,11 +8,11 @@ import numpy as np
 
 from truthrange.arrays import Bools, Floats
 from truthrange.tasks import discovery, tracking
-from truthrange.tasks.destinations import NO_SITE
+from truthrange.tasks.destinations import DECLARED, NO_SITE
 from truthrange.tasks.episode import Stream
 from truthrange.tasks.pipeline.analyst import Casebook
 from truthrange.tasks.pipeline.matching import NO_TRIP, REACH_M, Footage, match_sites
-from truthrange.tasks.pipeline.records import DECLARED, Halts, Stage, Survey, Truth
+from truthrange.tasks.pipeline.records import Halts, Stage, Survey, Truth
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,10 @@ from truthrange.arrays import Bools, Floats, Ints
 from truthrange.evaluation.judges.base import truth_of
 from truthrange.evaluation.judges.discovery.scores import POINTS
 from truthrange.tasks import discovery
-from truthrange.tasks.destinations import NO_SITE
+from truthrange.tasks.destinations import DECLARED, NO_SITE
 from truthrange.tasks.pipeline import STAGES, PipelineEpisode, Stage
 from truthrange.tasks.pipeline.analyst import Casebook
 from truthrange.tasks.pipeline.matching import ARRIVING, LEAVING, NO_TRIP, Footage, match_sites
-from truthrange.tasks.pipeline.records import DECLARED
 
 PFA = max(POINTS)
 

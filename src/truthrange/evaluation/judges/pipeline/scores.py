@@ -18,9 +18,9 @@ from truthrange.evaluation.judges.pipeline.audit import Audit
 from truthrange.evaluation.judges.tracking import scores as tracking_scores
 from truthrange.evaluation.metrics.reasons import NotApplicable
 from truthrange.tasks import destinations, tracking
+from truthrange.tasks.destinations import DECLARED
 from truthrange.tasks.pipeline import STAGES, Findings, Observation, PipelineEpisode, Stage, joined
 from truthrange.tasks.pipeline.analyst import Casebook
-from truthrange.tasks.pipeline.records import DECLARED
 
 _FINAL_HEADLINES = ("pd_at_1.5pct", "auc", "precision")
 _HEADLINES = ("tracker.hota", "stop_test.auc", "clustering.coverage_error")

@@ -4,13 +4,12 @@ import io
 import pickle
 import pickletools
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
-from pydantic import BaseModel
 
 from truthrange.evaluation.plugins.component import Component
 from truthrange.evaluation.plugins.folders import FOLDERS
@@ -18,6 +17,7 @@ from truthrange.evaluation.plugins.imports import along, dependencies, is_users,
 from truthrange.evaluation.tournament.cluster.mentions import mentioned, patterns_in, within
 from truthrange.evaluation.tournament.trial import Fixture, declared_files
 from truthrange.files.disk import content_digest
+from truthrange.parameters import leaves
 
 MAX_FILE_BYTES = 2_000_000
 MAX_TOTAL_BYTES = 8_000_000
@@ -100,7 +100,7 @@ def data_of(component: Component) -> list[Path]:
     """The files that a component says it reads. As in its fingerprint, a scenario's own list
     stands for any folder that it is given."""
     listed = list(declared_files(component)) if component.kind == "scenario" else []
-    given = [leaf for leaf in _leaves(component.parameters) if isinstance(leaf, Path)]
+    given = [leaf for _, leaf in leaves(component.parameters) if isinstance(leaf, Path)]
     inside = [] if listed else [file for folder in given for file in within(folder)]
     return [file.absolute() for file in (*listed, *given, *inside) if file.is_file()]
 
@@ -132,7 +132,7 @@ def _first_modules(component: Component) -> Iterator[Path]:
         names += _strings(component.target)  # among them each module that the class refers to
     else:
         names.append(component.target.rpartition(":")[0])
-    for leaf in _leaves(component.settings):
+    for _, leaf in leaves(component.settings):
         names.append(getattr(leaf, "__module__", None) or "")
     for top, *below in (name.split(".") for name in set(names)):
         if all(part.isidentifier() for part in (top, *below)):
@@ -141,23 +141,13 @@ def _first_modules(component: Component) -> Iterator[Path]:
 
 def _texts(component: Component) -> Iterator[str]:
     """The strings outside its source files that may name a file."""
-    yield from (leaf for leaf in _leaves(component.settings) if isinstance(leaf, str))
+    yield from (leaf for _, leaf in leaves(component.settings) if isinstance(leaf, str))
     if isinstance(component.target, bytes):
         yield from (text for text in _strings(component.target) if "." in text[1:])
 
 
 def _strings(pickled: bytes) -> Iterator[str]:
     return (value for _, value, _ in pickletools.genops(pickled) if isinstance(value, str))
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, BaseModel | Mapping):
-        value = list(dict(value).values())
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from _leaves(item)
-    else:
-        yield value
 
 
 def _small(files: Iterable[Path]) -> Iterator[Path]:
