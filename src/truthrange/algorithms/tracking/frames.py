@@ -38,7 +38,7 @@ def stack_frames(observation: Observation) -> list[Frames]:
     m = pack(observation)
     placed = ~np.isnan(m.values[:, X] + m.values[:, Y])
     if not placed.any():
-        raise Skip("no sensor measures x_m and y_m")
+        raise Skip("no scan holds both x_m and y_m")
     if vehicles := [rows for rows in vehicle_rows(m) if placed[rows].any()]:
         return [_stack(observation, m.take(rows[placed[rows]]), m.take(rows)) for rows in vehicles]
     own = run_filter(m, np.unique(m.time_s), find_start(m)).used

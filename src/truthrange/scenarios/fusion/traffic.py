@@ -84,7 +84,7 @@ class Traffic(Simulated):
     """Many cars that come and go on a street grid, in clutter, under trees, most of them silent."""
 
     task: ClassVar[str] = "tracking"
-    entrants: ClassVar[tuple[str, ...]] = ("gnn", "jpda", "multi-smoother")
+    entrants: ClassVar[tuple[str, ...]] = ("gnn", "jpda", "multi-smoother", "wide-area")
     ranked_by: ClassVar[str | None] = "gospa_m"
 
     vehicles: int = Field(25, ge=1, le=10_000)

@@ -124,7 +124,7 @@ SAMPLES = {
         lambda truth: truth.labels,
     ),
     "reid": Samples(
-        (("reid/lobby", {"people": 4, "training_people": 8}),),
+        (("reid/lobby", {"people": 4, "training_people": 32}),),
         reid.Observation,
         lambda seen: replace(seen, probes=()),
         lambda seen: np.ones((len(seen.probes), len(seen.gallery))),
