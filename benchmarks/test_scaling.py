@@ -40,7 +40,7 @@ SIZES = {
     "fusion/one-vehicle": lambda k: {"frames": 599 * k},
     "fusion/two-vehicles": lambda k: {"frames": 599 * k},
     "fusion/traffic": lambda k: {"vehicles": 25 * k, "duration_s": 60},
-    "network/stops": lambda k: {"stops": 10_000 * k},
+    "network/stops": lambda k: {"stops": 4000 * k},
     "network/paper": lambda k: crowd(k, 4478, 4623, 116_720) | {"budget": 600 * k},
     "network/hard": lambda k: crowd(k, 4478, 4623, 116_720) | {"budget": 600 * k},
     "city/end-to-end": city,
@@ -48,8 +48,8 @@ SIZES = {
     "textures/smoke": clips,
     "skeletons/gestures": lambda k: {"repetitions": 2 * k},
     "skeletons/twelve": lambda k: {"subjects": 4 * k, "repetitions": 1},
-    "reid/lobby": lambda k: {"people": 10 * k, "training_people": 20 * k},
-    "reid/campus": lambda k: {"people": 20 * k, "training_people": 20 * k},
+    "reid/lobby": lambda k: {"people": 10 * k, "training_people": 40},
+    "reid/campus": lambda k: {"people": 6 * k, "training_people": 6 * k},
 }
 """A scenario's settings at `k` times its size."""
 GROUNDS = {
@@ -59,6 +59,7 @@ GROUNDS = {
     "pipeline": "city/end-to-end",
     "sequences": "skeletons/gestures",
     "reid": "reid/campus",
+    "online": "reid/lobby",  # it needs 30 people to train on, and ten times as many take long
     **dict.fromkeys(["gnn", "jpda", "multi-smoother", "wide-area"], "fusion/traffic"),
     **dict.fromkeys(["mean-colour", "lbp-top", "texture"], "textures/flame"),
 }

@@ -40,7 +40,7 @@ def _storable(name: str, value: Any) -> float | str:
         return str(value)
     if isinstance(value, np.ndarray | np.generic) and not value.ndim:
         value = value.item()
-    if not isinstance(value, numbers.Real):
+    if not isinstance(value, float | numbers.Real):  # the abstract class is slow to ask
         raise InputError(
             f"The metric {name} gave {reprlib.repr(value)}. Return one number, or the reason why "
             "there is none as text."

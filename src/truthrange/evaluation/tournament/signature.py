@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from truthrange.arrays import Floats
 from truthrange.evaluation.plugins.parts import PLAIN, parts
 from truthrange.tasks.episode import Episode
 
 TOLERANCE = 1e-8
 MAX_PARTS = 1000
 _WEIGHTS = np.cos(np.arange(1, 4097) ** 2)
+_FEW = 16
+"""Up to so many numbers, plain Python is quicker than NumPy."""
+_FIRST = _WEIGHTS[:_FEW].tolist()
 _SMALL = 1e-6
 """Values far below this are taken for rounding."""
 
@@ -35,9 +39,18 @@ def _term(values: np.ndarray[Any, Any]) -> float:
         # A path counts by its last part, so that a checkout may lie anywhere.
         text = "".join(item.rpartition("/")[2] for item in map(str, sample.tolist()))
         return zlib.crc32(text.encode(errors="replace")) / 2**32
-    numbers = sample.real.astype(float) + sample.imag
-    numbers[~np.isfinite(numbers)] = -1.0
+    numbers = sample.real.astype(float) + sample.imag if sample.dtype.kind == "c" else sample
+    size, projection = _measures(numbers.astype(float, copy=False))
+    shape = projection / math.sqrt(len(sample))
+    return (math.log(size * len(values)) + shape) * (1e-4 if sample.dtype.char in "efF" else 1.0)
+
+
+def _measures(numbers: Floats) -> tuple[float, float]:
+    """The largest magnitude, and the projection in units of it. What is not finite counts as −1."""
+    if len(numbers) <= _FEW:
+        few = [number if math.isfinite(number) else -1.0 for number in numbers.tolist()]
+        size = max(map(abs, few)) + _SMALL
+        return size, sum(n / size * weight for n, weight in zip(few, _FIRST, strict=False))
+    numbers = np.where(np.isfinite(numbers), numbers, -1.0)
     size = float(abs(numbers).max()) + _SMALL
-    shape = float(numbers / size @ _WEIGHTS[: len(numbers)]) / math.sqrt(len(numbers))
-    coarse = sample.dtype in (np.float16, np.float32, np.complex64)
-    return (math.log(size * len(values)) + shape) * (1e-4 if coarse else 1.0)
+    return size, float(numbers / size @ _WEIGHTS[: len(numbers)])
