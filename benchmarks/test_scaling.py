@@ -41,7 +41,7 @@ SIZES = {
     "fusion/two-vehicles": lambda k: {"frames": 599 * k},
     "fusion/traffic": lambda k: {"vehicles": 25 * k, "duration_s": 60},
     "network/stops": lambda k: {"stops": 4000 * k},
-    "network/paper": lambda k: crowd(k, 4478, 4623, 116_720) | {"budget": 600 * k},
+    "network/paper": lambda k: crowd(k, 1000, 1000, 20_000),
     "network/hard": lambda k: crowd(k, 4478, 4623, 116_720) | {"budget": 600 * k},
     "city/end-to-end": city,
     "textures/flame": clips,
@@ -253,11 +253,13 @@ def test_reader_of_motchallenge_with_its_metrics(grow, tmp_path):
 
 def test_commands(command, record, tmp_path):
     """Wall time, and the memory of all processes."""
-    for k in (1, 10):
-        (tmp_path / str(k)).mkdir()
+    sizes = {"compiling": 1, "small": 1, "large": 10}
+    for name in sizes:
+        (tmp_path / name).mkdir()
     for line in COMMANDS:
-        small, large = (
-            command(line.format(vehicles=25 * k, seeds=10 * k), tmp_path / str(k)) for k in (1, 10)
+        _, small, large = (
+            command(line.format(vehicles=25 * k, seeds=10 * k), tmp_path / name)
+            for name, k in sizes.items()
         )
         record(f"{row(small, large)} | {line}")
 
