@@ -28,7 +28,7 @@ scenarios:
     entrants: [mean-pose, dtw, grassmann]
   - use: textures/flame
     set: {clips: 6, frames: 32, height_px: 48, width_px: 64}
-    entrants: [mean-colour, lbp-top, texture]
+    entrants: [mean-colour, lbp-top]
   - use: reid/lobby
     set: {training_people: 20}
     entrants: [mahalanobis, gmm, stripes]
