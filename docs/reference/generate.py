@@ -13,7 +13,7 @@ from truthrange.cli import app
 from truthrange.cli.listing import metric_rows
 from truthrange.evaluation.plugins.catalogue import Kind, outlines
 from truthrange.evaluation.plugins.component import Component, find
-from truthrange.evaluation.plugins.describe import _about, _inline
+from truthrange.evaluation.plugins.describe import meaning_of, inline_yaml
 from truthrange.evaluation.tournament.schema import scene_schema, study_schema
 
 DOCS = Path(__file__).parents[1]
@@ -82,7 +82,7 @@ def _rows(
     model: type[BaseModel], values: BaseModel | None, prefix: str
 ) -> Iterator[tuple[str, tuple[str, str]]]:
     for name, field in model.model_fields.items():
-        key, about = prefix + name, _about(name, field)
+        key, about = prefix + name, meaning_of(name, field)
         value = getattr(values, name) if values else field.get_default(call_default_factory=True)
         if isinstance(value, BaseModel):
             if about.strip():
@@ -96,7 +96,7 @@ def _rows(
 
 
 def _default(value: Any) -> str:
-    text = " ".join(_inline(value).split())
+    text = " ".join(inline_yaml(value).split())
     return f"`{text}`" if len(text) <= 70 else "see `show`"
 
 

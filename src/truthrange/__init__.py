@@ -15,6 +15,7 @@ from truthrange.evaluation.api import (
     scenario,
     score,
 )
+from truthrange.kernel_cache import ensure_kernel_cache
 
 if TYPE_CHECKING:
     from truthrange.evaluation.judges.base import Judge, Metric, Picture
@@ -42,6 +43,8 @@ __all__ = [
     "score",
 ]
 
+
+ensure_kernel_cache()
 
 _LATE = {
     "Episode": "tasks.episode",

@@ -28,7 +28,7 @@ def describe(component: Component) -> str:
     """Each parameter with its default, under its meaning, unit and range."""
     version = getattr(component.cls, "version", None)
     about = f"Task: {component.cls.task}.{f' Version {version}.' if version else ''}"
-    lines = [*_comment(f"{component.summary} {about}", ""), f"use: {_inline(component.use)}"]
+    lines = [*_comment(f"{component.summary} {about}", ""), f"use: {inline_yaml(component.use)}"]
     body = list(_group(component.model, None, "  "))
     live = any(not line.lstrip().startswith("#") for line in body)
     return "\n".join([*lines, "set:" if live else "set: {}", *body])
@@ -37,7 +37,7 @@ def describe(component: Component) -> str:
 def describe_scene(component: Component) -> str:
     """A scene file with all that it extends merged in, each key under its meaning."""
     about = f"{component.summary} Task: {component.cls.task}."
-    lines = [*_comment(about, ""), f"use: {_inline(component.use)}", "set:"]
+    lines = [*_comment(about, ""), f"use: {inline_yaml(component.use)}", "set:"]
     for name, value in component.parameters:
         lines += _comment(component.model.model_fields[name].description or "", "  ")
         if isinstance(value, dict) and value and name != "map":
@@ -49,7 +49,7 @@ def describe_scene(component: Component) -> str:
 
 def _group(model: type[BaseModel], values: BaseModel | None, indent: str) -> Iterator[str]:
     for name, field in model.model_fields.items():
-        yield from _comment(_about(name, field), indent)
+        yield from _comment(meaning_of(name, field), indent)
         if values is None and field.is_required():
             yield f"{indent}{name}:  # required"
             continue
@@ -61,13 +61,13 @@ def _value(name: str, value: Any, indent: str) -> Iterator[str]:
     if isinstance(value, BaseModel):
         yield f"{indent}{name}:"
         yield from _group(type(value), value, f"{indent}  ")
-    elif len(line := f"{indent}{name}: {_inline(value)}") <= 100:
+    elif len(line := f"{indent}{name}: {inline_yaml(value)}") <= 100:
         yield line
     else:
         yield textwrap.indent(format_yaml({name: as_json(value)}), indent).rstrip()
 
 
-def _about(name: str, field: FieldInfo) -> str:
+def meaning_of(name: str, field: FieldInfo) -> str:
     options = (field.annotation, *get_args(field.annotation))
     rules = [*field.metadata, *(m for o in options for m in getattr(o, "__metadata__", ()))]
     rules += [inner for rule in rules for inner in getattr(rule, "metadata", ())]
@@ -92,5 +92,5 @@ def _comment(text: str, indent: str) -> list[str]:
     return textwrap.wrap(" ".join(text.split()), 100, initial_indent=lead, subsequent_indent=lead)
 
 
-def _inline(value: Any) -> str:
+def inline_yaml(value: Any) -> str:
     return format_yaml(as_json(value), inline=True)

@@ -28,16 +28,18 @@ def progress_bar(planned: int, *, shown: bool) -> Iterator[Callable[[int, int, b
     task = bar.add_task("")
     started_s = logged_s = time.monotonic()
     to_do, compiled = 0, False
+    steady_s, steady_done = started_s, 0  # compiling says nothing of the pace to come
 
     def advance(done: int, total: int, compiling: bool) -> None:
-        nonlocal logged_s, to_do, compiled
+        nonlocal logged_s, to_do, compiled, steady_s, steady_done
         to_do, now_s = total, time.monotonic()
         if compiling and not compiled:
             console.print("Compiling the kernels, which makes a first run slow.")
-        compiled |= compiling
+        if compiling:
+            compiled, steady_s, steady_done = True, now_s, done
         bar.update(task, completed=done, total=total, description=_STATES[compiling])
-        if not live and (done or compiling) and now_s - logged_s > LOG_EVERY_S:
-            left_s = round((now_s - started_s) * (total - done) / max(done, 1))
+        if not live and (done > steady_done or compiling) and now_s - logged_s > LOG_EVERY_S:
+            left_s = round((now_s - steady_s) * (total - done) / max(done - steady_done, 1))
             state = "compiling" if compiling else f"{timedelta(seconds=left_s)} left"
             console.print(f"{done:,} of {total:,} trials, {state}")
             logged_s = now_s

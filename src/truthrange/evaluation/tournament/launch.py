@@ -13,8 +13,6 @@ from multiprocessing import forkserver, resource_tracker
 from multiprocessing.process import BaseProcess
 from types import ModuleType
 
-from truthrange.kernel_cache import ensure_kernel_cache
-
 CONTEXT = multiprocessing.get_context("forkserver")
 
 _PRELOADED = [
@@ -33,7 +31,6 @@ def worker_environment() -> dict[str, str]:
 
 def warm_up() -> None:
     """Start the server without waiting for it, so that its imports overlap with ours."""
-    ensure_kernel_cache()
     resource_tracker.ensure_running()
     CONTEXT.set_forkserver_preload(_PRELOADED)
     own = dict(os.environ)
