@@ -13,7 +13,7 @@ from truthrange.cli import app
 from truthrange.cli.listing import metric_rows
 from truthrange.evaluation.plugins.catalogue import Kind, outlines
 from truthrange.evaluation.plugins.component import Component, find
-from truthrange.evaluation.plugins.describe import meaning_of, inline_yaml
+from truthrange.evaluation.plugins.describe import inline_yaml, meaning_of
 from truthrange.evaluation.tournament.schema import scene_schema, study_schema
 
 DOCS = Path(__file__).parents[1]
