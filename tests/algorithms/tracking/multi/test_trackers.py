@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -137,6 +138,16 @@ def test_the_smoother_beats_the_causal_trackers(scene):
         for name in NAMES
     )
     assert offline < 0.9 * min(causal)
+
+
+@pytest.mark.parametrize("seed", [3, 4, 1000, 1002, 1011, 1012])
+def test_the_smoother_keeps_cars_that_wait_for_minutes_and_drive_off(seed):
+    scene = Path(tr.__file__).parent / "starters/scenes/tracking.yaml"
+    episode = tr.scenario(str(scene)).generate(seed)
+    scores = tr.score(episode, tr.algorithm("multi-smoother").predict(episode.observation))
+    # Of 960 true positions, some lie under the trees, where a car may turn unseen.
+    assert scores["missed"] < 96
+    assert scores["gospa_m"] < 4
 
 
 def two_vehicles_m(name, parameters):

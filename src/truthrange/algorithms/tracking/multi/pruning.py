@@ -14,6 +14,8 @@ CLUMPED = 0.1
 """With more than this share of the fixes in clumps of clutter, clutter is not taken for chance."""
 _LEAST_SHARE = 0.4
 """Among clumps, a target has this share of the leading tracks' speed or of their travel."""
+_MOST_COST = 5.0
+"""Of one fix to a track's score: a sudden start or turn must not undo all the fixes that fit."""
 _HEADINGS = np.array([turn(np.arange(12) * np.pi / 12) for turn in (np.cos, np.sin)])
 
 
@@ -63,7 +65,7 @@ def _case(fitter: Fitter, rows: Ints, log_clutter: Floats) -> _Case:
     fixes, hit, placing = fitter.fixes(rows), path.rows >= 0, r.placing[scans]
     chance = detection_chance(r.sensor[scans], hit.astype(float))
     later = hit & placing & (path.rows > fixes[0])
-    score = (path.surprise[later] - log_clutter[path.rows[later]]).sum()
+    score = np.maximum(path.surprise[later] - log_clutter[path.rows[later]], -_MOST_COST).sum()
     score += np.log(np.where(hit, chance, 1 - chance))[placing].sum()
     steps = np.unique(np.linspace(0, len(scans) - 1, 64).astype(int))
     trace = np.column_stack([path.time_s[steps], path.states[steps, :2]])
