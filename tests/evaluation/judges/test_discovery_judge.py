@@ -117,6 +117,22 @@ def test_an_export_reads_back_exactly(exported, use, name):
     assert (back.observation.cues.tolist(), back.observation.oracle.budget) == ([0], 50)
 
 
+@pytest.mark.parametrize("again", [True, False])
+def test_an_export_too_large_for_graphml_opens_by_its_tables(tmp_path, monkeypatch, again):
+    episode, graph = chain(), tmp_path / "graph.graphml"
+    JUDGE.export(episode, tmp_path)
+    limit = graph.stat().st_size - 1
+    for module in ("graph", "graph_graphml"):
+        monkeypatch.setattr(f"truthrange.scenarios.recorded.{module}.MAX_GRAPH_BYTES", limit)
+    if again:
+        JUDGE.export(episode, tmp_path)
+    assert graph.exists() != again
+    back = tr.scenario("recorded/graph", {"path": tmp_path}).generate(5)
+    np.testing.assert_equal(vars(back.truth.trips), vars(episode.truth.trips))
+    np.testing.assert_equal(back.truth.foreground, episode.truth.foreground)
+    assert (back.observation.cues.tolist(), back.observation.oracle.budget) == ([0], 50)
+
+
 def test_networkx_reads_an_export(exported):
     graph = nx.read_graphml(exported[0] / "graph.graphml")
     assert tuple(graph) == exported[1].truth.names

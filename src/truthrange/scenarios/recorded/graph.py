@@ -44,7 +44,7 @@ class RecordedGraph(Scenario):
     """Tracks that may be examined; by default all, or as many as an exported scene allowed."""
 
     def files(self) -> Sequence[Path]:
-        path = self.path / tables.GRAPH_FILE if existing(self.path).is_dir() else self.path
+        path = _within(self.path) if existing(self.path).is_dir() else self.path
         if existing(path).suffix.lower() in READERS:
             if self.nodes:
                 raise InputError(f"nodes: only for an edge table; {path.name} holds its own nodes.")
@@ -124,6 +124,13 @@ def flagged(graph: Graph, attribute: str) -> Bools:
     """(n,) the nodes whose `attribute` is true."""
     flags = graph.nodes.flags(attribute)
     return np.zeros(len(graph.names), dtype=bool) if flags is None else flags
+
+
+def _within(folder: Path) -> Path:
+    """An export's graph, or its table of trips where the graph is too large for GraphML."""
+    graph, trips = folder / tables.GRAPH_FILE, folder / tables.TRIPS_FILE
+    readable = graph.exists() and graph.stat().st_size <= MAX_GRAPH_BYTES
+    return trips if trips.exists() and not readable else graph
 
 
 @lru_cache(maxsize=4)

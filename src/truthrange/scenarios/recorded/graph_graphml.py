@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +32,12 @@ def read_graphml(path: Path) -> Graph:
 def write_graphml(
     path: Path, settings: Mapping[str, Any], nodes: Columns, edges: Columns, directed: bool
 ) -> None:
-    """Write nodes, which have an `id`, and edges, which have a `source` and a `target`."""
+    """Write nodes, which have an `id`, and edges, which have a `source` and a `target`.
+
+    A graph too large to be read again is not written, and any earlier one at `path` is removed.
+    """
     tables = {"graph": {k: [v] for k, v in settings.items()}, "node": nodes, "edge": edges}
-    lines = [
+    head = [
         '<?xml version="1.0" encoding="UTF-8"?>',
         '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
         *(
@@ -45,12 +49,16 @@ def write_graphml(
         ),
         f'<graph edgedefault="{"directed" if directed else "undirected"}">',
         *(f'<data key="{name}">{_written([value])[0]}</data>' for name, value in settings.items()),
-        *_elements("node", nodes, ("id",)),
-        *_elements("edge", edges, ("source", "target")),
-        "</graph></graphml>\n",
     ]
+    body = chain(_elements("node", nodes, ("id",)), _elements("edge", edges, ("source", "target")))
+    content = bytearray()
+    for line in chain(head, body, ["</graph></graphml>"]):
+        content += f"{line}\n".encode()
+        if len(content) > MAX_GRAPH_BYTES:
+            path.unlink(missing_ok=True)
+            return
     with replacing(path) as draft:
-        draft.write_text("\n".join(lines), encoding="utf-8")
+        draft.write_bytes(content)
 
 
 def _elements(tag: str, columns: Columns, own: Sequence[str]) -> Iterator[str]:
