@@ -11,6 +11,8 @@ from PIL import Image
 from pydantic import BaseModel
 
 import truthrange as tr
+from truthrange.cli import main
+from truthrange.evaluation.plugins import fingerprint
 from truthrange.scenarios import CATALOGUE
 
 CAPPED = """
@@ -121,6 +123,28 @@ def test_a_limit_is_named_within_a_cap_on_memory(outcomes, line):
     status, message = outcomes[line]
     assert status == 2
     assert any(word in message for word in REFUSALS[line].split("|"))
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "file", "limit"),
+    [
+        ("fusion/one-vehicle --set route.kind=drive", "route", "huge.csv", 500),
+        ("fusion/two-vehicles --set route_2.kind=drive", "route_2", "huge.csv", 500),
+        ("fusion/traffic", "journeys", "huge.csv", 500),
+        ("city/end-to-end", "roads", "huge.net.xml", 500),
+        ("city/end-to-end", "roads", "huge.graphml", 200),
+    ],
+)
+def test_a_file_past_its_limit_is_not_hashed(tmp_path, monkeypatch, capsys, name, key, file, limit):
+    monkeypatch.chdir(tmp_path)
+    with Path(file).open("wb") as huge:
+        huge.truncate(limit * 10**6 + 1)
+    hashed = []
+    monkeypatch.setattr(fingerprint, "content_digest", lambda path: hashed.append(path.name))
+    with pytest.raises(SystemExit, match="2"):
+        main(f"run {name} --set {key}.path={file} --out out".split())
+    assert f"limit of {limit} MB" in capsys.readouterr().err
+    assert file not in hashed
 
 
 def numbers(parameters, prefix=""):

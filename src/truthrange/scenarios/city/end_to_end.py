@@ -130,6 +130,13 @@ class EndToEnd(HiddenCell):
             )
         return self
 
+    def files(self) -> list[Path]:
+        if self.roads.path is None:
+            return []
+        from truthrange.scenarios.maps import map_file
+
+        return [map_file(self.roads.path)]
+
     def simulate(self, streams: Streams) -> Episode[Any, Any]:
         observed = self._observe(streams)
         return pipeline.episode(

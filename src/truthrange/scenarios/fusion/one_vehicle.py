@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -128,6 +129,13 @@ class OneVehicle(Simulated):
             shift_hz = -doppler_hz_per_mps(self.vehicle.carrier_hz) * speed_mps
             refuse_unfit_baseband(self.iq, self.doppler, self.rate_hz, self._duration_s, shift_hz)
         return self
+
+    def files(self) -> list[Path]:
+        if not (paths := [drive.road.path for drive in self.drives if drive.road.path]):
+            return []
+        from truthrange.scenarios.fusion.real_drive import drive_file
+
+        return list(map(drive_file, paths))
 
     @property
     def drives(self) -> tuple[Drive, ...]:

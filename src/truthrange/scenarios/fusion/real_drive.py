@@ -5,14 +5,20 @@ from pathlib import Path
 import numpy as np
 
 from truthrange.errors import InputError
+from truthrange.files.disk import bounded
 from truthrange.files.places import COORDINATES, METRES, in_metres, shared_columns
-from truthrange.files.tables import read_table
+from truthrange.files.tables import MAX_BYTES, read_table
 from truthrange.files.times import read_times
 from truthrange.sim.courses import Curve
 from truthrange.sim.fixes import smooth
 
 SHORTEST_S, LONGEST_S = 2.0, 86_400.0
 FASTEST_MPS, FARTHEST_JUMP_M = 150.0, 500.0
+
+
+def drive_file(path: Path) -> Path:
+    """`path`, if it is small enough to be read."""
+    return bounded(path, MAX_BYTES)
 
 
 def read_drive(path: Path) -> Curve:

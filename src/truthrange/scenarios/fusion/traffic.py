@@ -129,6 +129,13 @@ class Traffic(Simulated):
                 )
         return self
 
+    def files(self) -> list[Path]:
+        if self.journeys.path is None:
+            return []
+        from truthrange.scenarios.fusion.real_drive import drive_file
+
+        return [drive_file(self.journeys.path)]
+
     def simulate(self, streams: Streams) -> TrackingEpisode:
         scene, streets = Scene(streams, self.duration_s, self.rate_hz), self._streets
         scene.most_steps = math.inf  # its own limits have bounded it

@@ -4,20 +4,29 @@ from dataclasses import replace
 from pathlib import Path
 
 from truthrange.errors import InputError
-from truthrange.files.disk import existing
+from truthrange.files.disk import bounded, existing
 from truthrange.scenarios.maps.graphml import read_graphml_map
-from truthrange.scenarios.maps.sumo import read_sumo
+from truthrange.scenarios.maps.sumo import MAX_BYTES, read_sumo
+from truthrange.scenarios.recorded.graph_record import MAX_GRAPH_BYTES
 from truthrange.sim.roads import RoadMap
+
+_GRAPHML = (".graphml", ".graphml.xml")
 
 
 def read_map(path: str | Path) -> RoadMap:
     """The roads that cars may use, from GraphML or a SUMO network, by the file's ending."""
-    path = existing(Path(path))
-    name = path.name.lower()
-    if name.endswith((".graphml", ".graphml.xml")):
-        return replace(read_graphml_map(path), file=path.resolve())
+    path = map_file(Path(path))
+    read = read_graphml_map if path.name.lower().endswith(_GRAPHML) else read_sumo
+    return replace(read(path), file=path.resolve())
+
+
+def map_file(path: Path) -> Path:
+    """`path`, if it is named as a map and is small enough to be read."""
+    name = existing(path).name.lower()
+    if name.endswith(_GRAPHML):
+        return bounded(path, MAX_GRAPH_BYTES)
     if name.endswith((".xml", ".xml.gz")):
-        return replace(read_sumo(path), file=path.resolve())
+        return bounded(path, MAX_BYTES)
     raise InputError(
         f"{path}: a map is GraphML (.graphml) or a SUMO network (.net.xml or .net.xml.gz). "
         "OSMnx and SUMO's netconvert make these from OpenStreetMap."
