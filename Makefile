@@ -9,7 +9,7 @@ demo: .venv/installed
 	.venv/bin/truthrange demo --out runs/demo
 
 test: $(TOX)
-	$(TOX) run
+	$(TOX) run-parallel --parallel-no-spinner
 
 bench: $(TOX)
 	$(TOX) run -e bench,bench-aeon

@@ -6,7 +6,7 @@ scenarios:
   - network/paper
   - {use: skeletons/gestures, set: {subjects: 4, repetitions: 2}}
   - {use: textures/flame, set: {clips: 4, frames: 32}}
-  - {use: reid/lobby, set: {people: 16, training_people: 16}}
+  - {use: reid/lobby, set: {people: 16, training_people: 32}}
 algorithms: [
   raw-ir, frame-ml, jmlf, ekf, ukf, particle, imm, smoother, gnn, jpda, multi-smoother, wide-area,
   dp-mixture, dbscan, hdbscan,

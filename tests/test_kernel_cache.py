@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,14 @@ seeds: 1
 
 
 @pytest.fixture
-def run(tmp_path):
+def short_folder():
+    """The workers' socket lies in TMPDIR, and its path may have about 100 bytes."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+@pytest.fixture
+def run(tmp_path, short_folder):
     """Run a study with one small kernel from a blocked copy; return what it says."""
     import networkx as nx
 
@@ -30,10 +38,9 @@ def run(tmp_path):
     nx.set_node_attributes(ring, {node: node // 10 for node in ring}, "side")
     nx.write_gml(ring, tmp_path / "ring.gml")
     (tmp_path / "s.yaml").write_text(STUDY)
-    (tmp_path / "tmp").mkdir()
 
     def run(out):
-        own = {"PYTHONPATH": package.parent, "HOME": tmp_path / "home", "TMPDIR": tmp_path / "tmp"}
+        own = {"PYTHONPATH": package.parent, "HOME": tmp_path / "home", "TMPDIR": short_folder}
         others = {
             k: v for k, v in os.environ.items() if not k.endswith(("CACHE_DIR", "CACHE_HOME"))
         }
@@ -53,7 +60,7 @@ def test_kernels_go_to_the_users_cache_and_only_the_first_run_compiles(run, tmp_
     assert "Compiling" not in run("second")
 
 
-def test_with_no_cache_at_all_it_runs_and_leaves_no_kernels(run, tmp_path):
+def test_with_no_cache_at_all_it_runs_and_leaves_no_kernels(run, tmp_path, short_folder):
     (tmp_path / "home").touch()
     assert "Compiling" in run("out")
-    assert not any(tmp_path.rglob("*.nbc"))
+    assert not [*tmp_path.rglob("*.nbc"), *short_folder.rglob("*.nbc")]

@@ -12,8 +12,6 @@ from truthrange.tasks.pipeline.stand_ins import StandIns
 from truthrange.tasks.reid import Matches
 from truthrange.tasks.sequences import Classified
 
-pytestmark = pytest.mark.xdist_group("episodes")
-
 DRAWS = 60
 NO_CHANCE = {"tracking": "rmse_m gospa_m nees bound_ratio smoothing_bound_ratio"}
 """Metrics that have no level of chance, since they depend on where a guess is put."""

@@ -17,8 +17,6 @@ from truthrange.files.documents import read_document
 from truthrange.tasks.episode import Sealed
 from truthrange.tasks.sequences import PATCH, Classified
 
-pytestmark = pytest.mark.xdist_group("difficulty")
-
 SEEDS = range(16)
 SIMULATED = [use for use in BUILT_IN["scenario"] if not use.startswith("recorded/")]
 TABLES = [read_document(f).content for f in sorted(Path(__file__).parent.glob("difficulty/*.yaml"))]

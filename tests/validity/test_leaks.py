@@ -15,8 +15,6 @@ from truthrange.evaluation.judges.pipeline.excerpts import busiest_s, excerpt
 from truthrange.tasks import discovery, reid
 from truthrange.tasks.tracking import Scans
 
-pytestmark = pytest.mark.xdist_group("episodes")
-
 SEEDS, LESSONS, SHUFFLES, CAUGHT = 6, 2, 8, 4.0
 """CAUGHT is in standard errors."""
 

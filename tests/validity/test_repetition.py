@@ -6,8 +6,6 @@ import pytest
 
 from truthrange.evaluation.plugins.conformance import Checker
 
-pytestmark = pytest.mark.xdist_group("repetition")
-
 ELSEWHERE = "repeats itself in another process"
 HASHED = """
 import numpy as np

@@ -19,12 +19,13 @@ seeds: 3
 
 
 @pytest.fixture
-def suite(pytester, write, tracker, tmp_path):
+def suite(pytester, write, tracker, tmp_path, monkeypatch):
     """Run a user's suite from the folder above it."""
     write("suite/test_it.py", TEST)
     write("suite/study.yaml", STUDY)
     tracker("suite/t.py")
     os.chdir(tmp_path)
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # pytest-benchmark would turn off
     return lambda *options: pytester.runpytest_subprocess("suite", *options)
 
 

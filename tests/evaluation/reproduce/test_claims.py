@@ -26,7 +26,7 @@ def test_the_verdict_follows_the_intervals(measurements, verdict):
 
 
 def test_fusion(cli):
-    done = cli("reproduce fusion --seeds 2 --json")
+    done = cli("reproduce fusion --jobs 1 --seeds 2 --json")
     assert done.status == 0
     claims = json.loads(done.out)
     straight, bent, _ = (finding["value"] for finding in claims[0]["findings"])
@@ -42,7 +42,7 @@ def test_a_median_gets_the_sign_tests_interval():
 
 
 def test_network(cli):
-    claims = json.loads(cli("reproduce network --seeds 2 --json --out out").out)
+    claims = json.loads(cli("reproduce network --jobs 1 --seeds 2 --json --out out").out)
     calibrated = [claim["claim"] for claim in claims if claim["verdict"] == "calibrated"]
     assert [bool(re.search("250|800|87%", claim)) for claim in calibrated] == [True] * 3
     assert {path.stem for path in Path("out/network").glob("*.png")} == {
@@ -55,11 +55,12 @@ def test_dynamics(cli, monkeypatch):
     run = Lab.run
 
     def run_small(lab, name, study, **options):
-        small = {"clips": 4, "frames": 48} if name == "textures" else {"subjects": 4}
+        film = {"clips": 4, "frames": 32, "height_px": 48, "width_px": 64}
+        small = film if name == "textures" else {"subjects": 4, "repetitions": 1}
         return run(lab, name, study, settings=small, **options)
 
     monkeypatch.setattr(Lab, "run", run_small)
-    claims = json.loads(cli("reproduce dynamics --seeds 2 --json --out out").out)
+    claims = json.loads(cli("reproduce dynamics --jobs 1 --seeds 2 --json --out out").out)
     # Taken literally, the paper regresses across joints instead of time, which loses the motion.
     assert "as printed" in claims[-1]["claim"]
     assert all(finding["value"] < 0 for finding in claims[-1]["findings"])

@@ -21,7 +21,6 @@ from truthrange.evaluation.tournament.study import read_request
 
 distributed = pytest.importorskip("distributed")
 
-pytestmark = pytest.mark.xdist_group("cluster")
 
 SCENE, GUESS, BUILT_IN = "toy.py:Number", "toy.py:Guess", "fusion/one-vehicle"
 PLUG_IN = """

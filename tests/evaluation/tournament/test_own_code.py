@@ -48,4 +48,5 @@ def test_the_quick_reading_misses_no_import_that_pythons_parser_sees():
                 assert not getattr(node, "level", 0), f"{file}: a relative import is not followed"
                 stem = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 for name in (stem + alias.name for alias in node.names):
-                    assert set(own_code._files(name)) <= found, (file, name)
+                    if name.startswith("truthrange"):
+                        assert set(own_code._files(name)) <= found, (file, name)

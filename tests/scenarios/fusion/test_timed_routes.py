@@ -81,7 +81,7 @@ def test_the_dresden_drive_is_one_that_a_car_could_make_and_ends_at_rest(data):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("time_s,lat,lon\n0,1,1\n9,1,1", "x_m and y_m, or latitude and longitude"),
+        ("time_s,a,b\n0,1,1\n9,1,1", "x_m and y_m, or latitude and longitude"),
         ("time_s,x_m,y_m\n0,1,1", "must last"),
         ("time_s,x_m,y_m\n0,1,1\n5,,2", "line 3, column x_m"),
         ("time_s,latitude,longitude\n0,51,13\n5,0,0", "line 3.*on line 2"),

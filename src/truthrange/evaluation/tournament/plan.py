@@ -22,7 +22,7 @@ from truthrange.evaluation.tournament.study import (
     Entry,
     Request,
 )
-from truthrange.evaluation.tournament.trial import Fixture, Lessons
+from truthrange.evaluation.tournament.trial import Fixture, Lessons, declared_files
 from truthrange.evaluation.tournament.tuning import Tuning, refuse_shared_data, tuning_seeds
 from truthrange.evaluation.tournament.venue import Entrant, Venue, source_of
 from truthrange.parameters import as_json
@@ -62,6 +62,9 @@ class _Planner:
         study, chooser = self.request.study, Chooser(self.request, self.overrides)
         self._check_size(study.algorithms or [])
         scenes = chooser.choices("scenario", study.scenarios)
+        for scene in scenes:  # a missing or huge file is refused before any algorithm is imported
+            with self.request.at(*scene.place):
+                declared_files(scene.component)
         for scene in [] if study.algorithms else scenes:
             self.usual[scene.variant.label] = self._usual_entrants(scene)
         usual = {n: AlgorithmEntry(use=n) for names in self.usual.values() for n in names}
