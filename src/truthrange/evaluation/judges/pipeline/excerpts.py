@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from truthrange.arrays import concatenated
 from truthrange.errors import InputError
 from truthrange.evaluation.judges.base import truth_of
 from truthrange.tasks import tracking
@@ -26,9 +27,8 @@ def excerpt(
             rows += len(window.scans)
     if not seen:
         raise InputError("This city has no scan to show.")
-    columns = zip(*(vars(window.scans).values() for window in seen), strict=True)
     times_s = np.concatenate([window.times_s for window in seen])
-    scans = tracking.Scans(*(np.concatenate(column) for column in columns))
+    scans = concatenated([window.scans for window in seen])
     tracks = tracking.Truth(joined(true.tracks for true in real), times_s, scenery=truth.scenery)
     return Episode("tracking", tracking.Observation(scans, seen[0].sensors, times_s), tracks), last
 

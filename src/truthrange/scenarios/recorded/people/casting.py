@@ -6,9 +6,9 @@ import numpy as np
 
 from truthrange.arrays import Bools, Ints
 from truthrange.errors import InputError
+from truthrange.scenarios.recorded.blinding import blind_key
 from truthrange.scenarios.recorded.people.images import MAX_BYTES, read_sighting
 from truthrange.scenarios.recorded.people.roster import OPEN, PROBE, Roster
-from truthrange.scenarios.recorded.sequences.recording import blind_key
 from truthrange.tasks.episode import Episode
 from truthrange.tasks.reid import JUNK, Observation, Sighting, Truth
 

@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 
 from truthrange.files.tables import write_table
+from truthrange.scenarios.recorded.blinding import blind_names
 from truthrange.scenarios.recorded.sequences.manifest import MANIFEST
-from truthrange.scenarios.recorded.sequences.recording import blind_key
 from truthrange.tasks.reid import JUNK, ReidEpisode, Truth
 
 
@@ -32,11 +32,10 @@ def export(episode: ReidEpisode, folder: Path, training: Sequence[ReidEpisode]) 
 def file_names(episode: ReidEpisode, part: str = "test") -> tuple[list[str], list[str]]:
     """The gallery's files and the probes'. They are read back in this order, and name nobody."""
     seen = episode.observation
-    gallery, probes = (
-        sorted((f"images/{part}-{role}-{i:05}.png" for i in range(count)), key=blind_key)
-        for role, count in (("gallery", len(seen.gallery)), ("probe", len(seen.probes)))
+    return (
+        blind_names(f"images/{part}-gallery", ".png", len(seen.gallery)),
+        blind_names(f"images/{part}-probe", ".png", len(seen.probes)),
     )
-    return gallery, probes
 
 
 def _with_copies(episode: ReidEpisode) -> ReidEpisode:

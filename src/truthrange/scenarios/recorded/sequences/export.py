@@ -8,8 +8,9 @@ import numpy as np
 
 from truthrange.arrays import Ints
 from truthrange.files.tables import write_table
+from truthrange.scenarios.recorded.blinding import blind_names
 from truthrange.scenarios.recorded.sequences.manifest import BONES, CLASSES, MANIFEST
-from truthrange.scenarios.recorded.sequences.recording import NamedEpisode, blind_key
+from truthrange.scenarios.recorded.sequences.recording import NamedEpisode
 from truthrange.tasks.sequences import SequencesEpisode, Video
 
 
@@ -43,8 +44,7 @@ def file_names(episode: SequencesEpisode) -> list[str]:
 
 
 def _numbered(split: str, count: int) -> list[str]:
-    """Names in the order in which they are read, so that reading keeps the order of the clips."""
-    return sorted((f"clips/{split}-{i:05}.npy" for i in range(count)), key=blind_key)
+    return blind_names(f"clips/{split}", ".npy", count)
 
 
 def _subjects(episode: SequencesEpisode) -> Ints:

@@ -1,6 +1,5 @@
 """All the clips of a manifest, read once, and episodes of some of them."""
 
-import hashlib
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from truthrange.arrays import Bools
 from truthrange.errors import InputError
 from truthrange.files.disk import content_digest, existing
 from truthrange.files.tables import read_table
+from truthrange.scenarios.recorded.blinding import blind_key
 from truthrange.scenarios.recorded.sequences.clips import read_clip
 from truthrange.scenarios.recorded.sequences.manifest import BONES, MARKS, Manifest
 from truthrange.scenarios.recorded.sequences.marks import Marks, read_marks
@@ -70,11 +70,6 @@ class Recording:
             patches if len(patches) == len(rows) else None,
             self.bones,
         )
-
-
-def blind_key(name: str) -> bytes:
-    """Sorting by this shuffles clips, whatever the order of the rows and the pattern of names."""
-    return hashlib.sha256(name.encode()).digest()
 
 
 def recording_of(manifest: Manifest) -> Recording:
